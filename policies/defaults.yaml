@@ -1,0 +1,2 @@
+apiVersion: postrender/v1
+kind: Policy

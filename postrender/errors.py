@@ -1,0 +1,5 @@
+"""The one exception that the command line turns into a message and exit status 2."""
+
+
+class PostrenderError(Exception):
+    """Bad input, policy or usage. The text names the place and the way out, and never a Secret's value."""
