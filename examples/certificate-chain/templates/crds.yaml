@@ -1,0 +1,3 @@
+{{- if .Values.crdsAsTemplates }}
+{{ .Files.Get "crds/cert-manager.yaml" }}
+{{- end }}

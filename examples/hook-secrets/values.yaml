@@ -1,0 +1,5 @@
+token: example-token
+register:
+  enabled: true
+deregister:
+  enabled: true

@@ -1,0 +1,11 @@
+{{- /*
+The operator puts a finalizer on this. Helm deletes custom resources last, when the operator is gone.
+*/ -}}
+{{- if .Values.controlPlane.enabled }}
+apiVersion: install.istio.io/v1alpha1
+kind: IstioOperator
+metadata:
+  name: {{ .Release.Name }}-control-plane
+spec:
+  profile: minimal
+{{- end }}
