@@ -55,6 +55,9 @@ SOURCES = {
     "bwrap": Source("bubblewrap=0.11.1"),
     "busybox": Source(debian="busybox-static"),  # conda-forge has no BusyBox
     "git": Source(),
+    "nsenter": Source(),
+    "setpriv": Source(),
+    "unshare": Source(),
 }
 
 

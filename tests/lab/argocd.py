@@ -1,0 +1,238 @@
+"""Real Argo CD: the application controller, the repository server and our plugin's sidecar."""
+
+import contextlib
+import os
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from tests.lab.api import Api
+from tests.lab.network import Daemon
+from tests.lab.objects import dig, holds, manifest, name_of, parse, secret
+from tests.lab.waiting import wait_for
+from tests.programs import ROOT, program
+
+PLUGIN_FILE = ROOT / "deploy" / "argocd" / "plugin.yaml"
+CRD_FOLDER = ROOT.parent / "shared" / "lab"
+_NAMESPACE = "argocd"
+_API_VERSION = "argoproj.io/v1alpha1"
+_REDIS, _REPO_SERVER = 6379, 8081
+
+# Argo CD 3.4 calls a CRD Degraded in the instant before it is established, which fails a sync at random
+# on a busy machine. Later versions call that Progressing, and so does this check.
+_CRD_HEALTH = """
+for _, condition in ipairs(obj.status and obj.status.conditions or {}) do
+  if condition.type == "Established" and condition.status == "True" then return {status = "Healthy"} end
+  if condition.type == "NamesAccepted" and condition.status == "False" then return {status = "Degraded"} end
+end
+return {status = "Progressing"}
+"""
+
+
+class ArgoCD:
+    """The repository server has Helm 3, as Argo CD 3.4 bundles it; the plugin has `plugin_helm`."""
+
+    def __init__(self, cluster, folder, env, plugin_helm="helm"):
+        self._cluster = cluster
+        self._folder = folder
+        self._env = env | {
+            "KUBECONFIG": str(cluster.control_plane.kubeconfig("argocd", _NAMESPACE)),
+            "HOME": str(folder),
+            "ARGOCD_FAKE_IN_CLUSTER": "true",
+            "ARGOCD_GPG_ENABLED": "false",
+            "ARGOCD_PLUGINSOCKFILEPATH": str(self._subfolder("sockets")),
+            "ARGOCD_CMP_WORKDIR": str(self._subfolder("plugin-work")),
+            "TMPDIR": str(self._subfolder("tmp")),
+        }
+        _install(cluster.control_plane.api("lab"))
+        with contextlib.ExitStack() as self._stack:
+            self._start_servers(plugin_helm)
+            self._stack = self._stack.pop_all()
+
+    def commit(self, repository, content):
+        """Make `content` the whole of a local git repository: a folder, or text by relative path."""
+        tree = self._folder / "repositories" / repository
+        git_folder = self._subfolder(f"repositories/{repository}.git")
+        shutil.rmtree(tree, ignore_errors=True)
+        if isinstance(content, Path):
+            shutil.copytree(content, tree)
+        else:
+            for path, text in content.items():
+                (tree / path).parent.mkdir(parents=True, exist_ok=True)
+                (tree / path).write_bytes(text if isinstance(text, bytes) else text.encode())
+        git = [
+            program("git"),
+            f"--git-dir={git_folder}",
+            "-c",
+            "user.name=lab",
+            "-c",
+            "user.email=lab@localhost",
+        ]
+        for step in (
+            ["init", "--initial-branch=main"],
+            ["add", "--all"],
+            ["commit", "--allow-empty", "-m", "."],
+        ):
+            subprocess.run(
+                [*git, f"--work-tree={tree}", *step],
+                cwd=tree,
+                env=self._env,
+                check=True,
+                capture_output=True,
+            )
+        return git_folder.as_uri()
+
+    def application(self, name, content, namespace, sync_options=(), **source):
+        """Commit `content` and create an Application for it, not yet synced.
+
+        Other keywords go into `spec.source`: `path`, `helm={...}`, `plugin={"name": "postrender"}`.
+        With neither, a folder that has a Chart.yaml is native Helm and any other is plain manifests.
+        """
+        spec = {
+            "project": "default",
+            "source": {"repoURL": self.commit(name, content), "targetRevision": "main", "path": "."} | source,
+            "destination": {"server": "https://kubernetes.default.svc", "namespace": namespace},
+        }
+        cascade = {"finalizers": ["resources-finalizer.argocd.argoproj.io"]}
+        self._cluster.api.create(
+            manifest(_API_VERSION, "Application", name, _NAMESPACE, metadata=cascade, spec=spec)
+        )
+        return Application(self._cluster.api, name, tuple(sync_options))
+
+    def close(self):
+        self._stack.close()
+
+    def _start_servers(self, plugin_helm):
+        network = self._cluster.control_plane.network
+        redis = f"--redis=127.0.0.1:{_REDIS}"
+        command = [program("redis-server"), "--bind", "127.0.0.1", "--port", _REDIS, "--save", ""]
+        self._start("redis", command, self._env).wait_until(lambda: network.accepts(_REDIS))
+        sidecar = None
+        if PLUGIN_FILE.exists():
+            sidecar = self._start_argocd("cmp-server", plugin_helm, f"--config-dir-path={PLUGIN_FILE.parent}")
+        self._start_argocd(
+            "repo-server",
+            "helm3",
+            "--address=127.0.0.1",
+            "--metrics-address=127.0.0.1",
+            f"--port={_REPO_SERVER}",
+            "--disable-tls",
+            redis,
+        ).wait_until(lambda: network.accepts(_REPO_SERVER))
+        if sidecar:
+            sidecar.wait_until(lambda: any((self._folder / "sockets").iterdir()))
+        self._start_argocd(
+            "application-controller",
+            "helm3",
+            f"--namespace={_NAMESPACE}",
+            f"--repo-server=127.0.0.1:{_REPO_SERVER}",
+            "--repo-server-plaintext",
+            redis,
+        )
+
+    def _start_argocd(self, server, helm, *flags):
+        tools = self._subfolder(f"{server}-bin")
+        (tools / "helm").symlink_to(program(helm))
+        env = self._env | {
+            "ARGOCD_BINARY_NAME": f"argocd-{server}",
+            "PATH": os.pathsep.join([str(tools), self._env["PATH"]]),
+        }
+        return self._start(server, [program("argocd"), *flags], env)
+
+    def _start(self, name, command, env):
+        daemon = Daemon(self._cluster.control_plane.network, self._folder / f"{name}.log", command, env)
+        self._stack.callback(daemon.close)
+        return daemon
+
+    def _subfolder(self, name):
+        (self._folder / name).mkdir(parents=True, exist_ok=True)
+        return self._folder / name
+
+
+@dataclass(frozen=True)
+class Application:
+    api: Api
+    name: str
+    sync_options: tuple
+
+    def status(self):
+        return dig(self._live(), "status", default={})
+
+    def operation(self):
+        """`status.operationState`: phase, message, and syncResult.resources."""
+        return self.status().get("operationState", {})
+
+    def start_sync(self):
+        """Start one full sync of the latest commit, with pruning and without retries."""
+        sync = {"prune": True, "syncOptions": self.sync_options}
+        self.api.patch(self._live(), {"operation": {"sync": sync}, "status": {"operationState": None}})
+
+    def wait_for_operation(self, seconds=120):
+        """The finished operation, whether its phase is Succeeded, Failed or Error."""
+
+        def finished():
+            live = self._live()
+            return "operation" not in live and dig(live, "status", "operationState", "finishedAt")
+
+        self._wait(finished, "the sync to finish", seconds)
+        return self.operation()
+
+    def sync(self, seconds=120):
+        self.start_sync()
+        return self.wait_for_operation(seconds)
+
+    def wait_until_healthy(self, seconds=120):
+        def healthy():
+            status = self.status()
+            return (dig(status, "sync", "status"), dig(status, "health", "status")) == ("Synced", "Healthy")
+
+        self._wait(healthy, "Synced and Healthy", seconds)
+
+    def start_deletion(self):
+        self.api.delete(self._live())
+
+    def delete(self, seconds=120):
+        """Delete with cascade, and wait until the Application is gone."""
+        self.start_deletion()
+        self._wait(lambda: not self._live(), "the deletion to finish", seconds)
+
+    def _live(self):
+        return self.api.get("Application", self.name, _NAMESPACE)
+
+    def _wait(self, condition, what, seconds):
+        try:
+            wait_for(condition, what, seconds)
+        except AssertionError as error:
+            raise AssertionError(f"{error}; the status of {self.name} is {self.status()}") from None
+
+
+def _install(api):
+    if not CRD_FOLDER.is_dir():
+        pytest.skip("Argo CD's CRDs are not beside this checkout")
+    if api.get("Namespace", _NAMESPACE):
+        return
+    api.create(manifest("v1", "Namespace", _NAMESPACE))
+    crds = [
+        api.create(crd) for file in CRD_FOLDER.glob("argocd-*-crd.yaml") for crd in parse(file.read_bytes())
+    ]
+    wait_for(
+        lambda: all(holds(api.get(crd["kind"], name_of(crd)), "Established") for crd in crds),
+        "Argo CD's CRDs",
+    )
+    part_of = {"labels": {"app.kubernetes.io/part-of": "argocd"}}
+    settings = {"resource.customizations.health.apiextensions.k8s.io_CustomResourceDefinition": _CRD_HEALTH}
+    api.create(manifest("v1", "ConfigMap", "argocd-cm", _NAMESPACE, metadata=part_of, data=settings))
+    api.create(secret("argocd-secret", _NAMESPACE, {"server.secretkey": os.urandom(16)}, metadata=part_of))
+    anything = {
+        "sourceRepos": ["*"],
+        "destinations": [{"server": "*", "namespace": "*"}],
+        "clusterResourceWhitelist": [{"group": "*", "kind": "*"}],
+    }
+    api.request(
+        "POST",
+        f"/apis/{_API_VERSION}/namespaces/{_NAMESPACE}/appprojects",
+        manifest(_API_VERSION, "AppProject", "default", _NAMESPACE, spec=anything),
+    )

@@ -1,0 +1,86 @@
+"""What the API server was asked to change, by whom, and in which order."""
+
+import json
+from dataclasses import dataclass
+
+from tests.lab.api import resource_path
+
+POLICY = {
+    "apiVersion": "audit.k8s.io/v1",
+    "kind": "Policy",
+    "omitStages": ["RequestReceived"],
+    "rules": [
+        {"level": "None", "users": ["system:apiserver"]},
+        {"level": "None", "resources": [{"resources": ["events"]}]},
+        {"level": "Metadata", "verbs": ["create", "update", "patch", "delete", "deletecollection"]},
+    ],
+}
+
+
+@dataclass(frozen=True)
+class Write:
+    user: str
+    verb: str
+    api_version: str
+    resource: str  # the plural, such as "rolebindings"
+    namespace: str | None
+    name: str | None
+    status: int
+    received: str  # timestamps that sort as text
+    answered: str
+
+    @property
+    def created(self):
+        """True also for the server-side apply of a new object, whose verb is `patch`."""
+        return self.status == 201
+
+    @property
+    def deleted(self):
+        return self.verb.startswith("delete") and self.status < 300
+
+    @property
+    def path(self):
+        return resource_path(self.api_version, self.resource, self.namespace, self.name)
+
+
+class Audit:
+    """The server's audit log from this moment on."""
+
+    def __init__(self, log):
+        self._log = log
+        self._start = log.stat().st_size
+
+    def writes(self):
+        """Requests on whole objects, refused ones included and dry runs left out, in order of arrival."""
+        with self._log.open("rb") as log:
+            log.seek(self._start)
+            lines = log.read().split(b"\n")[:-1]
+        # The first line is partial when the server was writing it at the starting moment.
+        events = [json.loads(line) for line in lines if line.startswith(b'{"kind":"Event"')]
+        return sorted((_write(event) for event in events if _is_write(event)), key=lambda w: w.received)
+
+    def creations(self):
+        return [write for write in self.writes() if write.created]
+
+    def deletions(self):
+        return [write for write in self.writes() if write.deleted]
+
+
+def _is_write(event):
+    target = event.get("objectRef", {})
+    return "resource" in target and "subresource" not in target and "dryRun=" not in event["requestURI"]
+
+
+def _write(event):
+    target = event["objectRef"]
+    return Write(
+        user=event["user"].get("username", ""),
+        verb=event["verb"],
+        api_version=f"{target.get('apiGroup', '')}/{target['apiVersion']}".lstrip("/"),
+        resource=target["resource"],
+        namespace=None if target["resource"] == "namespaces" else target.get("namespace"),
+        name=target.get("name"),
+        status=event["responseStatus"]["code"],
+        received=event["requestReceivedTimestamp"],
+        answered=event["stageTimestamp"],
+    )
