@@ -130,6 +130,9 @@ class ArgoCD:
             f"--namespace={_NAMESPACE}",
             f"--repo-server=127.0.0.1:{_REPO_SERVER}",
             "--repo-server-plaintext",
+            # A CRD's becoming established wakes no sync; only the periodic refresh notices it.
+            "--app-resync=4",
+            "--app-resync-jitter=0",
             redis,
         )
 
