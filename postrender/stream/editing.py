@@ -1,0 +1,49 @@
+"""Edits one document's text, and proves the result by reading it again."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from postrender.stream.diffing import same
+from postrender.stream.document import Document
+from postrender.stream.edits import Draft, Edit
+from postrender.stream.errors import BadEdit, Fault, UnsafeEdit
+from postrender.stream.limits import Budget
+from postrender.stream.lines import terminated
+from postrender.stream.parsing import Parsed, parse_outline, parse_whole
+from postrender.stream.schemas import KEY, PLACEHOLDER
+from postrender.stream.splicing import Splicer
+
+
+def edit_document(document: Document, edits: Sequence[Edit]) -> str:
+    newline = document.newline
+    text = terminated(document.text, newline)
+    for parsed, in_outline, cautious in _attempts(document, edits):
+        root = document.tree(parsed)
+        try:
+            draft = Draft(root.value, edits)
+        except BadEdit as error:
+            raise UnsafeEdit(document.origin, str(error)) from error
+        edited = Splicer(text, root, draft, newline, cautious).result()
+        if text is not document.text and not edited.endswith(newline * 2):
+            edited = edited.removesuffix(newline)
+        if _reads_as(edited, draft.data, in_outline):
+            return edited
+    raise UnsafeEdit(
+        document.origin, "the edited document would not read back as intended, so nothing is written"
+    )
+
+
+def _attempts(document: Document, edits: Sequence[Edit]) -> Iterator[tuple[Parsed, bool, bool]]:
+    """The fastest and neatest way first: what to edit, whether that is an outline, and whether cautiously."""
+    if document.outline.skipped and not any(KEY in edit.path for edit in edits):
+        yield document.outline, True, False
+    yield document.whole, False, False
+    yield document.whole, False, True
+
+
+def _reads_as(text: str, intended: object, in_outline: bool) -> bool:
+    if in_outline and PLACEHOLDER in text:
+        return False
+    with suppress(Fault):
+        return same((parse_outline if in_outline else parse_whole)(text, Budget()).data, intended)
+    return False

@@ -1,0 +1,44 @@
+"""Works out how a document is laid out, so that new text looks like its neighbours."""
+
+from postrender.stream.emitting import BlockStyle, FlowStyle
+from postrender.stream.lines import before_blanks, next_token, starts_line
+from postrender.stream.nodes import Collection, Node, walk
+
+
+def block_style(root: Node, text: str) -> BlockStyle:
+    """The first example of each kind of indentation decides."""
+    seen: dict[str, int] = {}
+    for node in walk(root):
+        if not isinstance(node, Collection) or node.flow:
+            continue
+        for member in node.members:
+            if not isinstance(member, Collection) or member.flow:
+                continue
+            if node.keys:
+                seen.setdefault("indent" if member.keys else "list_indent", member.column - node.column)
+            elif margin_of(text, member.opening) is None:
+                seen.setdefault("dash_width", member.column - node.column)
+        if len(seen) == 3:
+            break
+    indent = seen.get("indent", 2)
+    return BlockStyle(indent, seen.get("list_indent", indent), seen.get("dash_width", 2))
+
+
+def flow_style(node: Node, text: str) -> FlowStyle | None:
+    """The style of a flow map or list with something in it. Quoted keys are taken for JSON."""
+    if not isinstance(node, Collection) or not node.flow or not node.members:
+        return None
+    if not node.keys or text[node.keys[0].start] != '"':
+        return FlowStyle()
+    key = node.keys[0]
+    inner, outer = margin_of(text, key.start), margin_of(text, node.end - 1)
+    indent = inner.removeprefix(outer) if inner is not None and outer is not None else ""
+    if text[next_token(text, key.end) + 1] == " ":
+        return FlowStyle(json=True, indent=indent)
+    return FlowStyle(json=True, colon=":", comma=",", indent=indent)
+
+
+def margin_of(text: str, offset: int) -> str | None:
+    """The indentation of what is at `offset`, if that is first on its line."""
+    start = before_blanks(text, offset)
+    return text[start:offset] if starts_line(text, start) else None

@@ -1,0 +1,46 @@
+"""Lines as a YAML 1.1 parser sees them: NEL and the Unicode separators end one too."""
+
+import re
+
+BREAKS = "\n\r\x85\u2028\u2029"
+_BREAK = re.compile(f"\r\n|[{BREAKS}]")
+_NOT_BLANK = re.compile(f"[^ \t{BREAKS}]")
+
+
+def next_line(text: str, offset: int) -> int:
+    """Where the line after the one holding `offset` starts."""
+    found = _BREAK.search(text, offset)
+    return found.end() if found else len(text)
+
+
+def next_token(text: str, offset: int) -> int:
+    """The first offset from here on that is neither white space nor comment."""
+    while found := _NOT_BLANK.search(text, offset):
+        if found[0] != "#":
+            return found.start()
+        offset = next_line(text, found.start())
+    return len(text)
+
+
+def before_blanks(text: str, offset: int) -> int:
+    """Where the spaces and tabs that end at `offset` begin."""
+    while offset and text[offset - 1] in " \t":
+        offset -= 1
+    return offset
+
+
+def starts_line(text: str, offset: int) -> bool:
+    return offset == 0 or text[offset - 1] in BREAKS
+
+
+def newline_at(text: str, offset: int) -> str:
+    """The line ending in use at `offset`. Helm writes its own comments with LF above a CRLF template."""
+    end = text.find("\n", offset)
+    if end < 0:
+        end = text.rfind("\n")
+    return "\r\n" if end > 0 and text[end - 1] == "\r" else "\n"
+
+
+def terminated(text: str, newline: str = "\n") -> str:
+    """`text` with a final line ending, which is how kubectl and Helm hand it to their parser."""
+    return text if text.endswith("\n") else text + newline

@@ -1,0 +1,102 @@
+"""One document's text to plain data, within the limits."""
+
+from typing import Any
+
+from postrender.stream import libyaml, limits
+from postrender.stream.errors import Fault
+from postrender.stream.libyaml import ALIAS, DOCUMENT_START, LIST_END, LIST_START, MAP_END, MAP_START, SCALAR
+from postrender.stream.scalars import MAY_NOT_BE_TEXT, is_merge_key, key_text, plain, scalar
+
+# What the open collection expects next, when that is not the value of an ordinary key.
+_ITEM, _KEY, _MERGED = object(), object(), object()
+
+
+def load(text: str, budget: limits.Budget) -> tuple[Any, bool]:
+    """The data, and whether the text defines an anchor.
+
+    Every event of every document passes through this loop, so it keeps its state in local variables.
+    """
+    roots: list[Any] = []
+    collection: Any = roots
+    slot: Any = _ITEM
+    enclosing: list[tuple[Any, Any, str | None]] = []
+    anchors: dict[str, Any] = {}
+    event = None
+    count = 0
+    try:
+        for count, event in enumerate(libyaml.events(text)):
+            kind = type(event)
+            if count > budget.events:
+                raise limits.too_many_values()
+            if kind is SCALAR:
+                value = event.value
+                if not event.implicit[0] or event.ctag:
+                    value = value if event.ctag is None else scalar(value, event.style, event.tag)
+                elif value[:1] in MAY_NOT_BE_TEXT:
+                    value = plain(value)
+                if event.anchor:
+                    anchors[event.anchor] = value
+                if value == "<<" and slot is _KEY and is_merge_key(value, event.style, event.tag):
+                    slot = _MERGED
+                    continue
+            elif kind is MAP_START or kind is LIST_START:
+                if len(enclosing) == limits.MAX_DEPTH:
+                    raise limits.too_deep()
+                if event.anchor:
+                    anchors.pop(event.anchor, None)
+                enclosing.append((collection, slot, event.anchor))
+                collection, slot = ({}, _KEY) if kind is MAP_START else ([], _ITEM)
+                continue
+            elif kind is MAP_END or kind is LIST_END:
+                value = collection
+                collection, slot, anchor = enclosing.pop()
+                if anchor:
+                    anchors.setdefault(anchor, value)
+            elif kind is ALIAS:
+                value = _follow(event.anchor, anchors)
+                budget.charge_alias(value, len(enclosing))
+            elif kind is DOCUMENT_START and roots:
+                raise Fault(
+                    "a second document starts after a line break that Helm does not split at",
+                    "Save the file with LF or CRLF line endings.",
+                )
+            else:
+                continue
+
+            if slot is _KEY:
+                slot = value if type(value) is str else key_text(value)
+            elif slot is _ITEM:
+                collection.append(value)
+            else:
+                if slot is _MERGED:
+                    collection.update(merged(value))
+                else:
+                    collection[slot] = value
+                slot = _KEY
+    except libyaml.ParseError as error:
+        raise libyaml.explain(error, text) from None
+    except Fault as fault:
+        fault.offset = event.start_mark.index if event else 0
+        raise
+    budget.events -= count
+    return roots[0] if roots else None, bool(anchors)
+
+
+def merged(value: Any) -> dict[str, Any]:
+    """The entries that `<<: value` brings in. Of several maps, the first wins."""
+    entries: dict[str, Any] = {}
+    for source in value if isinstance(value, list) else [value]:
+        if not isinstance(source, dict):
+            raise Fault("a merge key `<<` has something other than maps as its value", libyaml.FIX_THE_YAML)
+        for key, member in source.items():
+            entries.setdefault(key, member)
+    return entries
+
+
+def _follow(anchor: str, anchors: dict[str, Any]) -> Any:
+    if anchor not in anchors:
+        raise Fault(
+            "an alias names no anchor that ends earlier in its document",
+            "Define the anchor first, or quote the value if it merely starts with `*`.",
+        )
+    return anchors[anchor]

@@ -1,0 +1,58 @@
+"""Parses a document whole, or in outline: with a placeholder for each CRD schema."""
+
+import re
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from postrender.stream.errors import Fault
+from postrender.stream.excerpts import Excerpt, Splice
+from postrender.stream.limits import Budget
+from postrender.stream.lines import next_token, terminated
+from postrender.stream.loading import load
+from postrender.stream.schemas import PLACEHOLDER, guess_schemas, schemas_in
+
+
+class Parsed(NamedTuple):
+    data: Any
+    skipped: list[Splice]
+    """What was replaced in the text to make it parse, or parse quickly."""
+
+
+def parse_whole(text: str, budget: Budget) -> Parsed:
+    text = terminated(text)
+    splices = _surrogate_pairs(text)
+    excerpt = Excerpt(text, splices)
+    try:
+        return Parsed(load(excerpt.text, budget)[0], splices)
+    except Fault as fault:
+        fault.offset = excerpt.original_offset(fault.offset)
+        raise
+
+
+def parse_outline(text: str, budget: Budget) -> Parsed:
+    """Falls back on the whole text unless everything skipped proves to be a schema."""
+    text = terminated(text)
+    if splices := guess_schemas(text):
+        outline = Excerpt(text, splices).text
+        with suppress(Fault):
+            data, has_anchors = load(outline, budget)
+            found = [schema for _, schema in schemas_in(data) if isinstance(schema, str)]
+            confirmed = found == [splice.text.lstrip() for splice in splices]
+            # A schema may hold an alias of any anchor, or define the anchor anew.
+            if confirmed and not has_anchors and outline.count(PLACEHOLDER) == len(splices):
+                return Parsed(data, splices)
+    return parse_whole(text, budget)
+
+
+def _surrogate_pairs(text: str) -> list[Splice]:
+    """JSON escapes an emoji as two halves, which a YAML parser rejects; give it the character."""
+    if ("\\ud" not in text and "\\uD" not in text) or not text.startswith("{", next_token(text, 0)):
+        return []
+    import json
+
+    try:
+        json.loads(text[next_token(text, 0) :])
+    except (ValueError, RecursionError):
+        return []
+    escapes = re.finditer(r"(\\u[dD][89abAB]..\\u[dD][c-fC-F]..)|\\.", text)
+    return [Splice(*found.span(), json.loads(f'"{found[1]}"')) for found in escapes if found[1]]

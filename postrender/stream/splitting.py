@@ -1,0 +1,97 @@
+"""Cuts a stream into documents where Helm does, without parsing it."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from postrender.stream import limits
+from postrender.stream.errors import Fault
+from postrender.stream.lines import next_line, next_token, starts_line
+
+# Helm takes any line that begins with three dashes for a separator, even "---apiVersion: v1".
+_MARKER = r"(---[ \t]*(?:\r?\n)?|\.\.\.(?=[ \t\r\n]|\Z)[ \t]*(?:#[^\n]*)?(?:\r?\n)?)\ufeff?"
+_MARKER_AT_START = re.compile(_MARKER)
+_MARKER_AHEAD = re.compile(r"\n(?:---|\.\.\.(?![^ \t\r\n]))")
+
+
+class Span(NamedTuple):
+    """Offsets of one document that is not empty. Each span's `lead` is the `trail` of the one before."""
+
+    lead: int
+    """Separators, and empty documents with their comments, run from here to `start`."""
+    start: int
+    content: int
+    end: int
+    trail: int
+    """The end of a closing `...` line; `end` if there is none."""
+
+
+def split(text: str) -> Iterator[Span]:
+    lead = 0
+    closed = False
+    for count, (start, end) in enumerate(_sections(text)):
+        if count > limits.MAX_DOCUMENTS:
+            raise Fault(
+                f"the input holds more than the limit of {limits.MAX_DOCUMENTS:,} documents",
+                limits.SPLIT_THE_INPUT,
+                start,
+            )
+        section = text[start:end]
+        content = _first_content(section)
+        closing = _MARKER_AT_START.match(text, end) if text.startswith("...", end) else None
+        if content < len(section):
+            if closed:
+                raise Fault(
+                    "text follows the end marker `...`, where Kubernetes would ignore it",
+                    "Start the next document with a `---` line.",
+                    start + content,
+                )
+            for cut in _json_boundaries(section, content):
+                yield Span(lead, start, start + content, start + cut, start + cut)
+                lead = start = start + cut
+                content = 0
+            trail = closing.end() if closing else end
+            yield Span(lead, start, start + content, end, trail)
+            lead = trail
+        closed = closing is not None
+
+
+def _sections(text: str) -> Iterator[tuple[int, int]]:
+    """The stretches between markers."""
+    marker = _MARKER_AT_START.match(text)
+    start = 0
+    if marker:
+        yield 0, 0
+        start = marker.end()
+    while found := _MARKER_AHEAD.search(text, max(start - 1, 0)):
+        yield start, found.start() + 1
+        marker = _MARKER_AT_START.match(text, found.start() + 1)
+        assert marker
+        start = marker.end()
+    yield start, len(text)
+
+
+def _first_content(section: str) -> int:
+    offset = next_token(section, 0)
+    while section.startswith(("%YAML", "%TAG"), offset) and starts_line(section, offset):
+        offset = next_token(section, next_line(section, offset))
+    return offset
+
+
+def _json_boundaries(section: str, offset: int) -> Iterator[int]:
+    """The length of each JSON object that another follows with no separator, as jq prints them."""
+    if section[offset] != "{" or not re.search(r"\}\s*\{", section):
+        return
+    import json
+
+    decoder = json.JSONDecoder()
+    start = 0
+    while True:
+        try:
+            offset = next_token(section, decoder.raw_decode(section, offset)[1])
+        except (ValueError, RecursionError):
+            return
+        if not section.startswith("{", offset):
+            return
+        yield offset - start
+        start = offset
