@@ -1,5 +1,6 @@
 """Edits one document's text, and proves the result by reading it again."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -24,7 +25,7 @@ def edit_document(document: Document, edits: Sequence[Edit]) -> str:
         except BadEdit as error:
             raise UnsafeEdit(document.origin, str(error)) from error
         edited = Splicer(text, root, draft, newline, cautious).result()
-        if text is not document.text and not edited.endswith(newline * 2):
+        if text is not document.text and _can_end_open(edited, document.text, newline):
             edited = edited.removesuffix(newline)
         if _reads_as(edited, draft.data, in_outline):
             return edited
@@ -39,6 +40,14 @@ def _attempts(document: Document, edits: Sequence[Edit]) -> Iterator[tuple[Parse
         yield document.outline, True, False
     yield document.whole, False, False
     yield document.whole, False, True
+
+
+def _can_end_open(edited: str, original: str, newline: str) -> bool:
+    """Whether a missing final newline can stay missing: in a `|` block it is part of the value."""
+    last_line = original[original.rfind("\n") + 1 :]
+    if edited.endswith(f"\n{last_line}{newline}"):
+        return True
+    return not re.search(r"(?m)[|>][-+0-9]*(?:[ \t]*\r?$|[ \t]+#)", edited)
 
 
 def _reads_as(text: str, intended: object, in_outline: bool) -> bool:

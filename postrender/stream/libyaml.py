@@ -1,4 +1,4 @@
-"""The one place that touches ruamel.yaml: its C parser, as a source of events.
+"""ruamel.yaml's C parser, as a source of events.
 
 Events rather than composed nodes, because the C composer recurses and overflows the stack on deep nesting.
 """
@@ -6,9 +6,10 @@ Events rather than composed nodes, because the C composer recurses and overflows
 from collections.abc import Iterator
 from typing import Any
 
-import _ruamel_yaml
-
 from postrender.stream.errors import Fault
+from postrender.stream.extension import import_extension
+
+_ruamel_yaml = import_extension()
 
 Event = Any
 SCALAR = _ruamel_yaml.ScalarEvent
@@ -27,16 +28,15 @@ def events(text: str) -> Iterator[Event]:
     return iter(_ruamel_yaml.CParser(text).get_event, None)
 
 
-def explain(error: Any, text: str) -> Fault:
+def explain(error: Exception, text: str) -> Fault:
     """The parser's own phrases are constants, so they are safe to show."""
     if isinstance(error, _ruamel_yaml.ReaderError):
-        offset = len(text.encode()[: error.position].decode(errors="ignore"))
+        _, position, _, _, reason = error.args
+        offset = len(text.encode()[:position].decode(errors="ignore"))
         remedy = "Remove the character, or write it as an escape inside double quotes."
-        return Fault(f"this is not valid YAML: {error.reason}", remedy, offset)
-    problem = f"this is not valid YAML: {error.problem}"
-    if error.context:
-        problem += f" {error.context}"
+        return Fault(f"this is not valid YAML: {reason}", remedy, offset)
+    context, context_mark, problem, mark = error.args
     # An unclosed quote or a key without a colon is noticed late; its start is the place to look.
-    scanning = isinstance(error, _ruamel_yaml.ScannerError) and error.context_mark
-    late = scanning and ("quoted scalar" in error.context or "simple key" in error.context)
-    return Fault(problem, FIX_THE_YAML, (error.context_mark if late else error.problem_mark).index)
+    if context in ("while scanning a quoted scalar", "while scanning a simple key"):
+        mark = context_mark
+    return Fault(f"this is not valid YAML: {problem} {context or ''}".rstrip(), FIX_THE_YAML, mark.index)

@@ -20,8 +20,16 @@ class Budget:
     """What is left of the limits that all documents of a stream share."""
 
     def __init__(self) -> None:
+        self.documents = MAX_DOCUMENTS
         self.events = MAX_EVENTS
         self.aliased_values = MAX_ALIASED_VALUES
+
+    def charge_document(self, offset: int) -> None:
+        self.documents -= 1
+        if self.documents < 0:
+            raise Fault(
+                f"the input holds more than the limit of {MAX_DOCUMENTS:,} documents", SPLIT_THE_INPUT, offset
+            )
 
     def charge_alias(self, value: Any, depth: int) -> None:
         """Pay for `value` as if it were written out `depth` levels down."""

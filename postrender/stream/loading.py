@@ -30,9 +30,9 @@ def load(text: str, budget: limits.Budget) -> tuple[Any, bool]:
                 raise limits.too_many_values()
             if kind is SCALAR:
                 value = event.value
-                if not event.implicit[0] or event.ctag:
-                    value = value if event.ctag is None else scalar(value, event.style, event.tag)
-                elif value[:1] in MAY_NOT_BE_TEXT:
+                if event.tag:
+                    value = scalar(value, event.style, event.tag)
+                elif value[:1] in MAY_NOT_BE_TEXT and not event.style:
                     value = plain(value)
                 if event.anchor:
                     anchors[event.anchor] = value
@@ -75,6 +75,9 @@ def load(text: str, budget: limits.Budget) -> tuple[Any, bool]:
                 slot = _KEY
     except libyaml.ParseError as error:
         raise libyaml.explain(error, text) from None
+    except UnicodeDecodeError:
+        offset = event.end_mark.index if event else 0
+        raise Fault("a tag holds an escape that is not UTF-8", libyaml.FIX_THE_YAML, offset) from None
     except Fault as fault:
         fault.offset = event.start_mark.index if event else 0
         raise

@@ -24,7 +24,7 @@ def read_stream(raw: bytes, name: str = "stdin") -> Stream:
     documents: list[Document] = []
     line, counted, done = 1, 0, 0
     try:
-        for lead, start, content, end, done in split(text):
+        for lead, start, content, end, done in split(text, budget):
             line += text.count("\n", counted, content)
             counted = content
             origin = Origin(name, len(documents) + 1, line, _commented_source(text[lead:content]))

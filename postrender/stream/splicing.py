@@ -143,6 +143,8 @@ class Splicer:
             comment = _REST_OF_LINE.match(self._text, after_marker)
             rest = comment[0] if comment else self._newline
             self._splice(after_marker, self._below(old), head + rest + self._joined(lines))
+        elif lines and not head and margin_of(self._text, old.start) is not None:
+            self._splice(before_blanks(self._text, old.start), self._below(old), self._joined(lines))
         elif lines or old.start == old.end:
             self._splice(after_marker, old.end, head)
             self._insert(self._below(old), lines)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from postrender.stream import limits
 from postrender.stream.errors import Fault
+from postrender.stream.limits import Budget
 from postrender.stream.lines import next_line, next_token, starts_line
 
 # Helm takes any line that begins with three dashes for a separator, even "---apiVersion: v1".
@@ -26,16 +26,11 @@ class Span(NamedTuple):
     """The end of a closing `...` line; `end` if there is none."""
 
 
-def split(text: str) -> Iterator[Span]:
+def split(text: str, budget: Budget) -> Iterator[Span]:
     lead = 0
     closed = False
-    for count, (start, end) in enumerate(_sections(text)):
-        if count > limits.MAX_DOCUMENTS:
-            raise Fault(
-                f"the input holds more than the limit of {limits.MAX_DOCUMENTS:,} documents",
-                limits.SPLIT_THE_INPUT,
-                start,
-            )
+    for start, end in _sections(text):
+        budget.charge_document(start)
         section = text[start:end]
         content = _first_content(section)
         closing = _MARKER_AT_START.match(text, end) if text.startswith("...", end) else None
@@ -47,6 +42,7 @@ def split(text: str) -> Iterator[Span]:
                     start + content,
                 )
             for cut in _json_boundaries(section, content):
+                budget.charge_document(start)
                 yield Span(lead, start, start + content, start + cut, start + cut)
                 lead = start = start + cut
                 content = 0
@@ -59,10 +55,7 @@ def split(text: str) -> Iterator[Span]:
 def _sections(text: str) -> Iterator[tuple[int, int]]:
     """The stretches between markers."""
     marker = _MARKER_AT_START.match(text)
-    start = 0
-    if marker:
-        yield 0, 0
-        start = marker.end()
+    start = marker.end() if marker else 0
     while found := _MARKER_AHEAD.search(text, max(start - 1, 0)):
         yield start, found.start() + 1
         marker = _MARKER_AT_START.match(text, found.start() + 1)
