@@ -145,6 +145,11 @@ class Splicer:
             self._splice(after_marker, self._below(old), head + rest + self._joined(lines))
         elif lines and not head and margin_of(self._text, old.start) is not None:
             self._splice(before_blanks(self._text, old.start), self._below(old), self._joined(lines))
+        elif self._cautious:
+            # After a bracket or quote, a comment may follow a tab or no space at all.
+            end = self._past_blanks(old.end)
+            self._splice(after_marker, end, head + " " if self._text[end] == "#" else head)
+            self._insert(self._below(old), lines)
         elif lines or old.start == old.end:
             self._splice(after_marker, old.end, head)
             self._insert(self._below(old), lines)

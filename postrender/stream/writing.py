@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from postrender.stream.collector import collector_paused
 from postrender.stream.document import Document, Stream
 from postrender.stream.edits import Edit
 from postrender.stream.emitting import dump
@@ -17,6 +18,7 @@ def edited_text(document: Document, edits: Sequence[Edit]) -> str:
     return edit_document(document, edits)
 
 
+@collector_paused()
 def write_stream(
     stream: Stream,
     edits: Mapping[int, Sequence[Edit]] = {},

@@ -23,7 +23,7 @@ def test_annotating_every_object_only_adds_the_annotation(name):
     output = write_stream(stream, dict.fromkeys(range(len(stream.documents)), (WAVE,)))
 
     def other_lines(text):
-        edited = re.compile(rb" *(annotations:.*|\{\} *|example.com/wave: .*)\r?")
+        edited = re.compile(rb"metadata:| *(annotations:.*|\{\} *|example.com/wave: .*)\r?")
         return [line for line in text.split(b"\n") if not edited.fullmatch(line)]
 
     assert other_lines(output) == other_lines(raw)
