@@ -43,6 +43,7 @@ class ArgoCD:
             "HOME": str(folder),
             "ARGOCD_FAKE_IN_CLUSTER": "true",
             "ARGOCD_GPG_ENABLED": "false",
+            "ARGOCD_ASK_PASS_SOCK": str(folder / "ask-pass.sock"),
             "ARGOCD_PLUGINSOCKFILEPATH": str(self._subfolder("sockets")),
             "ARGOCD_CMP_WORKDIR": str(self._subfolder("plugin-work")),
             "TMPDIR": str(self._subfolder("tmp")),
