@@ -1,0 +1,1 @@
+"""Routes to the deployers that cannot call a post-renderer. Only this package runs other programs."""
