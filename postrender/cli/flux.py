@@ -1,0 +1,87 @@
+"""`postrender flux`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from postrender.cli.console import emit, tell
+from postrender.cli.options import PolicyPaths, ReportFile, Strict, policy_paths
+from postrender.cli.outcome import conclude
+from postrender.errors import PostrenderError
+
+
+def flux(
+    helmrelease: Annotated[Path, typer.Argument(help="The file with the HelmRelease.")],
+    chart: Annotated[
+        Path, typer.Option(help="The upstream chart: a folder, or an archive from `helm pull`.")
+    ],
+    chart_out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Write the chart here, with the objects that patches cannot add."),
+    ] = None,
+    write: Annotated[bool, typer.Option("--write", help="Update the file instead of printing it.")] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="Write nothing; exit 1 if anything is stale.")
+    ] = False,
+    flux_version: Annotated[
+        str,
+        typer.Option(envvar="POSTRENDER_FLUX_VERSION", help="Decides whether patches can reach hooks."),
+    ] = "2.9",
+    values_from: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="ConfigMaps and Secrets for spec.valuesFrom. Repeatable."),
+    ] = None,
+    kube_version: Annotated[str | None, typer.Option(help="The cluster's version, as for Helm.")] = None,
+    api_versions: Annotated[
+        list[str] | None, typer.Option(help="An API that the cluster serves, as for Helm. Repeatable.")
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="Which HelmRelease, if the file has several.")] = None,
+    namespace: Annotated[
+        str | None,
+        typer.Option(
+            "--namespace",
+            "-n",
+            envvar="POSTRENDER_NAMESPACE",
+            help="The HelmRelease's own namespace, if a Kustomization sets it.",
+        ),
+    ] = None,
+    policy: PolicyPaths = None,
+    strict: Strict = False,
+    report: ReportFile = None,
+) -> None:
+    """Print a Flux HelmRelease with the rewrite as spec.postRenderers patches."""
+    from postrender.delivery.files import replace_file, replace_folder
+    from postrender.delivery.flux import Request, refresh
+
+    if write and check:
+        raise PostrenderError("--write and --check exclude each other. Give one.")
+    request = Request(
+        file=helmrelease,
+        chart=chart,
+        chart_out=chart_out,
+        flux_version=flux_version,
+        name=name,
+        namespace=namespace,
+        values_from=values_from or (),
+        kube_version=kube_version,
+        api_versions=api_versions or (),
+        policies=policy_paths(policy),
+    )
+    result = refresh(request)
+    for warning in result.warnings:
+        tell(f"postrender: warning: {warning}")
+    conclude(result.rendering, strict, report)
+    if check:
+        stale = [
+            path for path, old in ((helmrelease, result.file_is_stale), (chart_out, result.new_chart)) if old
+        ]
+        for path in stale:
+            tell(f"postrender: {path} is stale. Run the same command with --write.")
+        raise typer.Exit(1 if stale else 0)
+    if chart_out and result.new_chart:
+        replace_folder(chart_out, result.new_chart)
+    if not write:
+        emit(result.file)
+    elif result.file_is_stale:
+        replace_file(helmrelease, result.file)

@@ -1,0 +1,67 @@
+"""Applies the user's own `postRenderers`, with the real kustomize."""
+
+import json
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from postrender.delivery.flux.abilities import passes
+from postrender.delivery.flux.objects import (
+    Rendered,
+    annotations,
+    read_objects,
+    with_annotations,
+    write_objects,
+)
+from postrender.delivery.programs import run
+from postrender.errors import PostrenderError
+
+# kustomize drops comments, so an object's source travels through it the way it does under Helm 4.
+_SOURCE = "postrenderer.helm.sh/postrender-filename"
+
+
+def apply_renderers(
+    renderers: Sequence[dict[str, Any]], strategy: str, objects: list[Rendered], scratch: Path
+) -> list[Rendered]:
+    if not renderers:
+        return objects
+    streams = passes(strategy, objects)
+    reached = {id(rendered) for stream in streams for rendered in stream}
+    result = [rendered for rendered in objects if id(rendered) not in reached]
+    for stream in filter(None, streams):
+        manifests = write_objects([_with_source(rendered) for rendered in stream])
+        for renderer in renderers:
+            manifests = _build(renderer, manifests, scratch / "kustomize")
+        result += map(_without_source, read_objects(manifests))
+    return result
+
+
+def _build(renderer: dict[str, Any], manifests: bytes, folder: Path) -> bytes:
+    patches = [
+        {key: patch[key] for key in ("patch", "target") if key in patch} for patch in renderer["patches"]
+    ]
+    kustomization = {"resources": ["chart.yaml"], "patches": patches, "images": renderer["images"]}
+    folder.mkdir(exist_ok=True)
+    (folder / "chart.yaml").write_bytes(manifests)
+    (folder / "kustomization.yaml").write_bytes(json.dumps(kustomization, ensure_ascii=False).encode())
+    return run([*_command(), str(folder)])
+
+
+def _command() -> list[str]:
+    for command in (["kustomize", "build"], ["kubectl", "kustomize"]):
+        if shutil.which(command[0]):
+            return command
+    raise PostrenderError(
+        "The HelmRelease has postRenderers of its own, and applying them needs kustomize or kubectl on PATH."
+    )
+
+
+def _with_source(rendered: Rendered) -> Rendered:
+    marked = annotations(rendered.data) | {_SOURCE: rendered.source}
+    return rendered._replace(data=with_annotations(rendered.data, marked))
+
+
+def _without_source(rendered: Rendered) -> Rendered:
+    rest = dict(annotations(rendered.data))
+    return Rendered(rest.pop(_SOURCE, ""), with_annotations(rendered.data, rest))
