@@ -1,0 +1,104 @@
+"""Uninstalling an operator together with a resource whose finalizer only it can clear."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.cluster.scenarios import wait_for_operators
+from tests.lab.operators.istio import FINALIZER
+from tests.lab.waiting import wait_for
+
+pytestmark = pytest.mark.cluster
+
+LAYOUTS = {
+    "one release": {"demo": {}},
+    "two releases": {"operator": {"controlPlane.enabled": False}, "demo": {"operator.enabled": False}},
+}
+STUCK = "example.com/never-cleared"
+
+
+def install(cluster, releases, layout):
+    cluster.node.operator_seconds = 0.5
+    for release in releases:
+        release.install(values=LAYOUTS[layout][release.name]).check()
+    wait_for_operators(cluster, releases[0].namespace)
+
+
+def uninstall_at_once(cluster, releases):
+    cluster.node.operator_seconds = 4  # far longer than two Helm commands started together can differ
+    with ThreadPoolExecutor() as pool:
+        for result in pool.map(lambda release: release.uninstall(), releases):
+            result.check()
+
+
+def control_plane_of(release):
+    return release.cluster.api.get("IstioOperator", "demo-control-plane", release.namespace)
+
+
+def operator_of(release):
+    return release.cluster.api.get("Deployment", f"{release.name}-operator", release.namespace)
+
+
+def install_with_a_stuck_finalizer(cluster, release):
+    install(cluster, [release], "one release")
+    cluster.api.patch(control_plane_of(release), {"metadata": {"finalizers": [FINALIZER, STUCK]}})
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_plain_helm_leaves_the_resource_terminating(cluster, release, layout):
+    releases = [release("operator-teardown", name) for name in LAYOUTS[layout]]
+    install(cluster, releases, layout)
+    uninstall_at_once(cluster, releases)
+
+    wait_for(lambda: not cluster.node.pods("*-operator-*"), "the operator's pod to go")
+    metadata = control_plane_of(releases[0])["metadata"]
+    assert "deletionTimestamp" in metadata
+    assert metadata["finalizers"] == [FINALIZER]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_uninstall_leaves_nothing_terminating_and_reinstall_works(cluster, release, layout):
+    releases = [release("operator-teardown", name).through_postrender() for name in LAYOUTS[layout]]
+    install(cluster, releases, layout)
+    uninstall_at_once(cluster, releases)
+    assert not control_plane_of(releases[0])
+    assert not operator_of(releases[0])
+
+    install(cluster, releases, layout)
+    assert control_plane_of(releases[0])["status"] == {"status": "HEALTHY"}
+
+
+def test_a_teardown_that_runs_out_of_time_stops_the_uninstall_and_names_what_remains(cluster, release):
+    demo = release("operator-teardown").through_postrender(settings={"teardownSeconds": 4})
+    install_with_a_stuck_finalizer(cluster, demo)
+
+    result = demo.uninstall()
+
+    assert not result.ok
+    assert "deadline exceeded" not in result.stderr, "it was Helm's timeout that ended the wait"
+    (failed,) = [run for run in cluster.node.runs if run.exit_code]
+    assert "demo-control-plane" in failed.log
+    assert STUCK in control_plane_of(demo)["metadata"]["finalizers"]
+    assert operator_of(demo)
+
+
+def test_a_setting_lets_the_uninstall_go_on(cluster, release):
+    settings = {"teardownSeconds": 4, "teardownOnTimeout": "continue"}
+    demo = release("operator-teardown").through_postrender(settings=settings)
+    install_with_a_stuck_finalizer(cluster, demo)
+
+    demo.uninstall().check()
+
+    assert not operator_of(demo)
+    assert STUCK in control_plane_of(demo)["metadata"]["finalizers"]
+
+
+def test_an_operator_never_deletes_another_releases_resource(cluster, release):
+    operator = release("operator-teardown", "operator").through_postrender(settings={"teardownSeconds": 4})
+    install(cluster, [operator, release("operator-teardown")], "two releases")
+
+    assert not operator.uninstall().ok
+
+    (failed,) = [run for run in cluster.node.runs if run.exit_code]
+    assert "demo-control-plane" in failed.log
+    assert "deletionTimestamp" not in control_plane_of(operator)["metadata"]
