@@ -1,2 +1,57 @@
+# The value of every setting that no other policy gives.
 apiVersion: postrender/v1
 kind: Policy
+settings:
+  target: all
+
+  hookWeights: true
+  syncWaves: true
+  backoffLimit: true
+  waits: true
+  hookCopies: true
+  gates: true
+  deferral: true
+  teardown: true
+
+  # Kubernetes spaces retries 10, 20, 40, 80 and 160 s apart, so a fifth retry would outlast Helm.
+  hookBackoffLimit: 4
+  probeBackoffLimit: 0
+  # Helm allows a hook 300 s. The rest is for scheduling the pod and pulling its image.
+  waitSeconds: 270
+  teardownSeconds: 270
+  teardownOnTimeout: fail
+  # A closing gate serves the next release, so it does not fail one that installed without it.
+  closingGateOnTimeout: continue
+  leftovers: []
+
+  image: curlimages/curl:8.16.0
+  imagePullSecrets: []
+  # The image names its user, and runAsNonRoot accepts only a number.
+  runAsUser: 65532
+  resources:
+    requests: {cpu: 10m, memory: 16Mi}
+    limits: {cpu: 200m, memory: 64Mi}
+  nodeSelector: {kubernetes.io/os: linux}
+  tolerations: []
+
+  meshInjection:
+    sidecar.istio.io/inject: "true"
+    istio-injection: enabled
+    istio.io/rev: "*"
+    linkerd.io/inject: [enabled, ingress]
+    kuma.io/sidecar-injection: [enabled, "true"]
+    consul.hashicorp.com/connect-inject: "true"
+  meshOptOut:
+    sidecar.istio.io/inject: "false"
+    linkerd.io/inject: disabled
+    kuma.io/sidecar-injection: disabled
+    consul.hashicorp.com/connect-inject: "false"
+  cloudIdentities:
+    - eks.amazonaws.com/role-arn
+    - iam.gke.io/gcp-service-account
+    - azure.workload.identity/client-id
+    - pod-identity.alibabacloud.com/role-name
+  # SQL Server, Oracle, ZooKeeper, etcd, MySQL, NATS, PostgreSQL, AMQP, CouchDB, Redis, PgBouncer, Neo4j,
+  # ClickHouse, Cassandra, Kafka, Elasticsearch, Memcached, CockroachDB, MongoDB.
+  dataStorePorts: [1433, 1521, 2181, 2379, 3306, 4222, 5432, 5671, 5672, 5984, 6379, 6432, 7687,
+                   8123, 9042, 9092, 9200, 11211, 26257, 27017]

@@ -1,0 +1,33 @@
+# cert-manager: issuers sign Certificates into Secrets, and the injector hands out their CAs.
+apiVersion: postrender/v1
+kind: Policy
+kinds:
+  - group: cert-manager.io
+    kind: [Issuer, ClusterIssuer, Certificate]
+    version: v1
+    operator: {images: ["*cert-manager-controller*", "*/cert-manager:*"]}
+    ready: Ready
+    finalizer: false
+  - group: cert-manager.io
+    kind: Issuer
+    needs: [{kind: Secret, name: "{spec.ca.secretName}"}]
+  - group: cert-manager.io
+    kind: ClusterIssuer
+    # Its Secrets live where cert-manager does, which is usually this namespace.
+    needs: [{kind: Secret, name: "{spec.ca.secretName}", namespace: cert-manager}]
+  - group: cert-manager.io
+    kind: Certificate
+    needs:
+      - group: "{spec.issuerRef.group|=cert-manager.io}"
+        kind: "{spec.issuerRef.kind|=Issuer}"
+        name: "{spec.issuerRef.name}"
+        until: ready
+    creates: [{kind: Secret, name: "{spec.secretName}"}]
+    suppliesCA: {namedBy: cert-manager.io/inject-ca-from}
+  - group: apps
+    kind: Deployment
+    when: {image: "*cainjector*"}
+    suppliesCA:
+      to:
+        - annotations: {cert-manager.io/inject-ca-from: "*"}
+        - annotations: {cert-manager.io/inject-ca-from-secret: "*"}

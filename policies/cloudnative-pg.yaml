@@ -1,0 +1,33 @@
+# CloudNativePG: a Cluster brings Services and Secrets that are named after it.
+apiVersion: postrender/v1
+kind: Policy
+kinds:
+  - group: postgresql.cnpg.io
+    kind: "*"
+    version: v1
+    operator: {images: "*/cloudnative-pg:*"}
+    finalizer: false
+  - group: postgresql.cnpg.io
+    kind: Cluster
+    ready: Ready
+    needs:
+      - {kind: Secret, name: "{spec.bootstrap.initdb.secret.name}"}
+      - {kind: Secret, name: "{spec.superuserSecret.name}"}
+      - {kind: Secret, name: "{spec.certificates.serverTLSSecret}"}
+      - {kind: Secret, name: "{spec.certificates.serverCASecret}"}
+    creates:
+      - {kind: Secret, name: "{metadata.name}-app"}
+      - {kind: Secret, name: "{metadata.name}-superuser"}
+      - {kind: Secret, name: "{metadata.name}-ca"}
+      - {kind: Service, name: "{metadata.name}-rw", port: 5432}
+      - {kind: Service, name: "{metadata.name}-ro", port: 5432}
+      - {kind: Service, name: "{metadata.name}-r", port: 5432}
+  - group: postgresql.cnpg.io
+    kind: Pooler
+    creates: [{kind: Service, name: "{metadata.name}", port: 5432}]
+  - group: postgresql.cnpg.io
+    kind: [Pooler, Backup, ScheduledBackup, Database, Publication, Subscription]
+    needs: [{group: postgresql.cnpg.io, kind: Cluster, name: "{spec.cluster.name}"}]
+  - group: postgresql.cnpg.io
+    kind: [Database, Publication, Subscription]
+    finalizer: true

@@ -1,0 +1,11 @@
+# Envoy Gateway: its certgen Job writes the control plane's certificates under fixed names.
+apiVersion: postrender/v1
+kind: Policy
+kinds:
+  - group: batch
+    kind: Job
+    when: {command: "envoy-gateway certgen*"}
+    creates:
+      - {kind: Secret, name: envoy-gateway}
+      - {kind: Secret, name: envoy}
+      - {kind: Secret, name: envoy-rate-limit}

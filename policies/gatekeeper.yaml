@@ -1,0 +1,26 @@
+# Gatekeeper: each ConstraintTemplate becomes a CRD, some time after it is applied.
+apiVersion: postrender/v1
+kind: Policy
+kinds:
+  - group: templates.gatekeeper.sh
+    kind: ConstraintTemplate
+    version: v1
+    scope: Cluster
+    operator: {images: ["*/gatekeeper:*", "*/gatekeeper@*"]}
+    finalizer: false
+    createsKind: {group: constraints.gatekeeper.sh, kind: "{spec.crd.spec.names.kind}"}
+  - group: constraints.gatekeeper.sh
+    kind: "*"
+    version: v1beta1
+    plural: "{kind}"
+    scope: Cluster
+    operator: {images: ["*/gatekeeper:*", "*/gatekeeper@*"]}
+    finalizer: false
+    definedAtRunTime: true
+  - group: mutations.gatekeeper.sh
+    kind: "*"
+    version: v1
+    plural: "{kind}"
+    scope: Cluster
+    operator: {images: ["*/gatekeeper:*", "*/gatekeeper@*"], until: exists}
+    finalizer: false

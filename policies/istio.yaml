@@ -1,0 +1,9 @@
+# Istio's in-cluster operator, which removes the control plane before it lets an IstioOperator go.
+apiVersion: postrender/v1
+kind: Policy
+kinds:
+  - group: install.istio.io
+    kind: IstioOperator
+    version: v1alpha1
+    operator: {images: ["*istio*/operator:*", "*istio*/operator@*"]}
+    finalizer: true

@@ -1,0 +1,13 @@
+# kube-webhook-certgen: one Job writes a certificate Secret, and another patches its CA into webhooks.
+apiVersion: postrender/v1
+kind: Policy
+kinds:
+  - group: batch
+    kind: Job
+    when: {image: "*kube-webhook-certgen*", command: ["create *", "* create *"]}
+    creates: [{kind: Secret, name: "{--secret-name}", namespace: "{--namespace}"}]
+  - group: batch
+    kind: Job
+    when: {image: "*kube-webhook-certgen*", command: ["patch *", "* patch *"]}
+    needs: [{kind: Secret, name: "{--secret-name}", namespace: "{--namespace}"}]
+    suppliesCA: {name: "{--webhook-name|--apiservice-name}"}

@@ -1,0 +1,15 @@
+# OpenTelemetry Operator. A collector's finalizer removes the cluster-scoped RBAC made for it.
+apiVersion: postrender/v1
+kind: Policy
+kinds:
+  - group: opentelemetry.io
+    kind: "*"
+    version: v1alpha1
+    operator: {images: "*/opentelemetry-operator:*"}
+    finalizer: false
+  - group: opentelemetry.io
+    kind: OpenTelemetryCollector
+    version: v1beta1
+    finalizer: true
+    needs: [{kind: ServiceAccount, name: "{spec.serviceAccount}"}]
+    creates: [{kind: Service, name: "{metadata.name}-collector"}]

@@ -1,0 +1,25 @@
+# Prometheus Operator. Its objects may arrive before it does, and go without its help.
+apiVersion: postrender/v1
+kind: Policy
+kinds:
+  - group: monitoring.coreos.com
+    kind: "*"
+    version: v1
+    operator: {images: "*/prometheus-operator:*", until: exists}
+    finalizer: false
+  - group: monitoring.coreos.com
+    kind: [Prometheus, PrometheusAgent, Alertmanager, ThanosRuler]
+    ready: Available
+    needs:
+      - {kind: ServiceAccount, name: "{spec.serviceAccountName}"}
+      - {kind: Secret, name: "{spec.secrets.*}"}
+      - {kind: ConfigMap, name: "{spec.configMaps.*}"}
+  - group: monitoring.coreos.com
+    kind: [PrometheusAgent, AlertmanagerConfig, ScrapeConfig]
+    version: v1alpha1
+  - group: monitoring.coreos.com
+    kind: Prometheus
+    creates: [{kind: Service, name: prometheus-operated, port: 9090}]
+  - group: monitoring.coreos.com
+    kind: Alertmanager
+    creates: [{kind: Service, name: alertmanager-operated, port: 9093}]

@@ -1,0 +1,11 @@
+# Sealed Secrets: the controller decrypts a SealedSecret into a Secret of the same name.
+apiVersion: postrender/v1
+kind: Policy
+kinds:
+  - group: bitnami.com
+    kind: SealedSecret
+    version: v1alpha1
+    operator: {images: "*sealed-secrets-controller*"}
+    ready: Synced
+    finalizer: false
+    creates: [{kind: Secret, name: "{metadata.name}"}]

@@ -1,0 +1,220 @@
+"""Every rule by its stable name. A test keeps docs/rules.md in step with this table."""
+
+from typing import NamedTuple
+
+
+class Rule(NamedTuple):
+    outcome: str
+    """What will happen."""
+    symptom: str
+    """The error that the user would see."""
+    remedy: str
+
+
+_NO_ERROR = "none"
+_STUCK_POD = (
+    "`timed out waiting for the condition`, with a pod in CreateContainerConfigError or never created"
+)
+
+RULES = {
+    "hook-order": Rule(
+        "A hook runs before another hook that it needs.",
+        _STUCK_POD,
+        "Give the prerequisite a lower `helm.sh/hook-weight`.",
+    ),
+    "hook-order-tie": Rule(
+        "A hook shares a weight with its prerequisite, so only names and kinds keep them in order.",
+        "now and then `serviceaccount not found`, or `forbidden` in the Job's log",
+        "Give the prerequisite a lower `helm.sh/hook-weight`.",
+    ),
+    "hook-events": Rule(
+        "A prerequisite is a hook for other events, and may be missing or stale at this one.",
+        _STUCK_POD,
+        "Add the event to the prerequisite's `helm.sh/hook`, or make it an ordinary object.",
+    ),
+    "hook-needs-ordinary": Rule(
+        "On a first install, a hook waits for an ordinary object that is applied only after it.",
+        "`failed pre-install: timed out waiting for the condition`, or a sync stuck in PreSync",
+        "Run the hook post-install, make the prerequisite a hook, or install the prerequisite beforehand.",
+    ),
+    "needs-later-phase": Rule(
+        "An object needs a hook of a later phase.",
+        _STUCK_POD,
+        "Move the prerequisite to an earlier event, or the object to a later one.",
+    ),
+    "needs-deleted": Rule(
+        "An object needs something that a delete policy or the uninstall has already removed.",
+        _STUCK_POD,
+        "Drop `hook-succeeded` from the prerequisite, or give the hook its own copy for this event.",
+    ),
+    "waits-for-post-install": Rule(
+        "A workload waits for a post-install hook, which waits for the workload.",
+        "`context deadline exceeded`, or a sync stuck with pods in Init",
+        "Make the Job an ordinary object or a pre-install hook; under Flux, or set `disableWait`.",
+    ),
+    "not-awaited": Rule(
+        "A pod starts before what it needs is up.",
+        "`connection refused` in its log, then `BackoffLimitExceeded`",
+        "Let postrender add a wait container, or retry in the container itself.",
+    ),
+    "crd-not-ready": Rule(
+        "A custom resource is sent before its kind exists.",
+        "`no matches for kind`",
+        "Use target helm, flux or argocd; or move the CRD to `crds/`, or the resource to a later release.",
+    ),
+    "crd-race": Rule(
+        "A custom resource follows its CRD with nothing waiting in between.",
+        "now and then `no matches for kind`",
+        "Use target argocd, which adds a gate; or let the deployer retry.",
+    ),
+    "dry-run-unknown-kind": Rule(
+        "Argo CD's dry run fails the whole sync while the kind is unknown.",
+        "`the server could not find the requested resource`",
+        "Add `SkipDryRunOnMissingResource=true` to `argocd.argoproj.io/sync-options`.",
+    ),
+    "webhook-not-ready": Rule(
+        "An object is sent through a fail-closed webhook whose backend or CA is not there yet.",
+        "`failed calling webhook`, with `connection refused` or an x509 error",
+        "Use target helm, flux or argocd; or move the object to a later release.",
+    ),
+    "operator-removed-first": Rule(
+        "The operator is deleted while its resources still carry its finalizer.",
+        "resources, CRDs or a namespace stuck in Terminating",
+        "Use target helm or flux for a teardown Job; under Argo CD, put the operator in an earlier wave.",
+    ),
+    "left-behind": Rule(
+        "A deferred custom resource stays after the uninstall.",
+        _NO_ERROR,
+        "Set `teardown: true` for it in a rule, if its operator may clean up after it.",
+    ),
+    "wave-order": Rule(
+        "An object is in an earlier wave than something that it needs, so its wave does not finish.",
+        "a sync stuck at `waiting for healthy state`, or failed as Degraded",
+        "Put the prerequisite in the same wave or an earlier one.",
+    ),
+    "wave-race": Rule(
+        "An object shares a wave with something that must be ready first.",
+        "retries; a resource that is Degraded meanwhile fails the sync",
+        "Put the prerequisite in an earlier wave.",
+    ),
+    "wave-hangs": Rule(
+        "Argo CD waits for an object that may never become healthy there.",
+        "a sync stuck at `waiting for healthy state`",
+        "Put a claim in the wave of its first pod, and the others in the last wave.",
+    ),
+    "cycle": Rule(
+        "Objects wait for each other.",
+        "a timeout, or a sync that never ends",
+        "Remove one of the needs, or let it end at `until: exists`.",
+    ),
+    "apply-order": Rule(
+        "A plain apply sends an object before its prerequisite.",
+        "`namespaces not found` or `no matches for kind`; pods retry",
+        "Put the prerequisite first.",
+    ),
+    "hook-applied-plainly": Rule(
+        "A delete, test or rollback hook runs at install.",
+        "none: a clean-up Job simply does its work",
+        "Render with target kubectl, which drops it.",
+    ),
+    "hook-dropped": Rule(
+        "A delete, test or rollback hook is left out of the output.",
+        _NO_ERROR,
+        "Run it by hand at its moment, or deploy with Helm.",
+    ),
+    "hook-backoff-limit": Rule(
+        "A failing hook Job is still retrying when the deployer gives up, which hides the cause.",
+        "`timed out waiting for the condition`",
+        "Set `backoffLimit` to 4 or less.",
+    ),
+    "no-gate": Rule(
+        "Nothing waits until a run-time CRD is served or a webhook answers.",
+        "`no matches for kind` or `failed calling webhook`, here or in the next release",
+        "Let postrender add a gate Job.",
+    ),
+    "no-teardown": Rule(
+        "Nothing holds the uninstall until custom resources are gone.",
+        "resources stuck in Terminating",
+        "Let postrender add a teardown Job.",
+    ),
+    "fix-declined": Rule(
+        "postrender leaves a fix out, because it could not be made whole and safe.",
+        "that of the finding which stays",
+        "Remove the obstacle that the message names, or change the chart.",
+    ),
+    "long-lived-hook": Rule(
+        "An object that must last is a hook: each of its events recreates it, and it outlives the release.",
+        "lost data, rotated keys, `Unauthorized` in running pods, or leftovers after an uninstall",
+        "Make it an ordinary object, and give the hook a copy.",
+    ),
+    "webhook-blocks-itself": Rule(
+        "A fail-closed webhook intercepts its own pods, so once they are all down none can start.",
+        "`failed calling webhook` in the events of its own ReplicaSet",
+        "Exclude its namespace or pods with a selector.",
+    ),
+    "webhook-outlives-backend": Rule(
+        "A fail-closed webhook stays after the uninstall, and rejects all that it intercepts.",
+        "`failed calling webhook`, with `service not found`",
+        "Make it an ordinary object, or name it under the setting `leftovers`.",
+    ),
+    "job-ttl": Rule(
+        "An ordinary Job deletes itself, and Argo CD creates it again.",
+        "an Application that is always OutOfSync",
+        "Make it a hook, or drop `ttlSecondsAfterFinished`.",
+    ),
+    "job-immutable": Rule(
+        "An upgrade that changes an ordinary Job's pod is refused.",
+        "`spec.template: Invalid value: field is immutable`",
+        "Make it a hook, or put the revision in its name.",
+    ),
+    "mesh-keeps-job-alive": Rule(
+        "A mesh sidecar keeps running after a hook Job's work, so the Job never completes.",
+        "`timed out waiting for the condition`, with the pod at 1/2 ready",
+        "Opt the pod out of injection, or use native sidecars.",
+    ),
+    "upgrade-hook-on-first-sync": Rule(
+        "Argo CD cannot tell an install from an upgrade, and runs an upgrade hook on the first sync.",
+        "a hook that fails on a cluster without the application",
+        "Make the hook tolerate a fresh install, or switch it off in the chart's values.",
+    ),
+    "bad-order-value": Rule(
+        "A weight or wave that is no quoted integer counts as 0, or fails the deployer.",
+        "`cannot unmarshal number into Go struct field`, or none",
+        'Write a quoted integer such as "-5".',
+    ),
+    "unknown-hook": Rule(
+        "The deployer drops an object whose hook name it does not know.",
+        "`skipping unknown hook`, or none",
+        "Correct the name.",
+    ),
+    "stray-hook-annotation": Rule(
+        "A non-hook has hook annotations. Helm ignores them; Argo CD takes a weight for a wave.",
+        _NO_ERROR,
+        "Add `helm.sh/hook`, or remove them.",
+    ),
+    "duplicate-object": Rule(
+        "Two objects have one identity. Helm fails or overwrites, Argo CD keeps the last, and Flux refuses.",
+        "`already exists`, RepeatedResourceWarning, or `may not add resource with an already registered id`",
+        "Rename or remove one.",
+    ),
+    "near-miss": Rule(
+        "A reference misses an object of the stream by a few letters, or by its namespace.",
+        _STUCK_POD,
+        "Correct the name or the namespace.",
+    ),
+    "outside-stream": Rule(
+        "An object needs something that the stream neither holds nor is known to create.",
+        "none, if it exists in the cluster",
+        "Create it beforehand, or describe its maker under `kinds`.",
+    ),
+    "not-understood": Rule(
+        "A field has a type that Kubernetes refuses, so postrender leaves the object as it is.",
+        "`cannot unmarshal`, or a validation error",
+        "Correct the field.",
+    ),
+    "no-effect": Rule(
+        "A policy rule matches nothing, or a silencing does not count.",
+        _NO_ERROR,
+        "Correct it, or remove it.",
+    ),
+}

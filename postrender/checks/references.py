@@ -1,0 +1,63 @@
+"""References that lead out of the stream, or in a circle."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from postrender.findings import Finding
+from postrender.kube.fields import dotted
+from postrender.kube.resource import ObjectId, Resource
+from postrender.needs.model import Absent
+from postrender.plan.model import Situation
+
+
+def cycles(situation: Situation) -> Iterator[Finding]:
+    first = {path: key for key, path in sorted(situation.graph.cycles.items(), reverse=True)}
+    for path, key in first.items():
+        yield Finding("cycle", "error", situation.release.by_key[key], f"waits for itself: {path}")
+
+
+def absent_objects(situation: Situation) -> Iterator[Finding]:
+    graph = situation.graph
+    declared = [
+        Absent(item.dependent, item.subject, ())
+        for item in graph.remote
+        if isinstance(item.subject, ObjectId)
+    ]
+    absent = [item for item in (*graph.absent, *declared) if item.target not in graph.products.objects]
+    by_spelling: dict[tuple[str, str], list[Resource]] = defaultdict(list)
+    kinds = {item.target.kind for item in absent}
+    for resource in situation.release:
+        # An object that something uses is not the one that was meant, but a neighbour.
+        if resource.kind in kinds and not resource.role and not graph.needs_on(resource):
+            for spelling in _spellings(resource.name):
+                by_spelling[resource.kind, spelling].append(resource)
+    for dependent, target, path, _ in absent:
+        near = (
+            other
+            for spelling in _spellings(target.name)
+            for other in by_spelling.get((target.kind, spelling), ())
+        )
+        meant = next((other for other in near if _may_be_meant(other, target)), None)
+        named = f"names {target}" + (f" in {dotted(path)}" if path else "")
+        if not meant:
+            yield Finding("outside-stream", "note", dependent, f"{named}, which is not in the stream", path)
+        elif meant.name == target.name:
+            where = f"in namespace {meant.namespace}, not {target.namespace}"
+            yield Finding(
+                "near-miss", "warning", dependent, f"{named}, which the stream has {where}", path, meant
+            )
+        else:
+            yield Finding("near-miss", "warning", dependent, f"{named}; did you mean {meant}?", path, meant)
+
+
+def _spellings(name: str) -> list[str]:
+    """Two names share one of these when a letter is added, dropped, changed, or swapped with the next."""
+    name = name.lower()[:253]
+    return [name, *(name[:index] + name[index + 1 :] for index in range(len(name) if len(name) > 4 else 0))]
+
+
+def _may_be_meant(other: Resource, target: ObjectId) -> bool:
+    if other.name == target.name:
+        return other.namespace != target.namespace
+    differs_in_letters = other.name.rstrip("0123456789") != target.name.rstrip("0123456789")
+    return other.namespace == target.namespace and differs_in_letters

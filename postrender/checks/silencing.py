@@ -1,0 +1,46 @@
+"""Findings that the user has accepted, with a reason, on the object or in a policy."""
+
+from collections.abc import Iterator
+
+from postrender.checks.catalog import RULES
+from postrender.findings import Finding
+from postrender.kube.annotations import IGNORE
+from postrender.kube.resource import Resource
+from postrender.plan.model import Situation
+from postrender.policy.types import nearest
+
+
+def _annotated(resource: Resource) -> list[tuple[str, str]]:
+    items = (item.partition(":") for item in resource.annotations.get(IGNORE, "").split(";") if item.strip())
+    return [(rule.strip(), reason.strip()) for rule, _, reason in items]
+
+
+def is_silenced(situation: Situation, finding: Finding) -> bool:
+    if not (resource := finding.resource):
+        return False
+    rules = situation.graph.rules.get(resource.key, [])
+    return any(rule == finding.rule and reason for rule, reason in _annotated(resource)) or any(
+        entry["rule"] == finding.rule for rule in rules for entry in rule.value.get("ignore", [])
+    )
+
+
+def without_effect(situation: Situation) -> Iterator[Finding]:
+    def unknown(name: str) -> str:
+        return f"silences {name[:40]!r}, which is no rule; did you mean {nearest(name[:40], RULES)}?"
+
+    matched = {id(rule) for rules in situation.graph.rules.values() for rule in rules}
+    for rule in situation.graph.policy.rules:
+        if not rule.built_in and id(rule) not in matched:
+            yield Finding("no-effect", "warning", None, f"{rule.title} matches nothing")
+        for entry in rule.value.get("ignore", []):
+            if entry["rule"] not in RULES:
+                yield Finding("no-effect", "warning", None, f"{rule.title} {unknown(entry['rule'])}")
+    for resource in situation.release:
+        for name, reason in _annotated(resource):
+            if name not in RULES or not reason:
+                message = (
+                    f'silences {name} without a reason; write "{name}: why"'
+                    if name in RULES
+                    else unknown(name)
+                )
+                yield Finding("no-effect", "warning", resource, message, ("metadata", "annotations", IGNORE))

@@ -1,0 +1,82 @@
+"""The tree of commands."""
+
+from contextlib import redirect_stderr
+from io import StringIO
+from typing import Annotated
+
+import typer
+
+from postrender import __version__
+from postrender.cli import argocd, flux, rendering
+from postrender.cli.console import complain, emit
+from postrender.cli.options import InputFile, Namespace, PolicyPaths, ReportFile, Strict, TargetName
+from postrender.cli.shortcut import VALUE_OPTIONS
+
+_OWN_OPTIONS = ("--help", "-h", "--version", "--install-completion", "--show-completion")
+
+app = typer.Typer(
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        emit(f"postrender {__version__}\n")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit."),
+    ] = False,
+) -> None:
+    """Works out what each object of a rendered Helm chart needs, and makes the deployer keep that order.
+
+    With no command, it is `postrender render`: standard input to standard output, as Helm calls it.
+    """
+
+
+@app.command()
+def render(
+    file: InputFile = None,
+    policy: PolicyPaths = None,
+    target: TargetName = None,
+    namespace: Namespace = None,
+    strict: Strict = False,
+    report: ReportFile = None,
+) -> None:
+    """Rewrite a rendered chart."""
+    rendering.run(rendering.Request(file, tuple(policy or ()), target, namespace, strict, report))
+
+
+_argocd = typer.Typer(help="The Argo CD config management plugin.", rich_markup_mode=None)
+_argocd.command()(argocd.generate)
+app.add_typer(_argocd, name="argocd")
+app.command()(flux.flux)
+
+
+def with_command(arguments: list[str]) -> list[str]:
+    """Options may come before the command, and with no command it is `render`."""
+    if arguments and arguments[0].partition("=")[0] in _OWN_OPTIONS:
+        return arguments
+    index = 0
+    while index < len(arguments) and arguments[index].startswith("-"):
+        index += 2 if arguments[index] in VALUE_OPTIONS else 1
+    if index >= len(arguments):
+        return ["render", *arguments]
+    return [*arguments[index:], *arguments[:index]]
+
+
+def run(arguments: list[str]) -> None:
+    usage = StringIO()
+    try:
+        with redirect_stderr(usage):
+            app(with_command(arguments), prog_name="postrender")
+    finally:
+        # typer prints a usage error to stderr, which Helm 4 would hide.
+        if usage.getvalue():
+            complain(usage.getvalue())

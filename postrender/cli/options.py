@@ -1,0 +1,60 @@
+"""The options that several commands share."""
+
+from typing import Annotated
+
+import typer
+
+from postrender.cli.rendering import policy_paths
+
+__all__ = ["InputFile", "Namespace", "PolicyPaths", "ReportFile", "Strict", "TargetName", "policy_paths"]
+
+
+def _targets() -> list[str]:
+    from postrender.policy.format import TARGET_NAMES
+
+    return list(TARGET_NAMES)
+
+
+InputFile = Annotated[
+    str | None, typer.Argument(metavar="[FILE]", help="The rendered chart. Default: standard input.")
+]
+PolicyPaths = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--policy",
+        "-p",
+        metavar="PATH",
+        help="A policy file or folder, on top of the built-in ones. Repeatable; later wins."
+        "  [env var: POSTRENDER_POLICY]",
+    ),
+]
+TargetName = Annotated[
+    str | None,
+    typer.Option(
+        "--target",
+        "-t",
+        metavar="NAME",
+        envvar="POSTRENDER_TARGET",
+        autocompletion=_targets,
+        help="Who applies the output: all (the default), helm, flux, argocd, helm3 or kubectl.",
+    ),
+]
+Namespace = Annotated[
+    str | None,
+    typer.Option(
+        "--namespace",
+        "-n",
+        metavar="NAME",
+        envvar="POSTRENDER_NAMESPACE",
+        help="The release namespace. Default: inferred from the stream.",
+    ),
+]
+Strict = Annotated[
+    bool, typer.Option("--strict", envvar="POSTRENDER_STRICT", help="Fail if an error cannot be repaired.")
+]
+ReportFile = Annotated[
+    str | None,
+    typer.Option(
+        "--report", metavar="FILE", envvar="POSTRENDER_REPORT", help="Write every edit and finding as JSON."
+    ),
+]

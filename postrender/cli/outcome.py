@@ -1,0 +1,41 @@
+"""What every command that rewrites does before it prints."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING
+
+from postrender.cli.console import complain, tell
+from postrender.errors import PostrenderError
+
+if TYPE_CHECKING:
+    from postrender.pipeline import Rendering
+
+
+def conclude(rendering: Rendering, strict: bool, report: str | None) -> None:
+    """Writes the report and tells what stays wrong. Under `strict`, an error ends the run with status 1."""
+    if report:
+        _write_report(rendering, report)
+    findings = [finding for finding in rendering.findings if finding.severity != "note"]
+    if not findings:
+        return
+    from postrender.views.records import finding_records
+    from postrender.views.text import brief
+
+    text = brief(finding_records(findings, rendering.stream))
+    if strict and any(finding.severity == "error" for finding in findings):
+        complain(f"{text}postrender: --strict: stopping, because an error could not be repaired.")
+        sys.exit(1)
+    tell(text)
+
+
+def _write_report(rendering: Rendering, path: str) -> None:
+    from postrender.views.report import report
+
+    try:
+        with open(path, "w", encoding="utf-8") as file:
+            file.write(report(rendering))
+    except OSError as error:
+        raise PostrenderError(
+            f"{path}: cannot write the report: {error.strerror}. Choose another path."
+        ) from error

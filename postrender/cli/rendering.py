@@ -1,0 +1,34 @@
+"""The `render` command, free of typer so that `shortcut` can run it too."""
+
+import os
+from typing import NamedTuple
+
+from postrender.cli.console import emit, read_input
+from postrender.cli.outcome import conclude
+
+
+class Request(NamedTuple):
+    file: str | None = None
+    policy: tuple[str, ...] = ()
+    target: str | None = None
+    namespace: str | None = None
+    strict: bool = False
+    report: str | None = None
+
+
+def policy_paths(given: list[str] | tuple[str, ...] | None) -> list[str]:
+    """The options if there are any, else the variable, which is a list like PATH."""
+    return list(given or filter(None, os.environ.get("POSTRENDER_POLICY", "").split(os.pathsep)))
+
+
+def run(request: Request) -> None:
+    from postrender.pipeline import Options, render
+    from postrender.policy import load_policy
+
+    # The input comes first: Helm reports a broken pipe, and not our message, if we leave it unread.
+    raw, name = read_input(request.file)
+    options = Options(request.target, request.namespace, load_policy(policy_paths(request.policy)))
+    rendering = render(raw, options, name)
+    output = rendering.output
+    conclude(rendering, request.strict, request.report)
+    emit(output)

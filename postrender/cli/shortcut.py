@@ -1,0 +1,52 @@
+"""Runs a plain `render` without importing typer, which takes longer than a small chart does.
+
+Anything that is not plainly a render is left to typer. A test compares the two on generated command lines.
+"""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from postrender.cli import rendering
+
+VALUE_OPTIONS = {
+    "-p": "policy",
+    "--policy": "policy",
+    "-t": "target",
+    "--target": "target",
+    "-n": "namespace",
+    "--namespace": "namespace",
+    "--report": "report",
+}
+_BOOLEANS = {"": False, "0": False, "false": False, "1": True, "true": True}
+
+
+def try_render(arguments: list[str]) -> bool:
+    request = None if "_POSTRENDER_COMPLETE" in os.environ else parse(arguments, os.environ)
+    if request:
+        rendering.run(request)
+    return request is not None
+
+
+def parse(arguments: list[str], environment: Mapping[str, str]) -> rendering.Request | None:
+    given: dict[str, Any] = {
+        name: environment.get(f"POSTRENDER_{name.upper()}") or None
+        for name in ("target", "namespace", "report")
+    }
+    if (strict := _BOOLEANS.get(environment.get("POSTRENDER_STRICT", ""))) is None:
+        return None
+    named = arguments[:1] == ["render"]
+    words = iter(arguments[named:])
+    for word in words:
+        option, equals, value = word.partition("=") if word.startswith("--") else (word, "", "")
+        if word == "--strict":
+            strict = True
+        elif name := VALUE_OPTIONS.get(option):
+            if not (value := value if equals else next(words, "")):
+                return None
+            given[name] = (*given.get(name, ()), value) if name == "policy" else value
+        elif named and not word.startswith("-") and "file" not in given:
+            given["file"] = word
+        else:
+            return None
+    return rendering.Request(strict=strict, **given)

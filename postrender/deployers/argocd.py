@@ -1,0 +1,180 @@
+"""The order in which Argo CD syncs and deletes an Application."""
+
+from functools import lru_cache
+
+from postrender.deployers.base import KIND_ORDER, Stage, Timing, in_steps, is_incidental, outlives_deletion
+from postrender.kube import annotations as a
+from postrender.kube.fields import dig, number, text
+from postrender.kube.kinds import CRD
+from postrender.kube.release import Release
+from postrender.kube.resource import Resource
+from postrender.needs.graph import Graph
+from postrender.needs.model import Cause, Need
+
+NAME = "Argo CD"
+SYNC_PHASES = ("PreSync", "Sync", "PostSync")
+DELETE_PHASES = ("PreDelete", "PostDelete")
+HOISTED = frozenset({Cause.NAMESPACE, Cause.CRD})
+"""Argo CD itself moves a Namespace or CRD in front of the first object that uses it."""
+
+_RANKS = {kind: rank for rank, kind in enumerate(KIND_ORDER)}
+_OVERRIDING = frozenset({*SYNC_PHASES, "SyncFail", "Skip"})
+_FROM_HELM = {
+    "pre-install": "PreSync",
+    "pre-upgrade": "PreSync",
+    "post-install": "PostSync",
+    "post-upgrade": "PostSync",
+    "pre-delete": "PreDelete",
+    "post-delete": "PostDelete",
+}
+
+
+@lru_cache(maxsize=1024)
+def _phases(own: str | None, helm: str | None) -> tuple[str, ...]:
+    if own is None and helm in (None, "crd-install"):
+        return ("Sync",)
+    named = set(a.items(own or ""))
+    inherited = {_FROM_HELM.get(event, "") for event in a.items(helm or "")}
+    named |= inherited & {*DELETE_PHASES} if named & _OVERRIDING else inherited
+    return tuple(phase for phase in (*SYNC_PHASES, *DELETE_PHASES) if phase in named)
+
+
+def phases_of(resource: Resource) -> tuple[str, ...]:
+    """In their order; none for an object that is never applied."""
+    return _phases(resource.annotations.get(a.ARGO_HOOK), resource.annotations.get(a.HOOK))
+
+
+def is_hook(resource: Resource) -> bool:
+    return (
+        a.ARGO_HOOK in resource.annotations
+        or resource.annotations.get(a.HOOK, "crd-install") != "crd-install"
+    )
+
+
+def is_removed_on_success(resource: Resource) -> bool:
+    return is_hook(resource) and (
+        "HookSucceeded" in resource.annotation_items(a.ARGO_DELETE_POLICY)
+        or "hook-succeeded" in resource.annotation_items(a.HOOK_DELETE_POLICY)
+    )
+
+
+def survives_deletion(resource: Resource) -> bool:
+    return (
+        resource.is_kept
+        or resource.core_kind == CRD
+        or "Delete=false" in resource.annotation_items(a.SYNC_OPTIONS)
+    )
+
+
+def sync_order(resource: Resource) -> tuple[int, int, str]:
+    """Within a phase."""
+    return resource.wave, _RANKS.get(resource.kind, len(_RANKS)), resource.name
+
+
+def timing(need: Need, phase: str) -> Timing:
+    other = need.prerequisite
+    phases = phases_of(other)
+    synced = [name for name in phases if name in SYNC_PHASES]
+    outlasts_sync = need.dependent.is_long_running or phase in DELETE_PHASES
+    if phase in DELETE_PHASES and phase in phases:
+        return Timing.TOGETHER
+    if not synced:
+        return Timing.NEVER
+    if not outlives_deletion(need):
+        if phase == "PostDelete" and not survives_deletion(other):
+            return Timing.GONE
+        if outlasts_sync and is_removed_on_success(other) and not is_removed_on_success(need.dependent):
+            return Timing.GONE
+        if phase in DELETE_PHASES and is_removed_on_success(other):
+            return Timing.GONE
+    if phase in phases:
+        return Timing.TOGETHER
+    if phase in DELETE_PHASES or SYNC_PHASES.index(synced[0]) < SYNC_PHASES.index(phase):
+        return Timing.EARLIER
+    return Timing.LATER
+
+
+def is_in_force(need: Need, phase: str) -> bool:
+    """A webhook matters only to an object that a first sync sends after its configuration."""
+    if not need.via or need.via.core_kind == CRD:
+        return True
+    phases = [name for name in phases_of(need.via) if name in SYNC_PHASES]
+    if not phases or phase not in SYNC_PHASES:
+        return False
+    place = SYNC_PHASES.index(phases[0]), sync_order(need.via)
+    return place < (SYNC_PHASES.index(phase), sync_order(need.dependent))
+
+
+def wave_gap(graph: Graph, need: Need, phase: str) -> int | None:
+    """How many waves the prerequisite must be ahead, within one phase; None if any order will do."""
+    resource, other, cause = need.dependent, need.prerequisite, need.cause
+    if cause in HOISTED or is_incidental(need, is_hook(other)) or not is_in_force(need, phase):
+        return None
+    if cause is Cause.OPERATOR:
+        if need.until == "ready" or (not is_hook(resource) and graph.operators.may_finalize(resource, other)):
+            return 1
+        return 0 if "ready" in graph.policy.describe(resource.group, resource.kind) else None
+    if cause in (Cause.BACKEND, Cause.CA):
+        return int(other.is_custom) if resource.core_kind == "APIService" else None
+    if cause is Cause.WEBHOOK and need.until == "exists":
+        return None
+    if cause is Cause.CLAIM:
+        return 0
+    if is_hook(resource) and is_hook(other) and other.is_passive and not other.role:
+        return 1
+    if need.patient:
+        return 0
+    if cause is Cause.PRODUCT:
+        return int(other.is_custom or not resource.pod or (is_hook(resource) and is_hook(other)))
+    if cause is Cause.ADDRESS:
+        one_attempt = number(resource.data, "spec", "backoffLimit") == 0 or resource.core_kind == "Pod"
+        return int(need.until == "ready" and one_attempt and not (resource.pod and resource.pod.waiter))
+    if cause is Cause.CLASS:
+        # A controller retries a refused pod; nobody retries a bare one.
+        return int(resource.core_kind == "Pod" and other.kind != "StorageClass")
+    return int(need.until != "exists" or (cause is Cause.DECLARED and not resource.pod))
+
+
+def why_it_may_hang(resource: Resource) -> str | None:
+    """For an object whose health waits on something that no wave supplies."""
+    kind = resource.core_kind
+    if kind == "Ingress" or (kind == "Service" and text(resource.data, "spec", "type") == "LoadBalancer"):
+        return "is healthy only once it has an address"
+    if kind == "HorizontalPodAutoscaler":
+        return "is Degraded until it has metrics"
+    if (kind, True) in (
+        ("Deployment", dig(resource.data, "spec", "paused")),
+        ("Job", dig(resource.data, "spec", "suspend")),
+    ):
+        return "is suspended, and so never healthy"
+    return None
+
+
+class ArgoCd:
+    name = NAME
+
+    def is_hook(self, resource: Resource) -> bool:
+        return is_hook(resource)
+
+    def stages(self, release: Release) -> list[Stage]:
+        ordered = sorted(release, key=sync_order)
+        members = {
+            phase: [resource for resource in ordered if phase in phases_of(resource)]
+            for phase in (*SYNC_PHASES, *DELETE_PHASES)
+        }
+        stages = []
+        for phase in SYNC_PHASES:
+            stages += in_steps("sync", phase, [(resource.wave, resource) for resource in members[phase]])
+        left = [
+            (resource.wave, resource)
+            for resource in reversed(ordered)
+            if {*phases_of(resource)} & {*SYNC_PHASES}
+            and not survives_deletion(resource)
+            and not is_removed_on_success(resource)
+        ]
+        before, after = (Stage("uninstall", phase, None, members[phase]) for phase in DELETE_PHASES)
+        return [
+            stage
+            for stage in (*stages, before, *in_steps("uninstall", "delete", left), after)
+            if stage.resources
+        ]

@@ -1,0 +1,73 @@
+"""Graph algorithms over integer nodes. None recurses, so a long chain cannot exhaust the stack."""
+
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
+
+Edges = Mapping[int, Sequence[int]]
+
+
+def components(nodes: Iterable[int], edges: Edges) -> list[list[int]]:
+    """Strongly connected components (Tarjan), each after all those that it has edges to."""
+    found: list[list[int]] = []
+    index: dict[int, int] = {}
+    low: dict[int, int] = {}
+    stack: list[int] = []
+    for root in nodes:
+        if root in index:
+            continue
+        index[root] = low[root] = len(index)
+        stack.append(root)
+        work = [(root, iter(edges.get(root, ())))]
+        while work:
+            node, rest = work[-1]
+            for following in rest:
+                if following not in index:
+                    index[following] = low[following] = len(index)
+                    stack.append(following)
+                    work.append((following, iter(edges.get(following, ()))))
+                    break
+                if following in low:
+                    low[node] = min(low[node], index[following])
+            else:
+                work.pop()
+                if work:
+                    low[work[-1][0]] = min(low[work[-1][0]], low[node])
+                if low[node] == index[node]:
+                    component = []
+                    while node in low:
+                        component.append(stack.pop())
+                        del low[component[-1]]
+                    found.append(component)
+    return found
+
+
+def component_numbers(nodes: Iterable[int], edges: Edges) -> dict[int, int]:
+    return {node: number for number, members in enumerate(components(nodes, edges)) for node in members}
+
+
+def reachable(starts: Iterable[int], edges: Edges) -> set[int]:
+    """The starts, and every node that a path leads to from them."""
+    seen = set(starts)
+    work = list(seen)
+    while work:
+        for following in edges.get(work.pop(), ()):
+            if following not in seen:
+                seen.add(following)
+                work.append(following)
+    return seen
+
+
+def shortest_path(start: int, goal: int, edges: Edges) -> list[int]:
+    """Both ends included; empty if there is none."""
+    previous = {start: start}
+    work = deque([start])
+    while work and goal not in previous:
+        node = work.popleft()
+        for following in edges.get(node, ()):
+            if following not in previous:
+                previous[following] = node
+                work.append(following)
+    path = [goal] if goal in previous else []
+    while path and path[-1] != start:
+        path.append(previous[path[-1]])
+    return path[::-1]

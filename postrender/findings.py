@@ -1,0 +1,26 @@
+"""One problem with one object. `checks.catalog` says what each rule means."""
+
+from typing import Literal, NamedTuple
+
+from postrender.kube.resource import Resource
+from postrender.stream import Path
+
+Severity = Literal["error", "warning", "note"]
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+
+
+class Finding(NamedTuple):
+    rule: str
+    severity: Severity
+    resource: Resource | None
+    message: str
+    path: Path = ()
+    """The field of `resource` at fault."""
+    other: Resource | None = None
+    """The prerequisite, where the finding is an unmet need."""
+    deployer: str = ""
+    fixable: bool = False
+
+    @property
+    def pair(self) -> tuple[int, int]:
+        return self.resource.key if self.resource else -1, self.other.key if self.other else -1

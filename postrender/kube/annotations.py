@@ -1,0 +1,54 @@
+"""The annotations of Helm, Argo CD and postrender, read exactly as their owners read them."""
+
+import re
+
+HOOK = "helm.sh/hook"
+HOOK_WEIGHT = "helm.sh/hook-weight"
+HOOK_DELETE_POLICY = "helm.sh/hook-delete-policy"
+HOOK_LOG_POLICY = "helm.sh/hook-output-log-policy"
+RESOURCE_POLICY = "helm.sh/resource-policy"
+
+ARGO_HOOK = "argocd.argoproj.io/hook"
+ARGO_DELETE_POLICY = "argocd.argoproj.io/hook-delete-policy"
+SYNC_WAVE = "argocd.argoproj.io/sync-wave"
+SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
+SKIP_DRY_RUN = "SkipDryRunOnMissingResource=true"
+
+SKIP = "postrender/skip"
+NEEDS = "postrender/needs"
+IGNORE = "postrender/ignore"
+DEFERRED = "postrender/deferred"
+ROLE_LABEL = "postrender/role"
+
+HELM_EVENTS = (
+    "pre-install",
+    "post-install",
+    "pre-upgrade",
+    "post-upgrade",
+    "pre-rollback",
+    "post-rollback",
+    "pre-delete",
+    "post-delete",
+    "test",
+)
+ARGO_HOOKS = ("PreSync", "Sync", "PostSync", "SyncFail", "Skip", "PreDelete", "PostDelete")
+
+_INTEGER = re.compile(r"[+-]?0*[0-9]{1,19}")
+
+
+def items(value: str) -> list[str]:
+    return [item.strip() for item in value.split(",") if item.strip()]
+
+
+def helm_hook_names(value: str) -> list[str]:
+    names = (item.strip().lower() for item in value.split(","))
+    return ["test" if name == "test-success" else name for name in names]
+
+
+def go_integer(value: str | None) -> int | None:
+    """Go's `Atoi`, which is stricter than `int`: no spaces, no underscores, 64 bits."""
+    if value is None or not _INTEGER.fullmatch(value):
+        return None
+    digits = int(value.lstrip("+-").lstrip("0") or "0")
+    parsed = -digits if value[0] == "-" else digits
+    return parsed if -(2**63) <= parsed < 2**63 else None

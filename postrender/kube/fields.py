@@ -1,0 +1,74 @@
+"""Reads fields of a manifest. A field of the wrong type reads as absent; `shapes` reports it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from postrender.stream import Path
+
+Data = dict[str, Any]
+
+
+def dig(data: Any, *path: str | int) -> Any:
+    for step in path:
+        if isinstance(data, dict):
+            data = data.get(step)
+        elif isinstance(data, list) and isinstance(step, int) and step < len(data):
+            data = data[step]
+        else:
+            return None
+    return data
+
+
+def text(data: Any, *path: str | int) -> str:
+    value = dig(data, *path)
+    return value if isinstance(value, str) else ""
+
+
+def number(data: Any, *path: str | int) -> int | None:
+    value = dig(data, *path)
+    return value if type(value) is int else None
+
+
+def mapping(data: Any, *path: str | int) -> Data:
+    value = dig(data, *path)
+    return value if isinstance(value, dict) else {}
+
+
+def sequence(data: Any, *path: str | int) -> list[Any]:
+    value = dig(data, *path)
+    return value if isinstance(value, list) else []
+
+
+def mappings(data: Any, *path: str | int) -> list[Data]:
+    return [item for item in sequence(data, *path) if isinstance(item, dict)]
+
+
+def texts(data: Any, *path: str | int) -> list[str]:
+    return [item for item in sequence(data, *path) if isinstance(item, str)]
+
+
+def as_text(value: Any) -> str:
+    """A scalar as its author meant it, where `true` or `5` was typed for a string."""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return str(value) if isinstance(value, str | int | float) else ""
+
+
+def text_map(data: Any, *path: str | int) -> dict[str, str]:
+    return {key: as_text(value) for key, value in mapping(data, *path).items()}
+
+
+def walk(data: Any, pattern: Path, at: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """Every non-null value at `pattern`, in which "*" stands for each item of a list."""
+    for position, step in enumerate(pattern):
+        if step == "*":
+            for index, item in enumerate(sequence(data)):
+                yield from walk(item, pattern[position + 1 :], (*at, *pattern[:position], index))
+            return
+        data = data.get(step) if isinstance(data, dict) else None
+    if data is not None:
+        yield (*at, *pattern), data
+
+
+def dotted(path: Path) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).lstrip(".")

@@ -1,0 +1,107 @@
+"""Whether the stream's NetworkPolicies let one pod reach another."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from postrender.kube.fields import Data, dig, mapping, mappings, number, text, texts
+from postrender.kube.release import Release
+from postrender.kube.resource import Resource
+from postrender.kube.selectors import selects
+
+_API_PORTS = (443, 6443)
+_DNS_PORT = 53
+
+
+class Network:
+    """Each question is answered with the policy that stands in the way, or None."""
+
+    def __init__(self, release: Release) -> None:
+        self._release = release
+        self._policies: dict[int, list[Resource]] = defaultdict(list)
+        self._all = release.of_kind("NetworkPolicy")
+        for policy in self._all:
+            for workload in release.selected(policy.namespace, mapping(policy.data, "spec", "podSelector")):
+                self._policies[workload.key].append(policy)
+
+    def blocks_service(self, client: Resource, service: Resource, port: int) -> Resource | None:
+        ports = mappings(service.data, "spec", "ports")
+        target = next((item.get("targetPort") for item in ports if item.get("port") == port), None) or port
+        for backend in self._release.backends(service):
+            names = _port_names(backend, target)
+            if policy := (
+                self._blocker(backend, "ingress", client, names)
+                or self._blocker(client, "egress", backend, names)
+            ):
+                return policy
+        return self._blocks_dns(client)
+
+    def blocks_outside(self, client: Resource, port: int) -> Resource | None:
+        return self._blocker(client, "egress", None, [port]) or self._blocks_dns(client)
+
+    def blocks_api(self, client: Resource) -> Resource | None:
+        return self._blocker(client, "egress", None, list(_API_PORTS))
+
+    def _blocks_dns(self, client: Resource) -> Resource | None:
+        policies = list(self._isolating(client, "egress"))
+        rules = [rule for policy in policies for rule in mappings(policy.data, "spec", "egress")]
+        return policies[0] if policies and not any(_opens(rule, [_DNS_PORT]) for rule in rules) else None
+
+    def _isolating(self, workload: Resource, direction: str) -> Iterator[Resource]:
+        assert workload.pod
+        if workload.key in self._release.by_key:
+            policies = self._policies[workload.key]
+        else:
+            policies = [
+                policy
+                for policy in self._all
+                if policy.namespace == workload.namespace
+                and selects(mapping(policy.data, "spec", "podSelector"), workload.pod.labels)
+            ]
+        for policy in policies:
+            default = ["Ingress", "Egress"] if dig(policy.data, "spec", "egress") else ["Ingress"]
+            if direction.title() in (texts(policy.data, "spec", "policyTypes") or default):
+                yield policy
+
+    def _blocker(
+        self, workload: Resource, direction: str, other: Resource | None, ports: list[object]
+    ) -> Resource | None:
+        policies = list(self._isolating(workload, direction))
+        for policy in policies:
+            for rule in mappings(policy.data, "spec", direction):
+                peers = mappings(rule, "from" if direction == "ingress" else "to")
+                if _opens(rule, ports) and (not peers or any(self._admits(policy, p, other) for p in peers)):
+                    return None
+        return policies[0] if policies else None
+
+    def _admits(self, policy: Resource, peer: Data, other: Resource | None) -> bool:
+        if other is None or other.pod is None:
+            return "ipBlock" in peer
+        if "ipBlock" in peer:
+            return False
+        if peer.get("namespaceSelector") is None:
+            in_namespace = other.namespace == policy.namespace
+        else:
+            labels = self._release.namespace_labels(other.namespace)
+            in_namespace = selects(mapping(peer, "namespaceSelector"), labels)
+        return in_namespace and selects(mapping(peer, "podSelector"), other.pod.labels)
+
+
+def _port_names(backend: Resource, target: object) -> list[object]:
+    """A container port by its number and by its name, since a policy may use either."""
+    assert backend.pod
+    for container in backend.pod.containers:
+        for port in mappings(container.data, "ports"):
+            names: list[object] = [number(port, "containerPort"), text(port, "name")]
+            if target in names:
+                return names
+    return [target]
+
+
+def _opens(rule: Data, names: list[object]) -> bool:
+    for port in mappings(rule, "ports") or [{}]:
+        first, last = number(port, "port"), number(port, "endPort")
+        if port.get("port") is None or port["port"] in names:
+            return True
+        if first and last and any(isinstance(name, int) and first <= name <= last for name in names):
+            return True
+    return False

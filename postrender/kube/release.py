@@ -1,0 +1,148 @@
+"""All the objects of one stream, with the look-ups that the other layers share."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+from postrender.kube.catalog import Api, Catalog, defined_kind
+from postrender.kube.fields import Data, mapping, mappings, sequence, text
+from postrender.kube.kinds import BINDINGS, CRD, GROUP_OF
+from postrender.kube.namespaces import ReleaseNamespace, infer_namespace
+from postrender.kube.resource import ObjectId, Place, Resource, group_of, is_in_crds_folder
+from postrender.kube.selectors import LabelIndex
+from postrender.stream import Origin, Path, Stream
+
+
+class Release:
+    def __init__(self, resources: Iterable[Resource], namespace: ReleaseNamespace, catalog: Catalog) -> None:
+        self.resources = list(resources)
+        self.namespace = namespace
+        self.catalog = catalog
+        self.by_key = {resource.key: resource for resource in self.resources}
+        self.by_id: dict[ObjectId, list[Resource]] = {}
+        self._by_kind: dict[str, list[Resource]] = {}
+        for resource in self.resources:
+            self._by_kind.setdefault(resource.core_kind, []).append(resource)
+            if resource.has_name:
+                self.by_id.setdefault(resource.id, []).append(resource)
+        self.workloads = [resource for resource in self.resources if resource.pod]
+        self.custom = self._by_kind.get("", [])
+        self._backends: dict[int, list[Resource]] = {}
+
+    def __iter__(self) -> Iterator[Resource]:
+        return iter(self.resources)
+
+    def resource(self, key: int, data: Data, place: Place | None) -> Resource:
+        """`data` as a member of this release."""
+        written = text(data, "metadata", "namespace")
+        return Resource(key, data, self.identify(data["kind"], written, "", group_of(data)).namespace, place)
+
+    def identify(self, kind: str, namespace: str, name: str, group: str | None = None) -> ObjectId:
+        group = GROUP_OF.get(kind, "") if group is None else group
+        namespaced = self.catalog.api(group, kind).namespaced
+        return ObjectId(group, kind, (namespace or self.namespace.name) if namespaced else "", name)
+
+    def of_kind(self, *core_kinds: str) -> list[Resource]:
+        found = [resource for kind in core_kinds for resource in self._by_kind.get(kind, [])]
+        return sorted(found, key=lambda resource: resource.key)
+
+    def find(self, identity: ObjectId, user: Resource | None = None) -> Resource | None:
+        """Of a hook and an ordinary object with one name, a hook uses the hook that shares an event."""
+        twins = self.by_id.get(identity)
+        if not twins:
+            return None
+        if len(twins) == 1:
+            return twins[0]
+        events = user.helm_events if user else frozenset()
+        return max(twins, key=lambda twin: (len(twin.helm_events & events), not twin.is_helm_hook))
+
+    def named(self, kind: str, name: str, user: Resource) -> Resource | None:
+        """The built-in object that `user` means by a bare name."""
+        return self.find(self.identify(kind, user.namespace, name), user)
+
+    @cached_property
+    def crds(self) -> dict[tuple[str, str], Resource]:
+        return {defined_kind(crd.data): crd for crd in self.of_kind(CRD)}
+
+    @cached_property
+    def _pods(self) -> dict[str, LabelIndex[Resource]]:
+        by_namespace = defaultdict(list)
+        for workload in self.workloads:
+            assert workload.pod
+            by_namespace[workload.namespace].append((workload, workload.pod.labels))
+        return {namespace: LabelIndex(entries) for namespace, entries in by_namespace.items()}
+
+    def selected(self, namespace: str, selector: Data) -> list[Resource]:
+        """The workloads whose pods a selector picks."""
+        return self._pods[namespace].select(selector) if namespace in self._pods else []
+
+    def backends(self, service: Resource) -> list[Resource]:
+        """The workloads that answer for a Service. A Job that merely shares their labels does not."""
+        if service.key not in self._backends:
+            selector = mapping(service.data, "spec", "selector")
+            picked = self.selected(service.namespace, {"matchLabels": selector}) if selector else []
+            servers = [pod for pod in picked if pod.is_long_running and pod.core_kind != "CronJob"]
+            self._backends[service.key] = servers
+        return self._backends[service.key]
+
+    @cached_property
+    def _bindings(self) -> dict[tuple[str, str], list[Resource]]:
+        found: dict[tuple[str, str], list[Resource]] = {}
+        for binding in self.of_kind(*BINDINGS):
+            for subject in mappings(binding.data, "subjects"):
+                if subject.get("kind") == "ServiceAccount":
+                    namespace = text(subject, "namespace") or binding.namespace or self.namespace.name
+                    found.setdefault((namespace, text(subject, "name")), []).append(binding)
+        return found
+
+    def grants(self, workload: Resource) -> list[tuple[Resource, Resource | None]]:
+        """Each binding of the workload's ServiceAccount, with its role if that is in the stream."""
+        assert workload.pod
+        grants = []
+        for binding in self._bindings.get((workload.namespace, workload.pod.account.name), []):
+            kind, name = text(binding.data, "roleRef", "kind"), text(binding.data, "roleRef", "name")
+            grants.append((binding, self.find(self.identify(kind, binding.namespace, name), workload)))
+        return grants
+
+    def permissions(self, workload: Resource) -> list[Data]:
+        return [rule for _, role in self.grants(workload) if role for rule in mappings(role.data, "rules")]
+
+    def namespace_labels(self, name: str) -> dict[str, str]:
+        """As far as the stream shows them."""
+        namespace = self.find(ObjectId("", "Namespace", "", name))
+        return {**(namespace.labels if namespace else {}), "kubernetes.io/metadata.name": name}
+
+
+def read_release(stream: Stream, namespace: str | None, described: Callable[[str, str], Api]) -> Release:
+    found = [
+        (data, Place(index, path, origin))
+        for index, (document, origin) in enumerate(zip(stream.documents, _origins(stream), strict=True))
+        for path, data in _objects(document.data, ())
+    ]
+    objects = [data for data, _ in found]
+    catalog = Catalog(objects, described)
+    if namespace:
+        home = ReleaseNamespace(namespace, True)
+    else:
+        namespaced = [data for data in objects if catalog.api(group_of(data), data["kind"]).namespaced]
+        home = infer_namespace(objects, namespaced)
+    empty = Release((), home, catalog)
+    return Release((empty.resource(key, *entry) for key, entry in enumerate(found)), home, catalog)
+
+
+def _origins(stream: Stream) -> Iterator[Origin]:
+    """Helm prints a file of crds/ as it is, with one `# Source:` comment for all its documents."""
+    source = None
+    for document in stream.documents:
+        source = document.origin.source or (source if source and is_in_crds_folder(source) else None)
+        yield document.origin._replace(source=source)
+
+
+def _objects(data: Any, path: Path) -> Iterator[tuple[Path, Data]]:
+    kind = text(data, "kind")
+    if kind.endswith("List") and "items" in data:
+        for index, item in enumerate(sequence(data, "items")):
+            yield from _objects(item, (*path, "items", index))
+    elif kind and text(data, "apiVersion"):
+        yield path, data

@@ -1,0 +1,102 @@
+"""Finds the first field, among those that we read, whose type Kubernetes would refuse."""
+
+from typing import Any
+
+from postrender.kube.fields import Data, dotted
+from postrender.kube.kinds import BINDINGS, CRD, POD_TEMPLATES, ROLES, WEBHOOK_CONFIGURATIONS
+from postrender.stream import Path
+
+# A dict is a map with these keys, a list holds items of its one shape, and null always passes.
+_NAMED = {"name": str}
+_OPTIONAL = {"name": str, "optional": bool}
+_SELECTOR = {"matchLabels": dict, "matchExpressions": [{"key": str, "operator": str, "values": list}]}
+_METADATA = {"name": str, "generateName": str, "namespace": str, "labels": dict, "annotations": dict}
+_CONTAINER = {
+    "name": str,
+    "image": str,
+    "command": list,
+    "args": list,
+    "env": [{"name": str, "valueFrom": {"secretKeyRef": _OPTIONAL, "configMapKeyRef": _OPTIONAL}}],
+    "envFrom": [{"secretRef": _OPTIONAL, "configMapRef": _OPTIONAL}],
+}
+_VOLUME = {
+    "secret": {"secretName": str, "optional": bool},
+    "configMap": _OPTIONAL,
+    "projected": {"sources": [{"secret": _OPTIONAL, "configMap": _OPTIONAL}]},
+    "persistentVolumeClaim": {"claimName": str},
+}
+_POD = {
+    "metadata": {"labels": dict, "annotations": dict},
+    "spec": {
+        "containers": [_CONTAINER],
+        "initContainers": [_CONTAINER],
+        "volumes": [_VOLUME],
+        "imagePullSecrets": [_NAMED],
+        "securityContext": dict,
+        **dict.fromkeys(
+            ("serviceAccountName", "serviceAccount", "priorityClassName", "runtimeClassName"), str
+        ),
+    },
+}
+_SERVICE = {"name": str, "namespace": str, "port": int}
+_CLIENT = {"service": _SERVICE, "caBundle": str}
+_RULE = {"apiGroups": [str], "apiVersions": [str], "resources": [str], "operations": [str], "verbs": [str]}
+_WEBHOOK = {
+    "clientConfig": _CLIENT,
+    "failurePolicy": str,
+    "rules": [_RULE],
+    "namespaceSelector": _SELECTOR,
+    "objectSelector": _SELECTOR,
+}
+
+
+def _nested(path: Path, shape: Any) -> Any:
+    for step in reversed(path):
+        shape = {step: shape}
+    return shape
+
+
+_SHAPES: dict[str, Any] = {
+    **{kind: _nested(path, _POD) for kind, path in POD_TEMPLATES.items()},
+    **{kind: {"rules": [_RULE]} for kind in ROLES},
+    **{kind: {"roleRef": {"kind": str, "name": str}, "subjects": [_SERVICE]} for kind in BINDINGS},
+    **{kind: {"webhooks": [_WEBHOOK]} for kind in WEBHOOK_CONFIGURATIONS},
+    "Job": {"spec": {"template": _POD, "backoffLimit": int}},
+    "ServiceAccount": {"imagePullSecrets": [_NAMED]},
+    "ConfigMap": {"data": dict},
+    "Service": {"spec": {"selector": dict, "type": str, "ports": [{"port": int}]}},
+    "NetworkPolicy": {"spec": {"podSelector": _SELECTOR, "ingress": [dict], "egress": [dict]}},
+    "APIService": {"spec": _CLIENT},
+    "HorizontalPodAutoscaler": {"spec": {"scaleTargetRef": {"kind": str, "name": str}}},
+    CRD: {
+        "spec": {
+            "group": str,
+            "scope": str,
+            "names": {"kind": str, "plural": str},
+            "versions": [_NAMED],
+            "conversion": {"webhook": {"clientConfig": _CLIENT}},
+        }
+    },
+}
+_WORDS = {str: "a string", int: "an integer", bool: "true or false", dict: "a map", list: "a list"}
+
+
+def first_fault(data: Data, built_in_kind: str) -> tuple[Path, str] | None:
+    fault = _fault(data, {"metadata": _METADATA}) or _fault(data, _SHAPES.get(built_in_kind, dict))
+    return fault and (fault[0], f"{dotted(fault[0])} should be {fault[1]}")
+
+
+def _fault(value: Any, shape: Any) -> tuple[Path, str] | None:
+    if value is None:
+        return None
+    expected: Any = shape if isinstance(shape, type) else type(shape)
+    if type(value) is not expected:
+        return (), _WORDS[expected]
+    if isinstance(shape, dict):
+        parts: Any = ((key, item, shape[key]) for key, item in value.items() if key in shape)
+    else:
+        parts = ((index, item, shape[0]) for index, item in enumerate(value)) if expected is not shape else ()
+    for step, item, item_shape in parts:
+        if fault := _fault(item, item_shape):
+            return (step, *fault[0]), fault[1]
+    return None

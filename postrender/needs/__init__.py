@@ -1,0 +1,1 @@
+"""What needs what. Each source of edges is a module, and `graph` calls them all."""

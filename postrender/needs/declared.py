@@ -1,0 +1,149 @@
+"""Needs that a policy rule or the annotation `postrender/needs` declares."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from postrender.errors import PostrenderError
+from postrender.kube.annotations import NEEDS
+from postrender.kube.fields import Data, dig
+from postrender.kube.kinds import CRD, GROUP_OF, POD_TEMPLATES
+from postrender.kube.release import Release
+from postrender.kube.resource import Resource
+from postrender.needs.model import Address, Cause, Edge, Need, Remote, Until
+from postrender.needs.products import Products, finished
+from postrender.needs.services import Services, tcp_ports
+from postrender.policy import Policy
+from postrender.policy.matching import fits, is_pattern
+from postrender.policy.model import Part
+from postrender.stream import Path
+
+_ITEM = re.compile(r"([A-Za-z][A-Za-z0-9]*)(?:\.([a-z0-9.-]+))?/([^\s/]+)")
+_SERVERS = frozenset({*POD_TEMPLATES, "Service", "APIService", CRD}) - {"Job", "CronJob"}
+
+
+class Declarations:
+    def __init__(self, release: Release, policy: Policy, products: Products) -> None:
+        self._release, self._policy, self._products = release, policy, products
+
+    def needs(self, resource: Resource, rules: list[Part]) -> Iterator[Edge]:
+        for item in resource.annotation_items(NEEDS):
+            if not (found := _ITEM.fullmatch(item)):
+                raise PostrenderError(
+                    f"{resource.origin} ({resource}): an item of {NEEDS} is not Kind/name.\n"
+                    'Write a list such as "Job/migrate, StatefulSet/db".'
+                )
+            entry = {"kind": found[1], "name": found[3], **({"group": found[2]} if found[2] else {})}
+            yield from self._object(
+                resource, entry, f"annotation {NEEDS}", ("metadata", "annotations", NEEDS)
+            )
+        for rule in rules:
+            for entry in rule.value.get("needs", []):
+                if "kind" in entry:
+                    yield from self._object(resource, entry, rule.title, ())
+                else:
+                    yield from self._address(resource, entry, rule.title)
+
+    def _address(self, resource: Resource, entry: Data, reason: str) -> Iterator[Edge]:
+        ((verb, subject),) = entry.items()
+        remote = Remote(resource, verb, subject, reason)
+        yield remote
+        for mention in self._services.mentioned(subject, resource.namespace):
+            if mention.before in ("", "http://", "https://"):
+                owner = mention.service.owner
+                is_service = owner.core_kind == "Service"
+                port = mention.implied_port or 0
+                address = Address(
+                    mention.service.id, port, owner.written_namespace, owner if is_service else None
+                )
+                need = Need(resource, owner, "exists", Cause.DECLARED, reason, address=address, remote=remote)
+                if is_service:
+                    yield need
+                for server in self._release.backends(owner) if is_service else [owner]:
+                    yield need._replace(prerequisite=server, until="ready")
+
+    def _object(self, resource: Resource, entry: Data, reason: str, path: Path) -> Iterator[Edge]:
+        group, kind = self._kind(entry["kind"], entry.get("group"))
+        target = self._release.identify(
+            kind, entry.get("namespace", resource.namespace), entry["name"], group
+        )
+        condition, patient = entry.get("condition", ""), entry.get("wait") is False
+        until: Until = "ready" if condition else entry.get("until") or self._usual(group, kind)
+        if is_pattern(target.name):
+            near = self._by_kind[target[:3]]
+            found = [other for other in near if fits(other.name, target.name) and other is not resource]
+        else:
+            found = [other] if (other := self._release.find(target, resource)) else []
+        for other in found:
+            state = finished(other) if until != "exists" and other.runs_once and not condition else until
+            need = Need(resource, other, state, Cause.DECLARED, reason, path, None, None, condition, patient)
+            yield from self._with_address(need)
+        if found or is_pattern(target.name):
+            return
+        if product := self._products.objects.get(target):
+            made = f"it makes {target}; {reason}"
+            yield Need(resource, product.maker, finished(product.maker), Cause.PRODUCT, made, path)
+        if not patient:
+            written = entry.get("namespace", resource.written_namespace)
+            yield Remote(resource, until, target, reason, condition, entry.get("version", ""), written)
+
+    def _with_address(self, need: Need) -> Iterator[Need]:
+        """Readiness is best seen through a Service, since a connection needs no RBAC."""
+        other = need.prerequisite
+        is_service = other.core_kind == "Service"
+        if need.until == "ready" and not need.condition:
+            for service in [other] if is_service else self._fronts.get(other.key, []):
+                if ports := tcp_ports(service):
+                    need = need._replace(
+                        address=Address(service.id, ports[0], service.written_namespace, service)
+                    )
+                    if not is_service:
+                        yield need._replace(prerequisite=service, until="exists")
+                    break
+        if is_service and need.until == "ready":
+            yield need._replace(until="exists")
+            yield from (need._replace(prerequisite=server) for server in self._release.backends(other))
+        else:
+            yield need
+
+    def _usual(self, group: str, kind: str) -> Until:
+        if (group, kind) == ("batch", "Job"):
+            return "complete"
+        serves = kind in _SERVERS and GROUP_OF[kind] == group
+        return "ready" if serves or "ready" in self._policy.describe(group, kind) else "exists"
+
+    def _kind(self, kind: str, group: str | None) -> tuple[str, str]:
+        known = self._kinds.get(kind.lower(), [])
+        return next((item for item in known if group in (None, item[0])), (group or "", kind))
+
+    @cached_property
+    def _kinds(self) -> dict[str, list[tuple[str, str]]]:
+        known = [(group, kind) for kind, group in GROUP_OF.items()]
+        known += [resource.id[:2] for resource in self._release.custom] + list(self._release.crds)
+        known += [(part.value["group"], kind) for part in self._policy.kinds for kind in part.value["kind"]]
+        by_name = defaultdict(list)
+        for group, kind in dict.fromkeys(known):
+            by_name[kind.lower()].append((group, kind))
+        return by_name
+
+    @cached_property
+    def _by_kind(self) -> dict[tuple[str, ...], list[Resource]]:
+        found: dict[tuple[str, ...], list[Resource]] = defaultdict(list)
+        for resource in self._release:
+            found[resource.id[:3]].append(resource)
+        return found
+
+    @cached_property
+    def _fronts(self) -> dict[int, list[Resource]]:
+        """For each workload, the Services that lead to it alone, and only once it is ready."""
+        found = defaultdict(list)
+        for service in self._release.of_kind("Service"):
+            backends = self._release.backends(service)
+            if len(backends) == 1 and not dig(service.data, "spec", "publishNotReadyAddresses"):
+                found[backends[0].key].append(service)
+        return found
+
+    @cached_property
+    def _services(self) -> Services:
+        return Services(self._release, self._products)

@@ -1,0 +1,93 @@
+"""The edges of the graph."""
+
+from enum import Enum
+from typing import Literal, NamedTuple
+
+from postrender.kube.resource import ObjectId, Resource
+from postrender.stream import Path
+
+Until = Literal["exists", "ready", "complete"]
+
+
+class Cause(Enum):
+    ACCOUNT = "a pod's ServiceAccount"
+    RBAC = "a binding or role of that ServiceAccount"
+    CONFIG = "a ConfigMap or Secret that a pod reads"
+    CLAIM = "a pod's PersistentVolumeClaim"
+    CLASS = "a PriorityClass, RuntimeClass or StorageClass"
+    NETWORK_POLICY = "a NetworkPolicy that selects a hook's pods"
+    NAMESPACE = "an object's Namespace"
+    CRD = "a custom resource's CRD"
+    KIND = "the object from which an operator makes a custom resource's CRD"
+    OPERATOR = "a custom resource's operator"
+    WEBHOOK = "the backend or CA supplier of a webhook that the object must pass"
+    BACKEND = "the Service or workload behind a webhook or APIService"
+    CA = "whatever gives a webhook or APIService its CA"
+    PRODUCT = "the maker of an object that is created at run time"
+    REFERENCE = "an object that a custom resource or autoscaler names"
+    ADDRESS = "a Service, or its workload, that a pod connects to"
+    DECLARED = "a need from a policy or an annotation"
+    MENTION = "a Service that a pod merely names: not a need, but kept satisfied where it already is"
+
+
+class Address(NamedTuple):
+    """A port of a Service, which may be one that an operator will create."""
+
+    service: ObjectId
+    port: int
+    written_namespace: str
+    resource: Resource | None = None
+
+
+class Remote(NamedTuple):
+    """A declared need for an address, or for an object outside the stream."""
+
+    dependent: Resource
+    verb: str
+    """tcp, http, or an `Until`."""
+    subject: str | ObjectId
+    reason: str
+    condition: str = ""
+    version: str = ""
+    written_namespace: str = ""
+
+
+class Need(NamedTuple):
+    dependent: Resource
+    prerequisite: Resource
+    until: Until
+    cause: Cause
+    reason: str
+    path: Path = ()
+    """The field of the dependent that shows the need."""
+    via: Resource | None = None
+    """The webhook configuration, or converting CRD, without which there would be no such need."""
+    address: Address | None = None
+    """Where a connection shows that the prerequisite is up."""
+    condition: str = ""
+    patient: bool = False
+    """The dependent waits for the prerequisite by itself."""
+    probe: bool = False
+    """The evidence is a command that connects there."""
+    remote: Remote | None = None
+    """The declared address that leads to the prerequisite."""
+
+    @property
+    def is_mention(self) -> bool:
+        return self.cause is Cause.MENTION
+
+    def __str__(self) -> str:
+        state = {"exists": "", "ready": " ready", "complete": " complete"}[self.until]
+        return f"needs {self.prerequisite}{state} ({self.reason})"
+
+
+class Absent(NamedTuple):
+    """A reference to an object that the stream neither holds nor creates."""
+
+    dependent: Resource
+    target: ObjectId
+    path: Path
+    pulls_images: bool = False
+
+
+Edge = Need | Absent | Remote

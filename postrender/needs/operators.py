@@ -1,0 +1,130 @@
+"""What an object needs of its Namespace, its CRD, its operator, and the objects that it names."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from postrender.kube.fields import Data, dotted, sequence, text, texts
+from postrender.kube.release import Release
+from postrender.kube.resource import ObjectId, Resource
+from postrender.needs.model import Cause, Edge, Need, Until
+from postrender.needs.products import Products, named_objects
+from postrender.policy import Policy
+from postrender.policy.matching import any_fits
+
+WRITE = {"update", "patch"}
+
+
+def allows(rule: Data, group: str, plural: str, verbs: set[str]) -> bool:
+    return bool(
+        {"*", group} & {*texts(rule, "apiGroups")}
+        and {"*", plural} & {*texts(rule, "resources")}
+        and {"*", *verbs} & {*texts(rule, "verbs")}
+    )
+
+
+class Operators:
+    """Finds the workloads that act on a kind: by the policy's images, else by what RBAC lets them do."""
+
+    def __init__(self, release: Release, policy: Policy) -> None:
+        self._release = release
+        self._policy = policy
+        self._found: dict[tuple[str, str], list[Resource]] = {}
+        self._servers = [w for w in release.workloads if w.is_long_running and w.core_kind != "CronJob"]
+
+    def of(self, group: str, kind: str) -> list[Resource]:
+        if (group, kind) not in self._found:
+            images = self._policy.describe(group, kind).get("operator", {}).get("images", [])
+            self._found[group, kind] = self._by_image(images) or self._by_permission(
+                group, kind, bool(images)
+            )
+        return self._found[group, kind]
+
+    def finalizes(self, resource: Resource) -> bool:
+        """Known: from the policy, or from the object's own metadata."""
+        described = self._policy.describe(resource.group, resource.kind)
+        return bool(described.get("finalizer") or sequence(resource.data, "metadata", "finalizers"))
+
+    def may_finalize(self, resource: Resource, operator: Resource) -> bool:
+        """Where no policy says, an operator that may write an object may also put a finalizer on it."""
+        if "finalizer" in self._policy.describe(resource.group, resource.kind):
+            return self.finalizes(resource)
+        return self.finalizes(resource) or self._may(operator, resource.group, resource.kind, WRITE)
+
+    def _by_image(self, images: list[str]) -> list[Resource]:
+        return [
+            server
+            for server in (self._servers if images else [])
+            if server.pod and any_fits((container.image for container in server.pod.containers), images)
+        ]
+
+    def _by_permission(self, group: str, kind: str, images_differ: bool) -> list[Resource]:
+        """Dashboards and exporters watch too, so prefer who may write, and trust "*" only beside the CRD."""
+        crd = self._release.crds.get((group, kind))
+        candidates = self._by_group.get(group, [])
+        if crd and not images_differ:
+            candidates = candidates or [w for w in self._by_group.get("*", []) if w.chart == crd.chart]
+        watchers = [server for server in candidates if self._may(server, group, kind, {"watch"})]
+        reporters = [server for server in watchers if self._reports_status(server, group, kind)]
+        if reporters or not crd:
+            # Without the CRD, whoever edits such objects is more often their user than their operator.
+            return reporters
+        writers = [server for server in watchers if self._may(server, group, kind, WRITE)]
+        return writers or ([] if images_differ else watchers)
+
+    def _may(self, workload: Resource, group: str, kind: str, verbs: set[str]) -> bool:
+        plural = self._release.catalog.api(group, kind).plural
+        return any(allows(rule, group, plural, verbs) for rule in self._release.permissions(workload))
+
+    def _reports_status(self, workload: Resource, group: str, kind: str) -> bool:
+        status = f"{self._release.catalog.api(group, kind).plural}/status"
+        rules = self._release.permissions(workload)
+        return any(
+            status in texts(rule, "resources") and allows(rule, group, status, WRITE) for rule in rules
+        )
+
+    @cached_property
+    def _by_group(self) -> dict[str, list[Resource]]:
+        found = defaultdict(list)
+        for server in self._servers:
+            for group in {
+                group for rule in self._release.permissions(server) for group in texts(rule, "apiGroups")
+            }:
+                found[group].append(server)
+        return found
+
+
+def namespace_needs(release: Release) -> Iterator[Need]:
+    for resource in release if release.of_kind("Namespace") else ():
+        if namespace := release.find(ObjectId("", "Namespace", "", resource.namespace), resource):
+            yield Need(
+                resource, namespace, "exists", Cause.NAMESPACE, "it lives there", ("metadata", "namespace")
+            )
+
+
+def custom_resource_needs(
+    release: Release, policy: Policy, products: Products, operators: Operators
+) -> Iterator[Need]:
+    for resource in release.custom:
+        kind = resource.group, resource.kind
+        if crd := release.crds.get(kind):
+            yield Need(resource, crd, "ready", Cause.CRD, "it defines the kind", ("kind",))
+        elif maker := products.kinds.get(kind):
+            yield Need(resource, maker, "ready", Cause.KIND, "the kind's CRD is made from it", ("kind",))
+        described = policy.describe(*kind)
+        until: Until = described.get("operator", {}).get("until", "ready") if described else "exists"
+        for operator in operators.of(*kind):
+            yield Need(resource, operator, until, Cause.OPERATOR, f"it operates {resource.kind}", ("kind",))
+
+
+def reference_needs(release: Release, products: Products) -> Iterator[Edge]:
+    for resource, entry in products.described:
+        for wanted in entry.get("needs", []):
+            for target, path in named_objects(release, resource, wanted):
+                until = wanted.get("until", "exists")
+                yield products.resolve(resource, target, until, Cause.REFERENCE, dotted(path), path)
+    for autoscaler in release.of_kind("HorizontalPodAutoscaler"):
+        path = ("spec", "scaleTargetRef")
+        kind, name = text(autoscaler.data, *path, "kind"), text(autoscaler.data, *path, "name")
+        if found := release.named(kind, name, autoscaler):
+            yield Need(autoscaler, found, "exists", Cause.REFERENCE, dotted(path), path)

@@ -1,0 +1,57 @@
+"""Objects and kinds that come into being at run time, as the policy's `kinds` describe them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from postrender.kube.fields import Data
+from postrender.kube.release import Release
+from postrender.kube.resource import ObjectId, Resource
+from postrender.needs.model import Absent, Cause, Need, Until
+from postrender.policy import Policy
+from postrender.policy.templates import expand, expand_one
+from postrender.stream import Path
+
+
+class Product(NamedTuple):
+    maker: Resource
+    port: int | None
+
+
+def named_objects(release: Release, resource: Resource, entry: Data) -> Iterator[tuple[ObjectId, Path]]:
+    """The objects that an item of `needs` or `creates` stands for."""
+    kind = expand_one(entry["kind"], resource)
+    group = expand_one(entry["group"], resource) if "group" in entry else None
+    namespace = expand_one(entry.get("namespace", ""), resource) or resource.namespace
+    for name, path in expand(entry["name"], resource):
+        yield release.identify(kind, namespace, name, group), path
+
+
+def finished(resource: Resource) -> Until:
+    return "complete" if resource.runs_once else "ready"
+
+
+class Products:
+    def __init__(self, release: Release, policy: Policy) -> None:
+        self._release = release
+        self.objects: dict[ObjectId, Product] = {}
+        self.kinds: dict[tuple[str, str], Resource] = {}
+        self.described: list[tuple[Resource, Data]] = [
+            (resource, part.value) for resource in release for part in policy.entries_for(resource)
+        ]
+        for resource, entry in self.described:
+            for created in entry.get("creates", []):
+                for identity, _ in named_objects(release, resource, created):
+                    self.objects.setdefault(identity, Product(resource, created.get("port")))
+            if (made := entry.get("createsKind")) and (kind := expand_one(made["kind"], resource)):
+                self.kinds[made["group"], kind] = resource
+
+    def resolve(
+        self, dependent: Resource, target: ObjectId, until: Until, cause: Cause, reason: str, path: Path
+    ) -> Need | Absent:
+        """The edge for a reference: to the object itself, else to its maker, else out of the stream."""
+        if found := self._release.find(target, dependent):
+            return Need(dependent, found, until, cause, reason, path)
+        if product := self.objects.get(target):
+            reason = f"it makes {target}; {reason}"
+            return Need(dependent, product.maker, finished(product.maker), Cause.PRODUCT, reason, path)
+        return Absent(dependent, target, path, "imagePullSecrets" in path)

@@ -1,0 +1,139 @@
+"""What a container can observe to know that a need is met, written as that container's arguments."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from postrender.kube.fields import texts
+from postrender.kube.kinds import CRD, GROUP_OF, POD_TEMPLATES
+from postrender.kube.resource import ObjectId, Resource
+from postrender.needs.graph import Graph
+from postrender.needs.model import Address, Cause, Need, Remote
+
+NAMESPACE_VARIABLE = "POSTRENDER_NAMESPACE"
+_OWN_NAMESPACE = f"$({NAMESPACE_VARIABLE})"
+_CONDITIONS = {"Deployment": "Available", "Pod": "Ready", "APIService": "Available", CRD: "Established"}
+_KUBELET_EXPANDS = re.compile(r"\$\$|\$\([A-Z0-9_]+\)")
+
+
+class Wait(NamedTuple):
+    verb: str
+    """tcp, http, exists, complete, replicas, bundle or condition=TYPE; for Jobs, also the verbs that act."""
+    subject: str
+    """An address, a URL or an API path."""
+    target: ObjectId | None = None
+    """The object that the container must be allowed to read."""
+    address: Address | None = None
+    relative: bool = False
+    """The subject holds no namespace, and so is right only for a pod in the release namespace."""
+
+
+class Unobservable(Exception):
+    """Why no container can wait for a need."""
+
+
+def waits_for(graph: Graph, need: Need) -> Iterator[Wait]:
+    """The ways to observe a need, best first: a connection takes no RBAC, but a NetworkPolicy may bar it."""
+    other = need.prerequisite
+    if need.remote:
+        yield remote_wait(graph, need.remote)._replace(address=need.address)
+        return
+    if need.address:
+        yield tcp_wait(graph, need.address)
+    if need.cause is Cause.WEBHOOK and need.via and not need.address:
+        yield api_wait(graph, "bundle", need.via.id)
+    elif need.cause is Cause.KIND:
+        yield kind_wait(graph, need.dependent.group, need.dependent.kind)
+    elif not other.has_name:
+        raise Unobservable(f"{other} has no fixed name")
+    else:
+        verb = _verb(graph, other.id, need.until, need.condition)
+        yield api_wait(graph, verb, other.id, other.version, other.written_namespace)
+
+
+def remote_wait(graph: Graph, remote: Remote) -> Wait:
+    if isinstance(remote.subject, str):
+        literal = remote.subject
+        return Wait(remote.verb, literal.replace("$", "$$") if _KUBELET_EXPANDS.search(literal) else literal)
+    verb = _verb(graph, remote.subject, remote.verb, remote.condition)
+    return api_wait(graph, verb, remote.subject, remote.version, remote.written_namespace)
+
+
+def kind_wait(graph: Graph, group: str, kind: str) -> Wait:
+    name = f"{graph.release.catalog.api(group, kind).plural}.{group}"
+    return api_wait(graph, "condition=Established", graph.release.identify(CRD, "", name))
+
+
+def tcp_wait(graph: Graph, address: Address) -> Wait:
+    namespace = _namespace(graph, address.written_namespace, address.service)
+    host = _escaped(address.service.name) + (f".{_escaped(namespace)}.svc" if namespace else "")
+    return Wait("tcp", f"{host}:{address.port}", None, address, not namespace)
+
+
+def api_wait(
+    graph: Graph, verb: str, target: ObjectId, version: str = "", written_namespace: str = ""
+) -> Wait:
+    """With no name in `target`, the subject is the kind's collection across all namespaces."""
+    api = graph.release.catalog.api(target.group, target.kind)
+    if not (version := version or api.version) or (not target.group and GROUP_OF.get(target.kind) != ""):
+        raise Unobservable(
+            f"the API group and version of {target.kind} are unknown; give `group` and `version`"
+        )
+    path = (
+        f"/apis/{_escaped(target.group)}/{_escaped(version)}" if target.group else f"/api/{_escaped(version)}"
+    )
+    relative = False
+    if api.namespaced and target.name:
+        namespace = _namespace(graph, written_namespace, target)
+        path += f"/namespaces/{_escaped(namespace) or _OWN_NAMESPACE}"
+        relative = not namespace
+    path += f"/{_escaped(api.plural)}" + (f"/{_escaped(target.name)}" if target.name else "")
+    return Wait(verb, path, target, None, relative)
+
+
+def waits_in(resource: Resource) -> set[tuple[str, str]]:
+    """The verb and subject of each wait that postrender gave a pod."""
+    if not resource.pod or not resource.pod.waiter:
+        return set()
+    words = texts(resource.pod.waiter.data, "args")
+    return set(zip(words[1::2], words[2::2], strict=False))
+
+
+def covers(graph: Graph, present: set[tuple[str, str]], need: Need) -> bool:
+    try:
+        return bool(present) and any(wait[:2] in present for wait in waits_for(graph, need))
+    except Unobservable:
+        return False
+
+
+def _verb(graph: Graph, target: ObjectId, until: str, condition: str) -> str:
+    built_in = GROUP_OF.get(target.kind) == target.group
+    if condition:
+        return f"condition={condition}"
+    if until == "exists":
+        return "exists"
+    if built_in and (target.kind == "Job" or (target.kind == "Pod" and until == "complete")):
+        return "complete"
+    if ready := _CONDITIONS.get(target.kind) if built_in else graph.policy.describe(*target[:2]).get("ready"):
+        return f"condition={ready}"
+    if built_in and target.kind == "Service":
+        raise Unobservable(f"the port of {target} is unknown; declare the need as `tcp: host:port`")
+    if built_in:
+        return "replicas" if target.kind in POD_TEMPLATES and target.kind != "CronJob" else "exists"
+    raise Unobservable(
+        f"nothing says when a {target.kind} is ready; give `condition`, or `ready` under `kinds`"
+    )
+
+
+def _namespace(graph: Graph, written: str, target: ObjectId) -> str:
+    home = graph.release.namespace
+    return target.namespace if written or home.certain or target.namespace != home.name else ""
+
+
+def _escaped(word: str) -> str:
+    """Percent-encoded, so that a hostile name can change neither the URL nor what the kubelet expands."""
+    return re.sub(
+        r"[^A-Za-z0-9._:-]|^\.\.?$",
+        lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode(errors="replace")),
+        word,
+    )

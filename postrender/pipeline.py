@@ -1,0 +1,123 @@
+"""From bytes to bytes: read, analyse, plan, write."""
+
+import re
+from collections import defaultdict
+from functools import cached_property
+from typing import NamedTuple
+
+from postrender.checks.judging import findings_after, findings_before
+from postrender.deployers.targets import TARGETS, Target
+from postrender.errors import PostrenderError
+from postrender.findings import Finding
+from postrender.kube.release import read_release
+from postrender.kube.resource import Resource
+from postrender.needs.graph import Graph
+from postrender.plan.model import Limits, Situation
+from postrender.plan.planner import Step, plan
+from postrender.policy import Policy, load_policy
+from postrender.stream import Edit, Stream, read_stream, write_stream
+
+
+class Options(NamedTuple):
+    target: str | None = None
+    """None for the policy's."""
+    namespace: str | None = None
+    policy: Policy | None = None
+    add_objects: bool = True
+    edit_hooks: bool = True
+    without: frozenset[str] = frozenset()
+    """Of "deferral" and "secretCopies", what the route to the cluster cannot carry."""
+
+
+class Change(NamedTuple):
+    before: Resource | None
+    """None for an added object."""
+    after: Resource | None
+    """None for a dropped one."""
+    steps: tuple[Step, ...]
+
+
+class Rendering:
+    def __init__(self, stream: Stream, before: Situation) -> None:
+        self.stream = stream
+        self.before = before
+        self.plan = plan(before, stream)
+        self.after = self.plan.outcome
+        self.target: Target = before.target
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        before, after = self.before.release.by_key, self.after.release.by_key
+        return [
+            Change(before.get(key), after.get(key), tuple(steps))
+            for key, steps in sorted(self.plan.steps.items())
+        ]
+
+    @property
+    def is_reordered(self) -> bool:
+        return self.plan.order is not None and list(self.plan.order) != sorted(self.plan.order)
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """What is still wrong with the output."""
+        return findings_after(self.before, self.plan, self.stream)
+
+    @cached_property
+    def input_findings(self) -> list[Finding]:
+        """What is wrong with the input, each marked with whether the output is free of it."""
+        return findings_before(self.before, self.plan, self.stream)
+
+    @cached_property
+    def edits(self) -> dict[int, list[Edit]]:
+        """By document. Items leave a List last, and from its end, so that the other paths stay true."""
+        edits: dict[int, list[Edit]] = defaultdict(list)
+        for before, after, steps in self.changes:
+            if before and before.place and after:
+                document, path, _ = before.place
+                edits[document] += [
+                    step.edit._replace(path=path + step.edit.path) for step in steps if step.edit
+                ]
+        for hook in reversed(self.plan.dropped):
+            if hook.place and hook.place.path:
+                edits[hook.place.document].append(Edit("remove", hook.place.path))
+        return edits
+
+    @cached_property
+    def output(self) -> bytes:
+        order = self.plan.order
+        if order is not None:
+            dropped = {
+                hook.place.document for hook in self.plan.dropped if hook.place and not hook.place.path
+            }
+            order = [document for document in order if document not in dropped]
+        added = [resource for resource in self.after.release if not resource.place]
+        return write_stream(
+            self.stream, self.edits, [r.data for r in sorted(added, key=lambda r: r.key)], order
+        )
+
+
+def render(raw: bytes, options: Options, name: str = "stdin") -> Rendering:
+    policy = options.policy or load_policy()
+    target = _target(options.target or policy.settings["target"])
+    if options.namespace and not re.fullmatch(r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?", options.namespace):
+        raise PostrenderError(
+            f"--namespace {options.namespace!r} is no namespace name. "
+            "Use up to 63 lower-case letters, digits and dashes."
+        )
+    stream = read_stream(raw, name)
+    if target.sees_hooks and all(document.data is None for document in stream.documents):
+        raise PostrenderError(
+            f"{name} holds no documents, and an empty output would make a deployer prune the release.\n"
+            "Check that the command before this one succeeded. Under Helm 3, a chart of only hooks "
+            "arrives empty: pass --target helm3."
+        )
+    graph = Graph(read_release(stream, options.namespace, policy.api), policy)
+    return Rendering(
+        stream, Situation(graph, target, Limits(options.add_objects, options.edit_hooks, options.without))
+    )
+
+
+def _target(name: str) -> Target:
+    if name not in TARGETS:
+        raise PostrenderError(f"{name!r} is not a target. Use one of: {', '.join(TARGETS)}.")
+    return TARGETS[name]

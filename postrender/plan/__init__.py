@@ -1,0 +1,1 @@
+"""Turns unmet needs into edits. Each mechanism is one module, and `planner` lists them."""

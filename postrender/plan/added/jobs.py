@@ -1,0 +1,124 @@
+"""A hook Job that runs waits, with a ServiceAccount and RBAC of its own."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from postrender.kube import annotations as a
+from postrender.kube.fields import Data, mappings
+from postrender.kube.resource import Resource
+from postrender.needs.waits import Wait
+from postrender.plan.added.access import Account, access
+from postrender.plan.added.container import container, token_volume, uses_api
+from postrender.plan.added.names import generated_name, manifest
+from postrender.plan.added.script import DRY_RUN_VARIABLE
+from postrender.plan.model import Declined, Situation
+
+_START_SECONDS = 25
+"""On top of the wait, for scheduling and the image. A pod that never starts fails by this deadline."""
+_FAILED_JOB_SECONDS = 3600
+"""A failed Job stays this long, for its log."""
+
+
+class Schedule(NamedTuple):
+    """The annotations of a Job, and of the objects that it needs."""
+
+    job: Data
+    support: Data
+
+
+def helm_hook(events: Sequence[str], weight: int) -> Schedule:
+    """Takes `weight` and the one below it."""
+    shared = {a.HOOK: ",".join(events), a.HOOK_DELETE_POLICY: "before-hook-creation,hook-succeeded"}
+    job = shared | {a.HOOK_WEIGHT: str(weight), a.HOOK_LOG_POLICY: "hook-failed"}
+    return Schedule(job, shared | {a.HOOK_WEIGHT: str(weight - 1)})
+
+
+def sync_hook(wave: int) -> Schedule:
+    shared = {
+        a.ARGO_HOOK: "Sync",
+        a.ARGO_DELETE_POLICY: "BeforeHookCreation,HookSucceeded",
+        a.SYNC_WAVE: str(wave),
+    }
+    return Schedule(shared, shared)
+
+
+class JobPlan(NamedTuple):
+    role: str
+    anchor: Resource
+    """Gives the name."""
+    schedule: Schedule
+    waits: Sequence[Wait]
+    seconds: int
+    fails: bool = True
+    label: str = ""
+    """For the name, where the role alone does not tell two Jobs apart."""
+
+
+def home(situation: Situation) -> str:
+    namespace = situation.release.namespace
+    return namespace.name if namespace.certain else ""
+
+
+def pod_metadata(situation: Situation, role: str) -> Data:
+    opt_out = situation.settings["meshOptOut"]
+    return {"labels": {a.ROLE_LABEL: role, **opt_out}, **({"annotations": opt_out} if opt_out else {})}
+
+
+def stand_in(situation: Situation, role: str) -> Resource:
+    """An added Job as NetworkPolicies will see it, to ask what it can reach before it is built."""
+    job = manifest("batch/v1", "Job", role, home(situation), role, {})
+    return situation.release.resource(
+        -1, job | {"spec": {"template": {"metadata": pod_metadata(situation, role)}}}, None
+    )
+
+
+def job_objects(situation: Situation, plan: JobPlan) -> list[Data]:
+    settings, release = situation.settings, situation.release
+    name, namespace = generated_name(release, plan.anchor, plan.label or plan.role), home(situation)
+    template: Data = {"name": name, "role": plan.role, "annotations": plan.schedule.support}
+    waiter = container(settings, plan.waits, plan.seconds, plan.fails)
+    pod: Data = {"restartPolicy": "Never", "automountServiceAccountToken": False, "containers": [waiter]}
+    objects = []
+    if DRY_RUN_VARIABLE in waiter["command"][2]:
+        # Helm never installs a test hook. Only a plain apply, which would run this Job at once, leaves it.
+        marks = {a.HOOK: "test", a.HOOK_DELETE_POLICY: "before-hook-creation,hook-succeeded,hook-failed"}
+        objects.append(
+            manifest("v1", "ConfigMap", name, namespace, plan.role, marks) | {"data": {"dry-run": "true"}}
+        )
+        source = {"configMapKeyRef": {"name": name, "key": "dry-run", "optional": True}}
+        waiter["env"] = [*waiter.get("env", []), {"name": DRY_RUN_VARIABLE, "valueFrom": source}]
+    if uses_api(plan.waits):
+        if policy := situation.graph.network.blocks_api(stand_in(situation, plan.role)):
+            raise Declined(
+                f"{policy} would keep the Job from the API server; admit pods labelled {a.ROLE_LABEL}"
+            )
+        objects.append(manifest("v1", "ServiceAccount", namespace=namespace, **template))
+        objects += access(release, Account(name, namespace), plan.waits, template, roles_elsewhere=False)
+        pod |= {"serviceAccountName": name, "volumes": [token_volume()]}
+    placement = {
+        "imagePullSecrets": [{"name": secret} for secret in settings["imagePullSecrets"]],
+        "nodeSelector": settings["nodeSelector"],
+        "tolerations": settings["tolerations"] or _tolerations(situation, plan.anchor),
+    }
+    spec = {
+        "backoffLimit": 0,
+        "activeDeadlineSeconds": plan.seconds + _START_SECONDS,
+        "ttlSecondsAfterFinished": _FAILED_JOB_SECONDS,
+        "template": {
+            "metadata": pod_metadata(situation, plan.role),
+            "spec": pod | {key: value for key, value in placement.items() if value},
+        },
+    }
+    return [
+        *objects,
+        manifest("batch/v1", "Job", name, namespace, plan.role, plan.schedule.job) | {"spec": spec},
+    ]
+
+
+def _tolerations(situation: Situation, anchor: Resource) -> list[Data]:
+    """Where every node is tainted, the Job can run only where the release's own pods can."""
+    near = [anchor, *(need.prerequisite for need in situation.graph.needs_of(anchor))]
+    pod = next(
+        (resource.pod for resource in near if resource.pod and resource.core_kind != "DaemonSet"), None
+    )
+    return mappings(pod.spec, "tolerations") if pod else []

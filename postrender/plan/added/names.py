@@ -1,0 +1,32 @@
+"""Names and metadata of added objects."""
+
+import re
+
+from postrender.kube.annotations import ROLE_LABEL
+from postrender.kube.fields import Data
+from postrender.kube.release import Release
+from postrender.kube.resource import Resource
+
+_LONGEST = 63
+"""A Job's name becomes a label value."""
+
+
+def generated_name(release: Release, anchor: Resource, role: str) -> str:
+    """A post-renderer is not told the release's name, but an object of the release is as unique to it."""
+    from hashlib import sha256
+
+    identity = repr((role, tuple(anchor.id), release.namespace.name, anchor.has_name or anchor.key))
+    suffix = f"-{role}-{sha256(identity.encode(errors='replace')).hexdigest()[:8]}"
+    stem = re.sub(r"[^a-z0-9]+", "-", anchor.name.lower()).strip("-")[: _LONGEST - len(suffix)].rstrip("-")
+    return (stem or "postrender") + suffix
+
+
+def manifest(api_version: str, kind: str, name: str, namespace: str, role: str, annotations: Data) -> Data:
+    metadata: Data = {
+        "name": name,
+        **({"namespace": namespace} if namespace else {}),
+        "labels": {ROLE_LABEL: role},
+    }
+    if annotations:
+        metadata["annotations"] = annotations
+    return {"apiVersion": api_version, "kind": kind, "metadata": metadata}

@@ -1,0 +1,114 @@
+"""What a mechanism is given, and what it answers."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from postrender.deployers.targets import Target
+from postrender.findings import Finding, Severity
+from postrender.kube.fields import Data
+from postrender.kube.release import Release
+from postrender.kube.resource import Resource
+from postrender.needs.graph import Graph
+from postrender.stream import Edit, apply_edits
+
+
+class Limits(NamedTuple):
+    """What the route to the cluster cannot carry."""
+
+    add_objects: bool = True
+    edit_hooks: bool = True
+    without: frozenset[str] = frozenset()
+
+
+class Touch(NamedTuple):
+    resource: Resource
+    edit: Edit
+    reason: str
+
+
+class Addition(NamedTuple):
+    data: Data
+    reason: str
+
+
+class Fix(NamedTuple):
+    """Made whole or not at all."""
+
+    subject: Resource
+    touches: Sequence[Touch] = ()
+    additions: Sequence[Addition] = ()
+    notice: Finding | None = None
+    """What `check` says of a fix that answers no hazard of a deployer."""
+
+
+class Declined(Exception):
+    """Why a fix cannot be made, and the way out."""
+
+
+def declined(resource: Resource, what: str, why: object, severity: Severity = "warning") -> Finding:
+    return Finding("fix-declined", severity, resource, f"{what}: {why}")
+
+
+def annotate(resource: Resource, key: str, value: str | int, reason: str) -> Touch:
+    return Touch(resource, Edit("set", ("metadata", "annotations", key), str(value)), reason)
+
+
+class Situation:
+    """A release as the fixes so far have left it."""
+
+    def __init__(self, graph: Graph, target: Target, limits: Limits) -> None:
+        self.graph = graph
+        self.release = graph.release
+        self.settings = graph.policy.settings
+        self.target = target
+        self.limits = limits
+
+    @cached_property
+    def hazards(self) -> list[Finding]:
+        return self.target.hazards(self.graph)
+
+    @cached_property
+    def next_key(self) -> int:
+        return max(self.release.by_key, default=-1) + 1
+
+    def why_untouchable(self, resource: Resource) -> str | None:
+        if self.graph.is_skipped(resource):
+            return f"{resource} is marked to be skipped"
+        if resource.fault:
+            return f"{resource} is not understood"
+        authors_hook = resource.is_helm_hook and not resource.role and not resource.is_deferred
+        if authors_hook and not (self.limits.edit_hooks and self.target.sees_hooks):
+            return f"{resource} is a hook, and hooks do not pass through this post-renderer"
+        return None
+
+    def may_edit(self, resource: Resource) -> bool:
+        return self.why_untouchable(resource) is None
+
+    def require_editable(self, resource: Resource) -> None:
+        if why := self.why_untouchable(resource):
+            raise Declined(why)
+
+    def holding(self, resources: Sequence[Resource]) -> "Situation":
+        release = Release(resources, self.release.namespace, self.release.catalog)
+        return Situation(Graph(release, self.graph.policy), self.target, self.limits)
+
+    def after(self, fixes: Sequence[Fix]) -> "Situation":
+        """Additions get their keys in order, from `next_key` on."""
+        edits: dict[int, list[Edit]] = {}
+        for fix in fixes:
+            for touch in fix.touches:
+                edits.setdefault(touch.resource.key, []).append(touch.edit)
+        make = self.release.resource
+        resources = [
+            make(old.key, apply_edits(old.data, edits[old.key]), old.place) if old.key in edits else old
+            for old in self.release
+        ]
+        added = [addition.data for fix in fixes for addition in fix.additions]
+        return self.holding(
+            resources + [make(key, data, None) for key, data in enumerate(added, self.next_key)]
+        )
+
+
+Outcomes = Iterator[Fix | Finding]
+Mechanism = Callable[[Situation], Outcomes]

@@ -1,0 +1,116 @@
+"""Finds weights or waves that meet a set of constraints by moving as little as possible, and only earlier."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Set
+from enum import IntEnum
+from typing import NamedTuple
+
+from postrender.digraph import components, shortest_path
+
+
+class Firmness(IntEnum):
+    """Of the constraints in a circle, the least firm give way."""
+
+    PREFERENCE = 0
+    CONVERSION = 1
+    NEED = 2
+    FIXED = 3
+
+
+class Constraint(NamedTuple):
+    """level[earlier] + gap <= level[later]. One that is FIXED must hold at the start."""
+
+    earlier: int
+    later: int
+    gap: int
+    reason: str
+    firmness: Firmness = Firmness.FIXED
+    group: Hashable = None
+    """Constraints of one group are given up together."""
+
+
+class Conflict(NamedTuple):
+    """Either a circle, each node needing the next, or one node that would have to move but is pinned."""
+
+    nodes: list[int]
+    pinned: bool
+
+
+class Solution(NamedTuple):
+    levels: dict[int, int]
+    reasons: dict[int, str]
+    """For each node that moved."""
+    given_up: dict[Hashable, Conflict]
+    kept: list[Constraint]
+
+
+def solve(start: Mapping[int, int], constraints: Iterable[Constraint], pinned: Set[int]) -> Solution:
+    kept = list(constraints)
+    given_up: dict[Hashable, Conflict] = {}
+    while True:
+        leaving: dict[int, list[Constraint]] = defaultdict(list)
+        for constraint in kept:
+            leaving[constraint.earlier].append(constraint)
+        edges = {node: [constraint.later for constraint in out] for node, out in leaving.items()}
+        latest_first = components(start, edges)
+        conflicts = _circles(latest_first, leaving) or _held_back(latest_first, leaving, start, pinned)
+        if not conflicts:
+            return Solution(*_lower(latest_first, leaving, start), given_up, kept)
+        given_up |= conflicts
+        kept = [item for item in kept if item.firmness is Firmness.FIXED or item.group not in conflicts]
+
+
+def _circles(groups: list[list[int]], leaving: Mapping[int, list[Constraint]]) -> dict[Hashable, Conflict]:
+    conflicts: dict[Hashable, Conflict] = {}
+    for members in groups:
+        inside = set(members)
+        within = [item for node in members for item in leaving.get(node, ()) if item.later in inside]
+        if not any(item.gap for item in within):
+            continue
+        weakest = min(within, key=lambda item: item.firmness)
+        needs = defaultdict(list)
+        for item in within:
+            needs[item.later].append(item.earlier)
+        circle = Conflict([weakest.later, *shortest_path(weakest.earlier, weakest.later, needs)], False)
+        conflicts |= {item.group: circle for item in within if item.firmness is weakest.firmness}
+    return conflicts
+
+
+def _held_back(
+    latest_first: list[list[int]],
+    leaving: Mapping[int, list[Constraint]],
+    start: Mapping[int, int],
+    pinned: Set[int],
+) -> dict[Hashable, Conflict]:
+    """Carries each pinned level forward, to find the constraints that could be met only by moving it."""
+    conflicts: dict[Hashable, Conflict] = {}
+    floors = {node: (start[node], node) for node in pinned if node in start}
+    for members in reversed(latest_first) if floors else ():
+        floor = max((floors[node] for node in members if node in floors), default=None)
+        for item in (item for node in members for item in leaving.get(node, ())) if floor else ():
+            assert floor
+            level, culprit = floor[0] + item.gap, floor[1]
+            if level <= start[item.later]:
+                floors[item.later] = max(floors.get(item.later, (level, culprit)), (level, culprit))
+            elif item.firmness is not Firmness.FIXED:
+                conflicts[item.group] = Conflict([culprit], True)
+    return conflicts
+
+
+def _lower(
+    latest_first: list[list[int]], leaving: Mapping[int, list[Constraint]], start: Mapping[int, int]
+) -> tuple[dict[int, int], dict[int, str]]:
+    levels: dict[int, int] = {}
+    reasons: dict[int, str] = {}
+    for members in latest_first:
+        out = [item for node in members for item in leaving.get(node, ())]
+        bounds = [levels[item.later] - item.gap for item in out if item.later in levels]
+        level = min(*(start[node] for node in members), *bounds, start[members[0]])
+        levels |= dict.fromkeys(members, level)
+        for node in members:
+            if level < start[node]:
+                binding = [item for item in leaving[node] if levels[item.later] - item.gap == level]
+                reasons[node] = max(
+                    binding, key=lambda item: (item.gap, item.firmness is Firmness.NEED)
+                ).reason
+    return levels, reasons

@@ -1,0 +1,186 @@
+"""Pulls prerequisites into earlier sync waves where Argo CD would otherwise reject, fail or hang."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+
+from postrender.deployers import argocd
+from postrender.deployers.argocd import HOISTED, SYNC_PHASES, is_hook, phases_of
+from postrender.deployers.argocd_hazards import lacks_dry_run_option
+from postrender.deployers.base import Timing
+from postrender.findings import Finding
+from postrender.kube.annotations import HOOK_WEIGHT, SKIP_DRY_RUN, SYNC_OPTIONS, SYNC_WAVE
+from postrender.kube.resource import Resource
+from postrender.needs.model import Cause, Need
+from postrender.plan import conversions
+from postrender.plan.companions import Companions
+from postrender.plan.conversions import Conversion
+from postrender.plan.model import Fix, Outcomes, Situation, annotate, declined
+from postrender.plan.ordering import constraint_for, explain
+from postrender.plan.solver import Conflict, Constraint, Firmness, Solution, solve
+
+_WHAT = "sync waves are left as they are"
+
+
+def skip_dry_runs(situation: Situation) -> Outcomes:
+    for resource in situation.release.custom:
+        if lacks_dry_run_option(situation.graph, resource) and situation.may_edit(resource):
+            options = ",".join([*resource.annotation_items(SYNC_OPTIONS), SKIP_DRY_RUN])
+            yield Fix(
+                resource, [annotate(resource, SYNC_OPTIONS, options, "the kind's CRD is made at run time")]
+            )
+
+
+def order_waves(situation: Situation) -> Outcomes:
+    found = list(conversions.conversions(situation))
+    yield from (item for item in found if isinstance(item, Finding))
+    planned = [item for item in found if isinstance(item, Conversion)]
+    while True:
+        touches = [touch for conversion in planned for touch in conversion.touches]
+        problem = _Problem(
+            situation.after([Fix(planned[0].seed, touches)]) if planned else situation, planned
+        )
+        solution = problem.solve()
+        failed = next((item for item in planned if item.phase in solution.given_up), None)
+        if not failed:
+            break
+        yield declined(failed.seed, conversions.WHAT, explain(situation, solution.given_up[failed.phase]))
+        planned.remove(failed)
+    by_key = situation.release.by_key
+    yield from problem.refusals
+    for key, conflict in solution.given_up.items():
+        if isinstance(key, int):
+            yield declined(by_key[key], _WHAT, explain(situation, conflict))
+    for key in sorted({*solution.reasons, *problem.converted}):
+        if key >= 0 and (
+            solution.levels[key] != by_key[key].wave or SYNC_WAVE not in by_key[key].annotations
+        ):
+            reason = solution.reasons.get(
+                key, "it is a Sync hook now, and its weight must not decide its wave"
+            )
+            touches.append(annotate(by_key[key], SYNC_WAVE, solution.levels[key], reason))
+    if touches:
+        yield Fix(touches[0].resource, touches)
+
+
+class _Problem:
+    """Nodes are the keys of the objects; negative nodes stand for a place between them."""
+
+    def __init__(self, situation: Situation, planned: list[Conversion]) -> None:
+        self._situation, self._graph, self._planned = situation, situation.graph, planned
+        self.converted = {hook.key: conversion.phase for conversion in planned for hook in conversion.hooks}
+        self.refusals: list[Finding] = []
+        self._members = {
+            phase: [r for r in situation.release if phase in phases_of(r)] for phase in SYNC_PHASES
+        }
+        top = max([0, *(r.wave for r in self._members["Sync"] if r.key not in self.converted)])
+        self._start = {r.key: top if r.key in self.converted else r.wave for r in situation.release}
+
+    def solve(self) -> Solution:
+        constraints = list(self._needs())
+        for conversion in self._planned:
+            held = {r.key: r.wave for r in self._members["Sync"] if self._is_held(r)}
+            constraints += conversions.constraints_of(self._graph, conversion, held)
+        if all(item.firmness in (Firmness.FIXED, Firmness.PREFERENCE) for item in constraints):
+            return Solution(self._start, {}, {}, constraints)
+        constraints += self._authored_order()
+        pinned = {resource.key for resource in self._situation.release if self._is_pinned(resource)}
+        given_up: dict[Hashable, Conflict] = {}
+        while True:
+            companions = Companions(self._graph, self._start, pinned, self._new_node)
+            solution = solve(self._start, constraints, pinned)
+            while not solution.given_up and (company := companions.constraints(solution)):
+                solution = solve(self._start, solution.kept + company, pinned)
+            if not solution.given_up:
+                return solution._replace(given_up=given_up)
+            given_up |= solution.given_up
+            constraints = [c for c in constraints if c.firmness is Firmness.FIXED or c.group not in given_up]
+
+    def _new_node(self, wave: int) -> int:
+        node = -len(self._start) - 1
+        self._start[node] = wave
+        return node
+
+    def _is_pinned(self, resource: Resource) -> bool:
+        """Argo CD would wait for ever for a paused workload in an earlier wave."""
+        return bool(
+            not self._situation.may_edit(resource)
+            or self._graph.ruling(resource, "syncWave")
+            or (resource.pod and argocd.why_it_may_hang(resource))
+        )
+
+    def _is_held(self, resource: Resource) -> bool:
+        """It keeps its place after earlier authored waves. A passive object has none unless given one."""
+        placed = not is_hook(resource) and (
+            SYNC_WAVE in resource.annotations or HOOK_WEIGHT in resource.annotations
+        )
+        return resource.key not in self.converted and (placed or not resource.is_passive)
+
+    def _authored_order(self) -> Iterator[Constraint]:
+        for members in self._members.values():
+            waves: dict[int, list[Resource]] = defaultdict(list)
+            for resource in members:
+                if resource.key not in self.converted:
+                    waves[resource.wave].append(resource)
+            previous = None
+            for wave in sorted(waves):
+                border = self._new_node(wave)
+                for resource in waves[wave]:
+                    yield Constraint(
+                        resource.key, border, 0, f"authored wave {wave} stays ahead of later waves"
+                    )
+                    if previous and self._is_held(resource):
+                        yield Constraint(previous, resource.key, 1, "")
+                if previous:
+                    yield Constraint(previous, border, 1, "")
+                previous = border
+
+    def _needs(self) -> Iterator[Constraint]:
+        by_dependent: dict[int, list[Constraint]] = defaultdict(list)
+        refused: set[int] = set()
+        for index, need in enumerate([*self._graph.needs, *self._graph.mentions]):
+            for phase in (phase for phase in phases_of(need.dependent) if phase in SYNC_PHASES):
+                gap = None if need.is_mention else self._gap(need, phase)
+                if phase in phases_of(need.prerequisite):
+                    constraint = self._keep(need, index) if gap is None else self._require(need, gap)
+                    by_dependent[need.dependent.key] += [constraint] if constraint else []
+                    if constraint and constraint.firmness is Firmness.NEED and (why := self._objection(need)):
+                        refused.add(need.dependent.key)
+                        self.refusals.append(declined(need.dependent, _WHAT, why))
+                elif gap is not None and need.via and argocd.timing(need, phase) is not Timing.EARLIER:
+                    # Its CA comes in a later phase, and no wave for the backend alone would let it in.
+                    refused.add(need.dependent.key)
+        for key, constraints in by_dependent.items():
+            is_left = key in refused or self._graph.is_skipped(self._graph.release.by_key[key])
+            yield from (item for item in constraints if not is_left or item.firmness is not Firmness.NEED)
+
+    def _gap(self, need: Need, phase: str) -> int | None:
+        gap = argocd.wave_gap(self._graph, need, phase)
+        other = need.prerequisite
+        follows = other.is_passive or need.until != "exists"
+        return 1 if gap == 0 and self.converted.get(need.dependent.key) == "PreSync" and follows else gap
+
+    def _require(self, need: Need, gap: int) -> Constraint:
+        keys = need.dependent.key, need.prerequisite.key
+        constraint = constraint_for(need, gap, self._start[keys[1]] + gap <= self._start[keys[0]])
+        if phase := self.converted.get(keys[0]) or self.converted.get(keys[1]):
+            return constraint._replace(firmness=Firmness.CONVERSION, group=phase)
+        return constraint
+
+    def _keep(self, need: Need, index: int) -> Constraint | None:
+        """A need that asks for no wave of its own still takes its prerequisite along where it can."""
+        other = need.prerequisite
+        if self._start[other.key] > self._start[need.dependent.key] or not argocd.is_in_force(need, "Sync"):
+            return None
+        constraint = constraint_for(need, 0, True)
+        if need.cause in HOISTED or need.cause in (Cause.BACKEND, Cause.CA):
+            return constraint
+        if self._is_pinned(other) or argocd.why_it_may_hang(other) or need.dependent.key in self.converted:
+            return None
+        reason = f"{need.dependent} moves, and may need it ({need.reason})"
+        return constraint._replace(reason=reason, firmness=Firmness.PREFERENCE, group=("preference", index))
+
+    def _objection(self, need: Need) -> str | None:
+        resource, other = need.dependent, need.prerequisite
+        if other.wave > resource.wave and self._is_held(other):
+            return f"it needs {other}, which the chart puts in a later wave, and authored order is kept"
+        return None

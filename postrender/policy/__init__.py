@@ -1,0 +1,6 @@
+"""Policy files: their format, and what they say about an object."""
+
+from postrender.policy.loading import load_policy
+from postrender.policy.model import Policy
+
+__all__ = ["Policy", "load_policy"]

@@ -1,0 +1,228 @@
+"""The policy format, postrender/v1. A test keeps the manual's reference in step with it."""
+
+from postrender.kube.annotations import ARGO_HOOKS, HELM_EVENTS
+from postrender.kube.fields import Data
+from postrender.policy.types import Choice, Flag, Integer, ListOf, MapOf, Record, Text, Type
+
+API_VERSION = "postrender/v1"
+TARGET_NAMES = ("all", "helm", "flux", "argocd", "helm3", "kubectl")
+MECHANISMS = {
+    "hookWeights": "Order hooks by weight, and give a hook's RBAC the hook's events.",
+    "syncWaves": "Write sync waves and sync options, and turn hooks into Sync hooks.",
+    "backoffLimit": "Give hook Jobs a default backoffLimit.",
+    "waits": "Add wait init containers and their RBAC.",
+    "hookCopies": "Give hooks copies of the ordinary objects that they need.",
+    "gates": "Add gate Jobs.",
+    "deferral": "Apply custom resources after a gate. Needs `gates`.",
+    "teardown": "Add a Job that deletes custom resources before their operator.",
+}
+
+_TEXT, _FLAG = Text(), Flag()
+_GLOBS = ListOf(_TEXT, single=True)
+_UNTIL = Choice("exists", "ready", "complete")
+_ON_TIMEOUT = Choice("fail", "continue")
+_HOST = r"(?:[A-Za-z0-9_][A-Za-z0-9_.-]*|\[[0-9A-Fa-f:]+\])"
+_PORT = r"(?:[1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5])"
+_CONDITION = Text(r"[A-Za-z][A-Za-z0-9_./-]*", "a condition type such as Ready")
+_API_WORD = Text(r"[a-z0-9][a-z0-9.-]*", "a lower-case name")
+_HOOK = Text(
+    "|".join(("true", "false", r".*[*?].*", *HELM_EVENTS, *ARGO_HOOKS)),
+    "true, false, a Helm event such as pre-install, or an Argo CD phase such as PreSync",
+)
+
+MATCH = Record(
+    {
+        "kind": (_GLOBS, "The kind, in any case."),
+        "group": (_GLOBS, 'The API group; "" for the core group.'),
+        "name": (_GLOBS, "The name."),
+        "namespace": (_GLOBS, "The namespace; an object without one is in the release namespace."),
+        "labels": (MapOf(_TEXT), "Labels that the object must have, with a pattern for each value."),
+        "annotations": (MapOf(_TEXT), "Annotations, likewise."),
+        "hook": (
+            ListOf(_HOOK, single=True),
+            "A Helm event or Argo CD phase; `true` for any hook, `false` for none.",
+        ),
+        "source": (_GLOBS, "The template, such as `app/templates/job.yaml`."),
+        "image": (_GLOBS, "The image of any container."),
+        "command": (_GLOBS, "The command and arguments of any container, joined by spaces."),
+    }
+)
+
+
+def _check_need(need: Data) -> str | None:
+    if sum(key in need for key in ("tcp", "http", "kind")) != 1:
+        return "needs exactly one of tcp, http and kind"
+    if "kind" in need and "name" not in need:
+        return "needs the key name"
+    if "kind" not in need and len(need) > 1:
+        return "takes no other key beside tcp or http"
+    return "takes until or condition, not both" if "until" in need and "condition" in need else None
+
+
+NEED = Record(
+    {
+        "tcp": (Text(f"{_HOST}:{_PORT}", "host:port"), "`host:port` accepts a connection."),
+        "http": (
+            Text(
+                rf"https?://{_HOST}(?::{_PORT})?(?:[/?][^\s]*)?", "an http(s) URL with no space or password"
+            ),
+            "The URL answers with a status below 400. Its certificate is not checked.",
+        ),
+        "kind": (_TEXT, "The kind of an object."),
+        "name": (_TEXT, "Its name. A pattern matches objects of the stream."),
+        "namespace": (_TEXT, "Its namespace, if that is not the namespace of the object that needs it."),
+        "group": (_TEXT, "Its API group, if the kind alone is ambiguous or unknown."),
+        "version": (_API_WORD, "Its API version, if neither the stream nor `kinds` gives one."),
+        "until": (_UNTIL, "Default: `complete` for a Job, `ready` where the kind reports it, else `exists`."),
+        "condition": (_CONDITION, "Instead of `until`: this status condition is True."),
+        "wait": (_FLAG, "`false` if the pod waits by itself, so that no wait container is added."),
+    },
+    check=_check_need,
+)
+
+
+def _check_operation(operation: Data) -> str | None:
+    wanted = {"move": "from", "copy": "from", "remove": "path"}.get(operation["op"], "value")
+    return None if wanted in operation else f"needs the key {wanted}"
+
+
+_POINTER = Text(r"(?:/(?:[^~]|~[01])*)?", "a JSON pointer such as /spec/suspend, with ~1 for a / in a key")
+_OPERATION = Record(
+    {
+        "op": (Choice("add", "remove", "replace", "move", "copy", "test"), "The operation."),
+        "path": (_POINTER, "A JSON pointer."),
+        "from": (_POINTER, "The source of a move or copy."),
+        "value": (Type(), "The value."),
+    },
+    required=("op", "path"),
+    check=_check_operation,
+)
+_IGNORE = Record(
+    {
+        "rule": (_TEXT, "The name of a `check` rule."),
+        "reason": (Text(r"[\s\S]*\S[\s\S]*", "a reason"), "Why."),
+    },
+    required=("rule", "reason"),
+)
+
+RULE = Record(
+    {
+        "name": (_TEXT, "Shown in messages. A rule replaces one of the same name in an earlier file."),
+        "match": (MATCH, "The objects that the rule is for; all of them if absent."),
+        "exclude": (MATCH, "Objects to leave out again."),
+        "needs": (ListOf(NEED), "What the objects need. Needs of all matching rules add up."),
+        "backoffLimit": (Integer(0), "Set on a Job, over the chart's own value."),
+        "hookWeight": (Integer(), "Set on a Helm hook, and not moved afterwards."),
+        "syncWave": (Integer(), "Set, and not moved afterwards."),
+        "skip": (_FLAG, "Leave the objects exactly as they are."),
+        "teardown": (_FLAG, "Whether the teardown Job deletes these custom resources."),
+        "ignore": (ListOf(_IGNORE), "Findings to silence on these objects."),
+        "patch": (ListOf(_OPERATION), "An RFC 6902 patch, applied before anything is inferred."),
+    }
+)
+
+_OBJECT = {
+    "group": (_TEXT, "The API group, for a kind that is not Kubernetes' own."),
+    "kind": (_TEXT, "The kind; a template."),
+    "name": (_TEXT, "The name; a template."),
+    "namespace": (_TEXT, "The namespace; a template. Default: that of the described object."),
+}
+_CREATES = Record(
+    {**_OBJECT, "port": (Integer(1, 65535), "The port of a Service.")}, required=("kind", "name")
+)
+_REFERS = Record({**_OBJECT, "until": (_UNTIL, "Default: `exists`.")}, required=("kind", "name"))
+_OPERATOR = Record(
+    {
+        "images": (_GLOBS, "Images of the operator's workloads. Default: whoever may watch the kind."),
+        "until": (Choice("exists", "ready"), "`exists` if an object may arrive together with its operator."),
+    }
+)
+_CREATES_KIND = Record(
+    {"group": (_TEXT, "The API group of the new kind."), "kind": (_TEXT, "The new kind; a template.")},
+    required=("group", "kind"),
+)
+_SUPPLIES_CA = Record(
+    {
+        "name": (_TEXT, "The name of the webhook configurations; a template."),
+        "namedBy": (_TEXT, "An annotation in which the receiver names this object as `namespace/name`."),
+        "to": (ListOf(MATCH, single=True), "Receivers that match any of these."),
+    }
+)
+
+KIND = Record(
+    {
+        "group": (_TEXT, "The API group."),
+        "kind": (_GLOBS, 'The kind, several, or "*".'),
+        "when": (MATCH, "Describe only objects that also match this, such as Jobs with one image."),
+        "version": (_API_WORD, "An API version that is served."),
+        "plural": (
+            Text(r"[a-z0-9]+|\{kind\}", "a lower-case name, or {kind}"),
+            "The resource name; `{kind}` for the kind in lower case. Default: the English plural.",
+        ),
+        "scope": (
+            Choice("Namespaced", "Cluster"),
+            "Default: `Namespaced`, or `Cluster` for a Cluster* kind.",
+        ),
+        "operator": (_OPERATOR, "The workload that acts on the kind."),
+        "ready": (_CONDITION, "The status condition that is True once an object is ready."),
+        "finalizer": (_FLAG, "The operator must be running for an object to be deleted."),
+        "definedAtRunTime": (_FLAG, "The kind's CRD is made by an operator or a Job, not by a chart."),
+        "needs": (ListOf(_REFERS), "Objects that its fields name."),
+        "creates": (ListOf(_CREATES), "Objects that come into being because of it."),
+        "createsKind": (_CREATES_KIND, "A CRD that comes into being because of it."),
+        "suppliesCA": (_SUPPLIES_CA, "Webhook configurations, APIServices or CRDs whose CA it provides."),
+    },
+    required=("group", "kind"),
+)
+
+SETTINGS = Record(
+    {
+        "target": (Choice(*TARGET_NAMES), "The target when `--target` is not given."),
+        **{name: (_FLAG, description) for name, description in MECHANISMS.items()},
+        "hookBackoffLimit": (Integer(0), "The default backoffLimit of a hook Job."),
+        "probeBackoffLimit": (Integer(0), "The same for a Job that is only a probe and waits first."),
+        "waitSeconds": (Integer(1, 86400), "How long a wait or gate lasts, over all attempts of a Job."),
+        "teardownSeconds": (Integer(1, 86400), "How long the teardown Job waits."),
+        "teardownOnTimeout": (_ON_TIMEOUT, "Whether the uninstall goes on when that time runs out."),
+        "closingGateOnTimeout": (_ON_TIMEOUT, "The same for a gate that nothing in the release waits for."),
+        "leftovers": (
+            ListOf(
+                Record({**_OBJECT, "version": (_API_WORD, "Its API version.")}, required=("kind", "name"))
+            ),
+            "Objects, by name, for a Job to delete after the uninstall.",
+        ),
+        "image": (Text(r"\S*", "an image reference"), 'The image of all added containers; "" adds none.'),
+        "imagePullSecrets": (_GLOBS, "Names of pull Secrets for the pods that run that image."),
+        "runAsUser": (Integer(0), "The user of added containers; 0 leaves the choice to the platform."),
+        "resources": (
+            Record({key: (MapOf(_TEXT), "As in a container.") for key in ("requests", "limits")}),
+            "The requests and limits of added containers.",
+        ),
+        "nodeSelector": (MapOf(_TEXT), "For added Jobs."),
+        "tolerations": (ListOf(MapOf(Type())), "For added Jobs. Default: those of the workload concerned."),
+        "meshInjection": (
+            MapOf(_GLOBS),
+            "Labels or annotations of a pod or Namespace, with the values that ask for a sidecar.",
+        ),
+        "meshOptOut": (MapOf(_TEXT), "Those that refuse a sidecar. Added Jobs carry them."),
+        "cloudIdentities": (_GLOBS, "Annotations that tie a ServiceAccount to an identity by its name."),
+        "dataStorePorts": (ListOf(Integer(1, 65535)), "Ports whose mention is strong evidence of a need."),
+    }
+)
+
+POLICY = Record(
+    {
+        "apiVersion": (Choice(API_VERSION), "The format."),
+        "kind": (Choice("Policy"), "Always `Policy`."),
+        "metadata": (MapOf(Type()), "Free for your own use."),
+        "settings": (SETTINGS, "Each key replaces the one of an earlier file."),
+        "kinds": (ListOf(KIND), "What an operator's kinds create, need, report as ready, and finalize."),
+        "rules": (ListOf(RULE), "What to do with particular objects."),
+    },
+    required=("apiVersion", "kind"),
+)
+
+
+def json_schema() -> Data:
+    dialect = "https://json-schema.org/draft/2020-12/schema"
+    return {"$schema": dialect, "title": f"postrender policy ({API_VERSION})", **POLICY.schema()}

@@ -1,0 +1,41 @@
+"""Whether an object matches a policy's `match`."""
+
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+from postrender.kube.annotations import ARGO_HOOK
+from postrender.kube.fields import Data
+from postrender.kube.resource import Resource
+
+
+def is_pattern(text: str) -> bool:
+    return "*" in text or "?" in text or "[" in text
+
+
+def fits(value: str, pattern: str) -> bool:
+    return value == pattern or (is_pattern(pattern) and fnmatchcase(value, pattern))
+
+
+def any_fits(values: Iterable[str], patterns: list[str]) -> bool:
+    return any(fits(value, pattern) for value in values for pattern in patterns)
+
+
+def matches(match: Data, resource: Resource) -> bool:
+    return all(_field_matches(key, wanted, resource) for key, wanted in match.items())
+
+
+def _field_matches(key: str, wanted: list[str] | dict[str, str], resource: Resource) -> bool:
+    if isinstance(wanted, dict):
+        have = resource.labels if key == "labels" else resource.annotations
+        return all(name in have and fits(have[name], pattern) for name, pattern in wanted.items())
+    if key == "kind":
+        return any_fits([resource.kind.lower()], [pattern.lower() for pattern in wanted])
+    if key == "hook":
+        hooks = [*resource.helm_events, *resource.annotation_items(ARGO_HOOK)]
+        return ("true" if hooks else "false") in wanted or any_fits(hooks, wanted)
+    containers = resource.pod.containers if resource.pod else []
+    if key == "image":
+        return any_fits((container.image for container in containers), wanted)
+    if key == "command":
+        return any_fits((" ".join(container.words) for container in containers), wanted)
+    return any_fits([getattr(resource, key)], wanted)

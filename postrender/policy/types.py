@@ -1,0 +1,164 @@
+"""A small type language. One definition both validates a file and yields its JSON Schema."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from postrender.kube.fields import Data, as_text
+from postrender.stream import Path
+
+Problems = list[tuple[Path, str]]
+
+
+def nearest(word: str, choices: Iterable[str], cutoff: float = 0.0) -> str | None:
+    from difflib import get_close_matches
+
+    lowered = {choice.lower(): choice for choice in choices}
+    close = get_close_matches(word.lower(), lowered, n=1, cutoff=cutoff)
+    return lowered[close[0]] if close else None
+
+
+class Type:
+    """Anything. Subclasses return the value in its canonical form, and add to `problems`."""
+
+    def read(self, value: Any, path: Path, problems: Problems) -> Any:
+        return value
+
+    def schema(self) -> Data:
+        return {}
+
+
+class Text(Type):
+    def __init__(self, pattern: str = "", form: str = "a string") -> None:
+        self.pattern, self.form = pattern, form
+
+    def read(self, value: Any, path: Path, problems: Problems) -> Any:
+        scalar = isinstance(value, str | int | float)
+        if not scalar or (self.pattern and not re.fullmatch(self.pattern, as_text(value))):
+            problems.append((path, f"should be {self.form}"))
+        return as_text(value)
+
+    def schema(self) -> Data:
+        pattern = {"pattern": f"^(?:{self.pattern})$"} if self.pattern else {}
+        return {"type": ["string", "number", "boolean"], **pattern}
+
+
+class Choice(Type):
+    def __init__(self, *choices: str) -> None:
+        self.choices = choices
+
+    def read(self, value: Any, path: Path, problems: Problems) -> Any:
+        if not isinstance(value, str) or value not in self.choices:
+            hint = nearest(as_text(value), self.choices, 0.6)
+            guess = f"; did you mean {hint}?" if hint else ""
+            problems.append((path, f"should be one of {', '.join(self.choices)}{guess}"))
+        return value
+
+    def schema(self) -> Data:
+        return {"enum": list(self.choices)}
+
+
+class Flag(Type):
+    def read(self, value: Any, path: Path, problems: Problems) -> Any:
+        if as_text(value).lower() not in ("true", "false"):
+            problems.append((path, "should be true or false"))
+        return as_text(value).lower() == "true"
+
+    def schema(self) -> Data:
+        return {"enum": [True, False, "true", "false"]}
+
+
+class Integer(Type):
+    _QUOTED = r"[+-]?[0-9]{1,10}"
+
+    def __init__(self, least: int = -(2**31), most: int = 2**31 - 1) -> None:
+        self.least, self.most = least, most
+
+    def read(self, value: Any, path: Path, problems: Problems) -> Any:
+        if isinstance(value, str) and re.fullmatch(self._QUOTED, value):
+            value = int(value)
+        if type(value) is not int or not self.least <= value <= self.most:
+            problems.append((path, f"should be an integer from {self.least} to {self.most}"))
+        return value
+
+    def schema(self) -> Data:
+        limits = {"minimum": self.least, "maximum": self.most, "pattern": f"^{self._QUOTED}$"}
+        return {"type": ["integer", "string"], **limits}
+
+
+class ListOf(Type):
+    def __init__(self, item: Type, single: bool = False) -> None:
+        """With `single`, one item may stand for a list of one."""
+        self.item, self.single = item, single
+
+    def read(self, value: Any, path: Path, problems: Problems) -> Any:
+        if isinstance(value, list):
+            return [self.item.read(item, (*path, index), problems) for index, item in enumerate(value)]
+        if self.single:
+            return [self.item.read(value, path, problems)]
+        problems.append((path, "should be a list"))
+        return []
+
+    def schema(self) -> Data:
+        array = {"type": "array", "items": self.item.schema()}
+        return {"anyOf": [self.item.schema(), array]} if self.single else array
+
+
+class MapOf(Type):
+    def __init__(self, value: Type) -> None:
+        self.value = value
+
+    def read(self, value: Any, path: Path, problems: Problems) -> Any:
+        if not isinstance(value, dict):
+            problems.append((path, "should be a map"))
+            return {}
+        return {key: self.value.read(item, (*path, key), problems) for key, item in value.items()}
+
+    def schema(self) -> Data:
+        return {"type": "object", "additionalProperties": self.value.schema()}
+
+
+class Record(Type):
+    """A map with known keys, each with its type and description. A null value counts as absent."""
+
+    def __init__(
+        self,
+        fields: dict[str, tuple[Type, str]],
+        required: tuple[str, ...] = (),
+        check: Callable[[Data], str | None] | None = None,
+    ) -> None:
+        self.fields, self.required, self.check = fields, required, check
+
+    def read(self, value: Any, path: Path, problems: Problems) -> Any:
+        if not isinstance(value, dict):
+            problems.append((path, f"should be a map with keys from: {', '.join(self.fields)}"))
+            return {}
+        before, record = len(problems), {}
+        for key, item in value.items():
+            if key not in self.fields:
+                problems.append(
+                    ((*path, key), f"is not a known key; did you mean {nearest(key, self.fields)}?")
+                )
+            elif item is not None or type(self.fields[key][0]) is Type:
+                record[key] = self.fields[key][0].read(item, (*path, key), problems)
+        if len(problems) == before:
+            problems += [(path, f"needs the key {key}") for key in self.required if key not in record]
+        if len(problems) == before and self.check and (problem := self.check(record)):
+            problems.append((path, problem))
+        return record
+
+    def schema(self) -> Data:
+        properties = {}
+        for key, (kind, description) in self.fields.items():
+            optional = {"anyOf": [kind.schema(), {"type": "null"}]}
+            properties[key] = {
+                "description": description,
+                **(kind.schema() if key in self.required else optional),
+            }
+        required = list(self.required)
+        return {
+            "type": "object",
+            "properties": properties,
+            "required": required,
+            "additionalProperties": False,
+        }

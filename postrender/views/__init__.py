@@ -1,0 +1,1 @@
+"""Text and pictures for people and for other programs. Each view returns a string and prints nothing."""

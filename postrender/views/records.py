@@ -1,0 +1,37 @@
+"""Findings as plain data. The field names are public: they are what `--format json` and `--report` print."""
+
+from collections.abc import Iterable
+
+from postrender.checks.catalog import RULES
+from postrender.findings import Finding
+from postrender.kube.fields import Data
+from postrender.kube.resource import Resource
+from postrender.stream import Stream
+
+
+def object_record(resource: Resource | None) -> Data:
+    group, kind, namespace, name = resource.id if resource else ("", "", "", "")
+    return {"group": group, "kind": kind, "name": name, "namespace": namespace}
+
+
+def finding_records(findings: Iterable[Finding], stream: Stream) -> list[Data]:
+    return [_record(finding, stream) for finding in findings]
+
+
+def _record(finding: Finding, stream: Stream) -> Data:
+    resource, rule = finding.resource, RULES[finding.rule]
+    place = resource.place if resource else None
+    subject = f"{resource} {finding.message}" if resource else finding.message
+    return {
+        "rule": finding.rule,
+        "severity": finding.severity,
+        "object": object_record(resource),
+        "message": f"Under {finding.deployer}, {subject}" if finding.deployer else subject,
+        "fixable": finding.fixable,
+        "outcome": rule.outcome,
+        "symptom": rule.symptom,
+        "remedy": rule.remedy,
+        "file": place.origin.file if place else None,
+        "line": stream.documents[place.document].line_of(place.path + finding.path) if place else None,
+        "source": place.origin.source if place else None,
+    }

@@ -1,0 +1,47 @@
+"""`--report`: every edit and finding of a render, as JSON."""
+
+import json
+
+from postrender.kube.fields import Data
+from postrender.kube.resource import Resource
+from postrender.pipeline import Change, Rendering
+from postrender.plan.planner import Step
+from postrender.views.records import finding_records, object_record
+from postrender.views.secrets import shown_data, shown_value
+
+
+def report(rendering: Rendering) -> str:
+    content = {
+        "target": rendering.target.name,
+        "namespace": rendering.before.release.namespace.name,
+        "reordered": rendering.is_reordered,
+        "edits": [edit for change in rendering.changes for edit in _edits(change)],
+        "findings": finding_records(rendering.findings, rendering.stream),
+    }
+    return json.dumps(content, indent=2) + "\n"
+
+
+def _edits(change: Change) -> list[Data]:
+    resource = change.after or change.before
+    assert resource
+    shared = {"object": object_record(resource), "source": resource.source or None}
+    return [
+        {**shared, "mechanism": step.mechanism, "reason": step.reason, **_action(change, resource, step)}
+        for step in change.steps
+    ]
+
+
+def _action(change: Change, resource: Resource, step: Step) -> Data:
+    if not step.edit:
+        return (
+            {"op": "create", "path": "", "value": shown_data(resource)}
+            if change.after
+            else {"op": "drop", "path": ""}
+        )
+    operation, path, value = step.edit
+    pointer = "".join("/" + str(part).replace("~", "~0").replace("/", "~1") for part in path)
+    return {
+        "op": operation,
+        "path": pointer,
+        **({} if operation == "remove" else {"value": shown_value(resource, path, value)}),
+    }
