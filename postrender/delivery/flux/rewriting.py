@@ -103,7 +103,7 @@ def _patches_by_object(
                 f"A policy changes {identity(before)}, which Flux keeps from its post-renderers, as it does "
                 f"all of crds/ and, in some versions, hooks.\n{_SKIP}."
             )
-        if any("openAPIV3Schema" in step.edit.path for step in change.steps):
+        if any(step.edit and "openAPIV3Schema" in step.edit.path for step in change.steps):
             raise PostrenderError(f"A policy patches the schema of {identity(before)}. {_OWN_PATCH}")
         if before["kind"] == "Secret" and after and _reveals(before, after):
             raise PostrenderError(
