@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections import Counter
 from typing import TYPE_CHECKING
 
 from postrender.cli.console import complain, tell
@@ -10,6 +11,8 @@ from postrender.errors import PostrenderError
 
 if TYPE_CHECKING:
     from postrender.pipeline import Rendering
+
+_SHOWN_PER_RULE = 5
 
 
 def conclude(rendering: Rendering, strict: bool, report: str | None) -> None:
@@ -22,7 +25,16 @@ def conclude(rendering: Rendering, strict: bool, report: str | None) -> None:
     from postrender.views.records import finding_records
     from postrender.views.text import brief
 
-    text = brief(finding_records(findings, rendering.stream))
+    counts: Counter[str] = Counter()
+    shown = []
+    for finding in findings:
+        counts[finding.rule] += 1
+        shown += [finding] if counts[finding.rule] <= _SHOWN_PER_RULE else []
+    text = brief(finding_records(shown, rendering.stream))
+    if len(shown) < len(findings):
+        text += (
+            f"postrender: {len(findings) - len(shown)} more of these; `postrender check` lists them all.\n"
+        )
     if strict and any(finding.severity == "error" for finding in findings):
         complain(f"{text}postrender: --strict: stopping, because an error could not be repaired.")
         sys.exit(1)

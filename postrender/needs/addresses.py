@@ -39,15 +39,14 @@ def address_needs(release: Release, policy: Policy, products: Products) -> Itera
     services = Services(release, products)
     store_ports = policy.settings["dataStorePorts"]
     for workload in release.workloads if services else ():
-        assert workload.pod
-        found = [
-            *_probed(release, services, workload),
-            *_named(release, services, workload, store_ports),
-        ]
+        readings = list(_readings(release, workload))
+        found = [*_probed(services, workload, readings), *_named(release, services, workload, store_ports)]
         best: dict[object, _Evidence] = {}
         for evidence in sorted(found, key=lambda item: (-item.strength, not item.patient)):
             best.setdefault(evidence.service.id, evidence)
-        waits_first = any(item.init and _WAITS.search(item.name) for item in workload.pod.containers)
+        waits_first = any(
+            reading.polls or (item.init and _WAITS.search(item.name)) for item, reading in readings
+        )
         for evidence in best.values():
             yield from _needs(release, workload, evidence, waits_first)
 
@@ -84,8 +83,10 @@ def _needs(release: Release, workload: Resource, evidence: _Evidence, waits_firs
         yield need._replace(prerequisite=server, until="ready" if strength > _NAMED else "exists")
 
 
-def _probed(release: Release, services: Services, workload: Resource) -> Iterator[_Evidence]:
-    for container, reading in _readings(release, workload):
+def _probed(
+    services: Services, workload: Resource, readings: list[tuple[Container, commands.Reading]]
+) -> Iterator[_Evidence]:
+    for container, reading in readings:
         for probe in reading.probes:
             for word in probe.words if not probe.tolerant else ():
                 for mention in services.mentioned(word, workload.namespace):

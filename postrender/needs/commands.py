@@ -48,6 +48,8 @@ class Probe(NamedTuple):
 class Reading(NamedTuple):
     probes: list[Probe]
     only_probes: bool
+    polls: bool
+    """It loops and sleeps, and so most likely waits for something by itself."""
 
 
 def expand(text: str, environment: Mapping[str, str]) -> str:
@@ -79,7 +81,8 @@ def read(container: Container, environment: Mapping[str, str], files: Mapping[st
         else:
             rest = [word for word in command if word not in _KEYWORDS]
             other_work |= bool(rest) and rest[0] not in _IDLE and "=" not in rest[0] and not rest[0].isdigit()
-    return Reading(probes, bool(probes) and not other_work and not any(probe.sends for probe in probes))
+    only_probes = bool(probes) and not other_work and not any(probe.sends for probe in probes)
+    return Reading(probes, only_probes, loops and any("sleep" in command[:2] for command, _ in commands))
 
 
 def _program_file(word: str) -> str:

@@ -46,10 +46,11 @@ class Operators:
         return bool(described.get("finalizer") or sequence(resource.data, "metadata", "finalizers"))
 
     def may_finalize(self, resource: Resource, operator: Resource) -> bool:
-        """Where no policy says, an operator that may write an object may also put a finalizer on it."""
+        """Where no policy says, an operator with the express right to write an object may finalize it."""
         if "finalizer" in self._policy.describe(resource.group, resource.kind):
             return self.finalizes(resource)
-        return self.finalizes(resource) or self._may(operator, resource.group, resource.kind, WRITE)
+        is_named = operator in self._by_group.get(resource.group, [])
+        return self.finalizes(resource) or (is_named and self._may(operator, *resource.id[:2], WRITE))
 
     def _by_image(self, images: list[str]) -> list[Resource]:
         return [
