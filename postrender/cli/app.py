@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from postrender import __version__
-from postrender.cli import argocd, flux, rendering
+from postrender.cli import argocd, check, flux, policy, rendering
 from postrender.cli.console import complain, emit
 from postrender.cli.options import InputFile, Namespace, PolicyPaths, ReportFile, Strict, TargetName
 from postrender.cli.shortcut import VALUE_OPTIONS
@@ -52,6 +52,9 @@ def render(
     """Rewrite a rendered chart."""
     rendering.run(rendering.Request(file, tuple(policy or ()), target, namespace, strict, report))
 
+
+app.command()(check.check)
+app.add_typer(policy.app, name="policy")
 
 _argocd = typer.Typer(help="The Argo CD config management plugin.", rich_markup_mode=None)
 _argocd.command()(argocd.generate)

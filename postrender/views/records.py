@@ -1,6 +1,7 @@
 """Findings as plain data. The field names are public: they are what `--format json` and `--report` print."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Sequence
 
 from postrender.checks.catalog import RULES
 from postrender.findings import Finding
@@ -16,6 +17,10 @@ def object_record(resource: Resource | None) -> Data:
 
 def finding_records(findings: Iterable[Finding], stream: Stream) -> list[Data]:
     return [_record(finding, stream) for finding in findings]
+
+
+def as_json(records: Sequence[Data]) -> str:
+    return json.dumps({"findings": records}, indent=2) + "\n"
 
 
 def _record(finding: Finding, stream: Stream) -> Data:

@@ -1,8 +1,8 @@
-"""Findings for a terminal."""
+"""Findings and test results for a terminal."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from postrender.findings import SEVERITIES
 from postrender.kube.fields import Data
@@ -28,18 +28,33 @@ def brief(records: Sequence[Data]) -> str:
 def full(records: Sequence[Data]) -> str:
     blocks = []
     for record in records:
-        repair = "`postrender render` repairs this. Or: " if record["fixable"] else ""
         lines = [f"{record['severity']}[{record['rule']}]: {printable(record['message'])}"]
         lines += [f"  at       {_place(record)}"] if record["file"] else []
         lines += [f"  outcome  {record['outcome']}", f"  symptom  {record['symptom']}"]
-        lines.append(f"  way out  {repair}{record['remedy']}")
+        lines.append(f"  way out  {way_out(record)}")
         blocks.append("\n".join(lines) + "\n\n")
     counts = Counter(record["severity"] for record in records)
     totals = ", ".join(f"{counts[name]} {name}{'' if counts[name] == 1 else 's'}" for name in SEVERITIES)
     return "".join(blocks) + f"{totals}; render repairs {sum(record['fixable'] for record in records)}\n"
 
 
+def way_out(record: Data) -> str:
+    return ("`postrender render` repairs this. Or: " if record["fixable"] else "") + str(record["remedy"])
+
+
+def verdicts(results: Mapping[str, Sequence[str]]) -> str:
+    """A line for each case of `policy test`, with what differed below it."""
+    lines = []
+    for case, mismatches in results.items():
+        lines += [f"{'FAIL' if mismatches else 'ok  '} {case}", *(f"       {item}" for item in mismatches)]
+    failed = sum(map(bool, results.values()))
+    return as_lines([*lines, f"{len(results) - failed} passed, {failed} failed"])
+
+
+def as_lines(lines: Sequence[str]) -> str:
+    return "".join(f"{printable(line)}\n" for line in lines)
+
+
 def _place(record: Data) -> str:
-    return printable(
-        f"{record['file']}:{record['line']}" + (f" ({record['source']})" if record["source"] else "")
-    )
+    line = f":{record['line']}" if record["line"] else ""
+    return printable(record["file"] + line + (f" ({record['source']})" if record["source"] else ""))

@@ -1,0 +1,62 @@
+"""`postrender policy`."""
+
+from typing import Annotated
+
+import typer
+
+from postrender.cli.console import emit
+from postrender.cli.options import PolicyPaths, policy_paths
+
+app = typer.Typer(help="Show, validate and test policies.", rich_markup_mode=None)
+
+
+@app.command()
+def show(policy: PolicyPaths = None) -> None:
+    """Print the merged policy, with where each part came from."""
+    from postrender.policy import load_policy
+    from postrender.views.policies import merged_policy
+
+    emit(merged_policy(load_policy(policy_paths(policy))))
+
+
+@app.command()
+def validate(
+    paths: Annotated[
+        list[str] | None, typer.Argument(metavar="[PATH]...", help="Policy files or folders.")
+    ] = None,
+    policy: PolicyPaths = None,
+) -> None:
+    """Report every mistake in policy files."""
+    from postrender.policy import load_policy
+    from postrender.views.text import printable
+
+    given = policy_paths([*(policy or ()), *(paths or ())])
+    load_policy(given)
+    emit("".join(f"{printable(name)}: valid\n" for name in given or ["the built-in policies"]))
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of a policy file, for editors."""
+    import json
+
+    from postrender.policy.format import json_schema
+
+    emit(json.dumps(json_schema(), indent=2) + "\n")
+
+
+@app.command()
+def test(
+    folder: Annotated[str, typer.Argument(metavar="FOLDER", help="A case, or a folder with cases below it.")],
+    policy: PolicyPaths = None,
+) -> None:
+    """Render each input.yaml and compare it with the expected.yaml beside it.
+
+    Exits with 1 if a case fails.
+    """
+    from postrender.cli.cases import run_cases
+    from postrender.views.text import verdicts
+
+    results = run_cases(folder, policy_paths(policy))
+    emit(verdicts(results))
+    raise typer.Exit(1 if any(results.values()) else 0)

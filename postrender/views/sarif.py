@@ -1,0 +1,70 @@
+"""Findings as a SARIF 2.1.0 log."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from hashlib import sha256
+from pathlib import Path
+from urllib.parse import quote
+
+from postrender import __version__
+from postrender.checks.catalog import RULES
+from postrender.kube.fields import Data
+from postrender.views.locations import location
+from postrender.views.text import printable
+
+_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+
+
+def sarif(records: Sequence[Data]) -> str:
+    seen: Counter[str] = Counter()
+    driver = {"name": "postrender", "version": __version__, "rules": [_rule(name) for name in RULES]}
+    run = {"tool": {"driver": driver}, "results": [_result(record, seen) for record in records]}
+    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+
+
+def _rule(name: str) -> Data:
+    rule = RULES[name]
+    return {
+        "id": name,
+        "name": name.title().replace("-", ""),
+        "shortDescription": _message(rule.outcome),
+        "fullDescription": _message(f"{rule.outcome} The error shown: {rule.symptom}."),
+        "help": _message(rule.remedy),
+    }
+
+
+def _result(record: Data, seen: Counter[str]) -> Data:
+    path, line = location(record)
+    uri = Path(path).as_uri() if path.is_absolute() else quote(path.as_posix(), errors="surrogateescape")
+    place: Data = {
+        "physicalLocation": {
+            "artifactLocation": {"uri": uri},
+            **({"region": {"startLine": line}} if line else {}),
+        }
+    }
+    subject = record["object"]
+    if subject["kind"]:
+        full_name = "/".join(filter(None, (subject["kind"], subject["namespace"], subject["name"])))
+        place["logicalLocations"] = [
+            {"name": subject["name"], "fullyQualifiedName": full_name, "kind": "resource"}
+        ]
+    # Lines and wording stay out of it, so that an alert survives edits around it and new releases of ours.
+    identity = json.dumps([record["rule"], record["severity"], uri, subject], sort_keys=True)
+    seen[identity] += 1
+    return {
+        "ruleId": record["rule"],
+        "ruleIndex": list(RULES).index(record["rule"]),
+        "level": record["severity"],
+        "message": _message(printable(record["message"])),
+        "locations": [place],
+        "partialFingerprints": {
+            "postrender/v1": f"{sha256(identity.encode()).hexdigest()[:32]}:{seen[identity]}"
+        },
+        "properties": {key: record[key] for key in ("fixable", "source") if record[key] is not None},
+    }
+
+
+def _message(text: str) -> Data:
+    """SARIF takes braces for placeholders, and `[text](target)` for a link."""
+    return {"text": text.replace("{", "{{").replace("}", "}}").replace("](", "] (")}
