@@ -18,6 +18,7 @@ class Network:
     def __init__(self, release: Release) -> None:
         self._release = release
         self._policies: dict[int, list[Resource]] = defaultdict(list)
+        self._newcomers: dict[object, list[Resource]] = {}
         self._all = release.of_kind("NetworkPolicy")
         for policy in self._all:
             for workload in release.selected(policy.namespace, mapping(policy.data, "spec", "podSelector")):
@@ -46,18 +47,23 @@ class Network:
         rules = [rule for policy in policies for rule in mappings(policy.data, "spec", "egress")]
         return policies[0] if policies and not any(_opens(rule, [_DNS_PORT]) for rule in rules) else None
 
-    def _isolating(self, workload: Resource, direction: str) -> Iterator[Resource]:
+    def _selecting(self, workload: Resource) -> list[Resource]:
+        """A workload that is not in the release yet is matched against every policy, once."""
         assert workload.pod
         if workload.key in self._release.by_key:
-            policies = self._policies[workload.key]
-        else:
-            policies = [
+            return self._policies[workload.key]
+        identity = workload.namespace, frozenset(workload.pod.labels.items())
+        if identity not in self._newcomers:
+            self._newcomers[identity] = [
                 policy
                 for policy in self._all
                 if policy.namespace == workload.namespace
                 and selects(mapping(policy.data, "spec", "podSelector"), workload.pod.labels)
             ]
-        for policy in policies:
+        return self._newcomers[identity]
+
+    def _isolating(self, workload: Resource, direction: str) -> Iterator[Resource]:
+        for policy in self._selecting(workload):
             default = ["Ingress", "Egress"] if dig(policy.data, "spec", "egress") else ["Ingress"]
             if direction.title() in (texts(policy.data, "spec", "policyTypes") or default):
                 yield policy

@@ -12,6 +12,7 @@ from postrender.kube.release import Release
 from postrender.kube.resource import Resource
 from postrender.needs.addresses import address_needs
 from postrender.needs.declared import Declarations
+from postrender.needs.jobs import awaited_jobs
 from postrender.needs.model import Absent, Cause, Edge, Need, Remote
 from postrender.needs.operators import Operators, custom_resource_needs, namespace_needs, reference_needs
 from postrender.needs.pods import pod_needs, storage_needs
@@ -59,6 +60,7 @@ class Graph:
         yield from backend_needs(release, self.ca_suppliers)
         yield from admission_needs(release, self.ca_suppliers)
         yield from address_needs(release, policy, products)
+        yield from awaited_jobs(release)
         declarations = Declarations(release, policy, products)
         for resource in release:
             yield from declarations.needs(resource, self.rules[resource.key])

@@ -26,7 +26,7 @@ class Cause(Enum):
     PRODUCT = "the maker of an object that is created at run time"
     REFERENCE = "an object that a custom resource or autoscaler names"
     ADDRESS = "a Service, or its workload, that a pod connects to"
-    DECLARED = "a need from a policy or an annotation"
+    DECLARED = "a need that a policy, an annotation or an init container states"
     MENTION = "a Service that a pod merely names: not a need, but kept satisfied where it already is"
 
 

@@ -1,0 +1,101 @@
+"""A release of any size, with many Jobs, Services, selectors, webhooks and custom resources."""
+
+import json
+
+OBJECTS_PER_APP = 20
+
+
+def release(objects: int) -> bytes:
+    apps = (_app(f"app{number}") for number in range(objects // OBJECTS_PER_APP))
+    return "".join(text for app in apps for text in app).encode()
+
+
+def _app(name: str) -> list[str]:
+    group = f"{name}.example.com"
+    hook = {"helm.sh/hook": "post-install,post-upgrade"}
+    service = {"service": {"name": f"{name}-operator", "namespace": "bench"}}
+    rule = {"apiGroups": [group], "apiVersions": ["v1"], "resources": ["widgets"], "operations": ["CREATE"]}
+    names = {"kind": "Widget", "plural": "widgets"}
+    objects = [
+        *_account(f"{name}-operator", group, {}),
+        *_account(f"{name}-jobs", "", hook),
+        *_server(f"{name}-operator", 443),
+        *_server(f"{name}-db", 5432),
+        *_server(f"{name}-web", 80),
+        _object("v1", "ConfigMap", name, data={"database": f"{name}-db:5432"}),
+        _job(f"{name}-migrate", f"{name}-jobs", hook, ["migrate", f"postgres://{name}-db:5432/app"]),
+        _job(f"{name}-probe", f"{name}-jobs", hook, ["curl", f"http://{name}-web/healthz"]),
+        _job(f"{name}-prepare", f"{name}-operator", {"helm.sh/hook": "post-delete"}, ["prepare"]),
+        _object(
+            "networking.k8s.io/v1",
+            "NetworkPolicy",
+            name,
+            spec={"podSelector": {"matchLabels": {"app": f"{name}-db"}}, "ingress": [{}]},
+        ),
+        _object(
+            "admissionregistration.k8s.io/v1",
+            "ValidatingWebhookConfiguration",
+            name,
+            webhooks=[{"name": group, "clientConfig": service, "rules": [rule]}],
+        ),
+        _object(
+            "apiextensions.k8s.io/v1",
+            "CustomResourceDefinition",
+            f"widgets.{group}",
+            spec={"group": group, "names": names, "versions": [{"name": "v1", "storage": True}]},
+        ),
+        _object(f"{group}/v1", "Widget", f"{name}-widget"),
+    ]
+    assert len(objects) == OBJECTS_PER_APP
+    return [f"---\n# Source: bench/charts/{name}/templates/all.yaml\n{_block(data)}" for data in objects]
+
+
+def _block(data: dict, indent: str = "") -> str:
+    return "".join(
+        f"{indent}{key}:\n{_block(value, indent + '  ')}"
+        if value and isinstance(value, dict)
+        else f"{indent}{key}: {json.dumps(value)}\n"
+        for key, value in data.items()
+    )
+
+
+def _object(
+    api_version: str, kind: str, name: str, annotations: dict | None = None, **fields: object
+) -> dict:
+    metadata = {"name": name, **({"annotations": annotations} if annotations else {})}
+    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
+
+
+def _account(name: str, group: str, annotations: dict) -> list[dict]:
+    rbac = "rbac.authorization.k8s.io/v1"
+    rules = [{"apiGroups": [group], "resources": ["widgets"], "verbs": ["watch", "update"]}]
+    binding = {
+        "roleRef": {"kind": "Role", "name": name},
+        "subjects": [{"kind": "ServiceAccount", "name": name}],
+    }
+    return [
+        _object("v1", "ServiceAccount", name, annotations),
+        _object(rbac, "Role", name, annotations, rules=rules),
+        _object(rbac, "RoleBinding", name, annotations, **binding),
+    ]
+
+
+def _pod(name: str, account: str, command: list[str]) -> dict:
+    spec = {
+        "serviceAccountName": account,
+        "containers": [{"name": "main", "image": name, "command": command}],
+    }
+    return {"template": {"metadata": {"labels": {"app": name, "tier": "bench"}}, "spec": spec}}
+
+
+def _server(name: str, port: int) -> list[dict]:
+    account = name if name.endswith("operator") else "default"
+    selector = {"app": name, "tier": "bench"}
+    return [
+        _object("apps/v1", "Deployment", name, spec=_pod(name, account, ["serve"])),
+        _object("v1", "Service", name, spec={"selector": selector, "ports": [{"port": port}]}),
+    ]
+
+
+def _job(name: str, account: str, annotations: dict, command: list[str]) -> dict:
+    return _object("batch/v1", "Job", name, annotations, spec=_pod(name, account, command))

@@ -1,0 +1,24 @@
+"""Jobs for which a pod's own init container waits, as in `kubectl wait job/NAME`."""
+
+import re
+from collections.abc import Iterator
+
+from postrender.kube.release import Release
+from postrender.needs.model import Cause, Need
+
+_NAMED_JOB = re.compile(r"""\bjobs?(?:\.batch|-wr)?[/ ]["']?([a-z0-9][a-z0-9.-]*)""")
+
+
+def awaited_jobs(release: Release) -> Iterator[Need]:
+    for workload in release.workloads if release.of_kind("Job") else ():
+        assert workload.pod
+        for container in (container for container in workload.pod.containers if container.init):
+            line = " ".join(container.words)
+            if "wait" not in f"{container.name} {container.image} {line}" and "until " not in line:
+                continue
+            for name in _NAMED_JOB.findall(line):
+                if job := release.named("Job", name, workload):
+                    reason = f"init container {container.name} waits for it"
+                    yield Need(
+                        workload, job, "complete", Cause.DECLARED, reason, container.path, patient=True
+                    )

@@ -1,0 +1,220 @@
+"""Each rule of `check`, with a release that trips it beside one that nearly does."""
+
+import pytest
+
+from postrender.checks.catalog import RULES
+from postrender.views.records import finding_records
+from tests.charts import (
+    WEIGHT,
+    certificate,
+    constraint_template,
+    crd,
+    deployment,
+    issuer,
+    istio_operator,
+    job,
+    obj,
+    rbac,
+    run,
+    server,
+    webhook,
+)  # fmt: skip
+
+PRE, POST = {"hook": "pre-install"}, {"hook": "post-install"}
+SECRET, USES = obj("Secret", "s"), {"secrets": ["s"]}
+DATABASE = server("db", 5432)
+KEEP = {"helm.sh/resource-policy": "keep"}
+SKIP_DRY_RUN = {"argocd.argoproj.io/sync-options": "SkipDryRunOnMissingResource=true"}
+OWN_PODS = {"group": "", "resources": ["pods"]}
+NOT_ITSELF = {"objectSelector": {"matchExpressions": [{"key": "app", "operator": "NotIn", "values": ["op"]}]}}
+MESHED = {"pod_labels": {"sidecar.istio.io/inject": "true"}}
+
+
+def secret(**options):
+    return obj("Secret", "s", **options)
+
+
+# Rule: target, hit, near miss.
+CASES = {
+    "hook-order": (
+        "helm",
+        [secret(**PRE), job("j", **PRE, **USES)],
+        [secret(**PRE, weight=-1), job("j", **PRE, **USES)],
+    ),
+    "hook-order-tie": (
+        "all",
+        [secret(**PRE), job("t", **PRE, **USES)],
+        [secret(**PRE), job("t", **POST, **USES)],
+    ),
+    "hook-events": (
+        "helm",
+        [secret(hook="pre-delete"), job("j", **POST, **USES)],
+        [secret(**PRE), job("j", **POST, **USES)],
+    ),
+    "hook-needs-ordinary": (
+        "helm",
+        [SECRET, job("j", **PRE, **USES)],
+        [SECRET, job("j", hook="pre-upgrade", **USES)],
+    ),
+    "needs-later-phase": (
+        "all",
+        [secret(**POST), job("j", **PRE, **USES)],
+        [secret(**PRE), job("j", **POST, **USES)],
+    ),
+    "needs-deleted": (
+        "helm",
+        [SECRET, job("j", hook="post-delete", **USES)],
+        [secret(annotations=KEEP), job("j", hook="post-delete", **USES)],
+    ),
+    "waits-for-post-install": (
+        "flux",
+        [secret(**POST), deployment("d", **USES)],
+        [secret(**PRE), deployment("d", **USES)],
+    ),
+    "not-awaited": (
+        "helm",
+        [*DATABASE, job("j", **POST, run="nc db 5432")],
+        [*DATABASE, job("j", **POST, run="wait-for db:5432")],
+    ),
+    "crd-not-ready": ("helm", [crd(), obj("Widget", "w")], [crd(source="c/crds/w.yaml"), obj("Widget", "w")]),
+    "crd-race": ("argocd", [constraint_template(wave=-1), obj("Labels", "l")], [obj("Labels", "l")]),
+    "dry-run-unknown-kind": ("argocd", [obj("Labels", "l")], [obj("Labels", "l", annotations=SKIP_DRY_RUN)]),
+    "webhook-not-ready": (
+        "helm",
+        [*server("op"), webhook("m", "op"), obj("Widget", "w")],
+        [*server("op"), webhook("m", "op", "", ["secrets"]), SECRET],
+    ),
+    "operator-removed-first": (
+        "helm",
+        [istio_operator(), obj("IstioOperator", "m")],
+        [istio_operator(), obj("IstioOperator", "m", annotations=KEEP)],
+    ),
+    "left-behind": (
+        "helm",
+        [obj("Widget", "w", **POST, annotations={"postrender/deferred": "true"})],
+        [obj("Widget", "w", **POST)],
+    ),
+    "wave-order": (
+        "argocd",
+        [secret(wave=1), deployment("d", **USES)],
+        [secret(wave=0), deployment("d", **USES)],
+    ),
+    "wave-race": (
+        "argocd",
+        [issuer("i"), certificate("c", "i")],
+        [issuer("i", wave=-1), certificate("c", "i")],
+    ),
+    "wave-hangs": (
+        "argocd",
+        [obj("PersistentVolumeClaim", "c", wave=-1), deployment("d", claim="c")],
+        [obj("PersistentVolumeClaim", "c"), deployment("d", claim="c")],
+    ),
+    "cycle": ("all", [job("a", needs="Job/b"), job("b", needs="Job/a")], [job("a", needs="Job/b"), job("b")]),
+    "apply-order": ("kubectl", [SECRET, obj("Namespace", "ns")], [obj("Namespace", "ns"), SECRET]),
+    "hook-applied-plainly": ("kubectl", [SECRET, job("j", hook="pre-delete")], [job("j", **PRE)]),
+    "hook-backoff-limit": ("all", [job("j", **PRE)], [job("j", **PRE, spec={"backoffLimit": 6})]),
+    "no-gate": ("helm", [constraint_template()], [obj("Labels", "l")]),
+    "no-teardown": ("helm", [istio_operator()], [deployment("operator")]),
+    "fix-declined": ("all", [job("j", needs="Secret/outside")], [deployment("d", needs="Secret/outside")]),
+    "long-lived-hook": (
+        "all",
+        [*rbac("sa", **PRE), deployment("d", account="sa")],
+        [*rbac("sa", **PRE), job("j", **PRE, account="sa")],
+    ),
+    "webhook-blocks-itself": (
+        "all",
+        [*server("op"), webhook("m", "op", **OWN_PODS)],
+        [*server("op"), webhook("m", "op", **OWN_PODS, entry=NOT_ITSELF)],
+    ),
+    "webhook-outlives-backend": (
+        "helm",
+        [*server("op"), webhook("m", "op", **POST)],
+        [*server("op"), webhook("m", "op")],
+    ),
+    "job-ttl": (
+        "argocd",
+        [job("j", spec={"ttlSecondsAfterFinished": 9})],
+        [job("j", argo="Sync", spec={"ttlSecondsAfterFinished": 9})],
+    ),
+    "job-immutable": ("helm", [job("migrate")], [job("migrate-12")]),
+    "mesh-keeps-job-alive": (
+        "helm",
+        [job("j", **PRE, **MESHED)],
+        [job("j", **PRE, **MESHED, run="work; curl -XPOST localhost:15020/quitquitquit")],
+    ),
+    "upgrade-hook-on-first-sync": (
+        "argocd",
+        [job("j", hook="pre-upgrade")],
+        [job("j", hook="pre-install,pre-upgrade")],
+    ),
+    "bad-order-value": ("all", [secret(**PRE, weight="1_0")], [secret(**PRE, weight="+007")]),
+    "unknown-hook": ("helm", [secret(hook="pre-instal")], [secret(hook="Pre-Install, test-success")]),
+    "stray-hook-annotation": ("all", [secret(weight=1)], [secret(**PRE, weight=1)]),
+    "duplicate-object": ("helm", [SECRET, secret(namespace="ns")], [SECRET, secret(**PRE)]),
+    "near-miss": (
+        "all",
+        [obj("Secret", "db-login"), job("j", secrets=["db-logni"])],
+        [obj("Secret", "login-1"), job("j", secrets=["login-2"])],
+    ),
+    "outside-stream": (
+        "all",
+        [deployment("d", **USES)],
+        [certificate("s", "i"), issuer("i"), deployment("d", **USES)],
+    ),
+    "not-understood": ("all", [obj("ConfigMap", "c", data=[])], [obj("ConfigMap", "c", data=None)]),
+    "no-effect": (
+        "all",
+        [secret(annotations={"postrender/ignore": "cycle"})],
+        [secret(annotations={"postrender/ignore": "cycle: known"})],
+    ),
+}
+
+
+def findings(*objects, **options):
+    rendering = run(*objects, **options).rendering
+    return finding_records(rendering.input_findings, rendering.stream)
+
+
+def test_every_rule_has_a_case():
+    assert {*CASES, "hook-dropped"} == set(RULES)
+
+
+@pytest.mark.parametrize("rule", CASES)
+def test_a_rule_tells_the_hit_from_the_near_miss(rule):
+    target, hit, miss = CASES[rule]
+    assert rule in [finding["rule"] for finding in findings(hit, target=target)]
+    assert rule not in [finding["rule"] for finding in findings(miss, target=target)]
+
+
+@pytest.mark.parametrize(("target", "fixable"), [("helm", True), ("all", False)])
+def test_fixable_says_what_render_does_for_the_same_target(target, fixable):
+    (finding,) = findings(crd(), obj("Widget", "w"), target=target)
+    assert (finding["rule"], finding["severity"], finding["fixable"]) == ("crd-not-ready", "error", fixable)
+
+
+def test_a_finding_points_at_the_line_of_the_field():
+    result = run(
+        obj("Secret", "elsewhere", "other"),
+        deployment("d", secrets=["elsewhere"], source="c/templates/d.yaml"),
+    )
+    (finding,) = finding_records(result.rendering.input_findings, result.rendering.stream)
+    assert result.raw.decode().splitlines()[finding["line"] - 1].strip() == "secretName: elsewhere"
+    assert (finding["rule"], finding["source"]) == ("near-miss", "c/templates/d.yaml")
+    assert "in namespace other, not ns" in finding["message"]
+
+
+def test_an_unquoted_weight_is_an_error():
+    (finding,) = findings(secret(**PRE, annotations={WEIGHT: 5}))
+    assert (finding["rule"], finding["severity"]) == ("bad-order-value", "error")
+
+
+def test_a_finding_is_silenced_on_the_object_or_by_a_rule_but_only_with_a_reason():
+    def rules_found(**options):
+        return [
+            finding["rule"]
+            for finding in findings(job("migrate", annotations=options.pop("marks", None)), **options)
+        ]
+
+    assert rules_found(marks={"postrender/ignore": "job-ttl: no; job-immutable: never changes"}) == []
+    assert rules_found(marks={"postrender/ignore": "job-immutable"}) == ["job-immutable", "no-effect"]
+    assert rules_found(rules=[{"ignore": [{"rule": "job-immutable", "reason": "never changes"}]}]) == []

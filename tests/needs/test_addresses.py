@@ -1,0 +1,85 @@
+import pytest
+
+from tests.charts import deployment, job, obj, run, server
+
+SERVERS = [*server("web", 80), *server("db", 5432), *server("redis", 6379)]
+
+
+def servers_needed(*objects, **options):
+    needs = run(SERVERS, *objects, job("j", hook="post-install", **options)).needs("Job/j")
+    return sorted(name.partition("/")[2] for name in needs if name.startswith("Deployment/"))
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("curl -f http://web/healthz", ["web"]),
+        ("curl web.ns", ["web"]),
+        ("wget -qO- 'http://web.ns.svc.cluster.local:80/'", ["web"]),
+        ("timeout 5 nc -z db 5432 && echo up", ["db"]),
+        ("pg_isready -h db", ["db"]),
+        ("bash -c '</dev/tcp/web/80'", ["web"]),
+        ("code=$(curl -s http://web/)", ["web"]),
+        (["/usr/bin/curl", "--url", "http://web"], ["web"]),
+        ("curl http://web.other.svc/", []),
+        ("curl http://web.example.com/", []),
+        ("curl http://web:8080/", []),
+        ("curl http://website/ http://my-web/", []),
+        ("curl https://example.com/web", []),
+        ("curl -d http://web/ https://example.com", []),
+        ("""curl --json '{"url": "http://web/"}' https://example.com""", []),
+        ("curl http://web/ || true", []),
+        ("if curl http://web/; then upgrade; fi", []),
+        ("while curl http://web/; do sleep 1; done", []),
+        ("# curl http://web/\nmigrate", []),
+        ("echo http://web/", []),
+        ("certgen create --host=web,web.ns.svc", []),
+        ("openssl req --host=db", []),
+        ("psql -h db", ["db"]),
+    ],
+)
+def test_a_probe_is_a_need_and_a_mention_is_not(command, expected):
+    assert servers_needed(run=command) == expected
+
+
+@pytest.mark.parametrize(
+    ("env", "expected"),
+    [
+        ({"URL": "postgres://user:pw@db:5432/app"}, ["db"]),
+        ({"URL": "postgres://db/app"}, ["db"]),
+        ({"DB_HOST": "db"}, ["db"]),
+        ({"BROKERS": "x:1,redis:6379"}, ["redis"]),
+        ({"CACHE_TYPE": "redis"}, []),
+        ({"URL": "redis://cache.example.com:6379"}, []),
+        ({"DB_NAME": "db"}, []),
+        ({"PUBLIC_URL": "http://web:80"}, []),
+    ],
+)
+def test_a_data_store_is_known_by_its_port(env, expected):
+    assert servers_needed(env=env) == expected
+
+
+def test_variables_are_followed_into_a_probe():
+    assert servers_needed(env={"HOST": "web", "URL": "http://$(HOST)/"}, run='curl "${URL}"') == ["web"]
+
+
+def test_a_mounted_script_and_a_mounted_setting_are_read():
+    config = obj(
+        "ConfigMap", "c", data={"probe.sh": "curl http://web", "app.yaml": "database:\n  host: db\n"}
+    )
+    pod = {"volumes": [{"name": "c", "configMap": {"name": "c"}}]}
+    assert servers_needed(config, pod=pod, run=["sh", "/c/probe.sh"]) == ["db", "web"]
+    assert servers_needed(config, pod=pod, run=["migrate"]) == ["db"]
+
+
+def test_a_secret_is_never_read():
+    assert servers_needed(obj("Secret", "s", stringData={"url": "db:5432"}), secrets=["s"]) == []
+
+
+def test_a_long_running_pod_needs_a_service_only_through_an_init_container():
+    probe = {"initContainers": [{"name": "w", "image": "busybox", "command": ["nc", "-z", "db", "5432"]}]}
+    assert run(SERVERS, deployment("app", env={"DB": "db:5432"})).needs("Deployment/app") == set()
+    assert run(SERVERS, deployment("app", pod=probe)).needs("Deployment/app") == {
+        "Service/db",
+        "Deployment/db",
+    }

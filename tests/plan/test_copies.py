@@ -1,0 +1,72 @@
+import pytest
+
+from tests.charts import DELETE, HOOK, annotations_of, job, obj, pod_of, rbac, run, server, weight_of
+
+SECRET = obj("Secret", "s", labels={"reflect": "yes"}, data={"key": "dmFsdWU="})
+
+
+@pytest.mark.parametrize("event", ["pre-install", "post-delete", "pre-install,pre-upgrade"])
+def test_the_hook_gets_renamed_copies_and_the_originals_stay(event):
+    result = run(rbac("sa"), SECRET, job("j", account="sa", secrets=["s"], hook=event), target="helm")
+    assert result.objects[:4] == [*rbac("sa"), SECRET]
+    account, role, binding, secret = (
+        result.added("copy", kind)[0] for kind in ("ServiceAccount", "Role", "RoleBinding", "Secret")
+    )
+    pod = pod_of(result["Job/j"])
+    assert pod["serviceAccountName"] == account["metadata"]["name"] == binding["subjects"][0]["name"]
+    assert binding["roleRef"]["name"] == role["metadata"]["name"]
+    assert pod["volumes"][0]["secret"]["secretName"] == secret["metadata"]["name"]
+    assert (secret["data"], list(secret["metadata"]["labels"])) == (SECRET["data"], ["postrender/role"])
+    for copy in (account, role, binding, secret):
+        assert (annotations_of(copy)[HOOK], weight_of(copy)) == (event, -1)
+        assert "hook-succeeded" in annotations_of(copy)[DELETE]
+    assert result.left() == []
+
+
+@pytest.mark.parametrize("event", ["pre-upgrade", "post-install", "pre-delete"])
+def test_no_copy_is_made_while_the_original_is_there(event):
+    assert len(run(SECRET, job("j", secrets=["s"], hook=event), target="helm").objects) == 2
+
+
+def test_two_hooks_share_one_copy():
+    result = run(
+        SECRET,
+        job("a", secrets=["s"], hook="pre-install", weight=4),
+        job("b", secrets=["s"], hook="post-delete"),
+        target="helm",
+    )
+    (copy,) = result.added("copy", "Secret")
+    assert annotations_of(copy)[HOOK] == "pre-install,post-delete"
+
+
+def test_the_pull_secret_of_a_copied_account_is_copied_too():
+    account = obj("ServiceAccount", "sa", imagePullSecrets=[{"name": "s"}])
+    result = run(account, SECRET, job("j", account="sa", hook="pre-install"), target="helm")
+    expected = [{"name": result.added("copy", "Secret")[0]["metadata"]["name"]}]
+    assert result.added("copy", "ServiceAccount")[0]["imagePullSecrets"] == expected
+
+
+@pytest.mark.parametrize(
+    ("objects", "options", "why"),
+    [
+        (
+            [obj("ServiceAccount", "sa", annotations={"eks.amazonaws.com/role-arn": "x"})],
+            {"account": "sa"},
+            "cloud identity",
+        ),
+        ([obj("PersistentVolumeClaim", "data")], {"claim": "data"}, "PersistentVolumeClaim/data"),
+        (server("db", 5432), {"env": {"DB": "db:5432"}}, "Service/db"),
+    ],
+)
+def test_nothing_is_copied_if_one_need_cannot_be(objects, options, why):
+    result = run(SECRET, objects, job("j", secrets=["s"], hook="pre-install", **options), target="helm")
+    assert result.added("copy", "Secret") == []
+    assert why in result.declined()
+    assert result.left("hook-needs-ordinary")
+
+
+@pytest.mark.parametrize("limits", [{"add_objects": False}, {"without": frozenset({"secretCopies"})}])
+def test_a_route_that_cannot_carry_the_copy_leaves_the_job_on_the_original(limits):
+    result = run(SECRET, job("j", secrets=["s"], hook="pre-install"), target="flux", limits=limits)
+    assert pod_of(result["Job/j"])["volumes"][0]["secret"]["secretName"] == "s"
+    assert result.declined()

@@ -1,0 +1,6 @@
+target: argocd
+namespace: ns
+needs:
+- object: Deployment/gateway
+  needs: [Job/certgen]
+findings: []

@@ -1,0 +1,5 @@
+target: argocd
+namespace: ns
+order:
+- [ClusterSecretStore/vault, ExternalSecret/login, Deployment/web]
+findings: []

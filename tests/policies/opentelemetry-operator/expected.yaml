@@ -1,0 +1,5 @@
+target: argocd
+namespace: ns
+order:
+- [Deployment/operator, OpenTelemetryCollector/agent]
+findings: []

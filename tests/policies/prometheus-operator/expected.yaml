@@ -1,0 +1,6 @@
+target: argocd
+namespace: ns
+needs:
+- object: Prometheus/main
+  needs: [Deployment/operator, ServiceAccount/prometheus]
+unchanged: true

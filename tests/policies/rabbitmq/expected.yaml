@@ -1,0 +1,5 @@
+target: argocd
+namespace: ns
+order:
+- [Deployment/operator, RabbitmqCluster/broker, Queue/orders]
+findings: []

@@ -1,0 +1,5 @@
+target: argocd
+namespace: ns
+order:
+- [Deployment/operator, SealedSecret/login, Deployment/web]
+findings: []

@@ -1,0 +1,147 @@
+"""The promises, and the motivating cases, on renders of public charts."""
+
+import functools
+
+import pytest
+
+from postrender.deployers.targets import TARGETS
+from postrender.pipeline import Options, render
+from tests.charts import HOOK, annotations_of, load, role_of, title, waits_of, wave_of, weight_of
+from tests.corpus import CORPUS_FILES, namespace_of, read_corpus
+from tests.promises.judges import documents, events_of, is_hook, job_order, lines_lost, traps
+
+
+@functools.cache
+def rendered(name, target="all"):
+    return render(read_corpus(name), Options(target, namespace_of(name)))
+
+
+@functools.cache
+def objects_of(raw):
+    """CRD schemas are most of the bytes and play no part."""
+    return [data for text in documents(raw) for data in load(_without_schema(text))]
+
+
+def _without_schema(text):
+    return text.partition(b"\n  versions:")[0] if b"\nkind: CustomResourceDefinition" in text else text
+
+
+def output(name, target="all"):
+    return {title(data): data for data in objects_of(rendered(name, target).output) if "kind" in data}
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("name", CORPUS_FILES)
+def test_a_second_pass_changes_nothing_and_finds_nothing_to_fix(name, target):
+    first = rendered(name, target).output
+    second = render(first, Options(target, namespace_of(name)))
+    assert second.output == first
+    assert [finding for finding in second.input_findings if finding.fixable] == []
+
+
+@pytest.mark.parametrize("name", CORPUS_FILES)
+def test_nothing_else_changes(name):
+    rendering = rendered(name)
+    before, after = documents(read_corpus(name)), documents(rendering.output)
+    differing = [(old, new) for old, new in zip(before, after, strict=False) if old != new]
+    assert len(differing) == len(rendering.edits)
+    assert len(after) - len(before) == sum(not change.before for change in rendering.changes)
+    repointed = [line for old, new in differing for line in lines_lost(old, new)]
+    assert len(repointed) == sum(
+        step.mechanism == "hookCopies" and bool(step.edit) for c in rendering.changes for step in c.steps
+    )
+
+
+@pytest.mark.parametrize("target", ["all", "argocd"])
+@pytest.mark.parametrize("name", CORPUS_FILES)
+def test_no_wave_is_a_trap_and_the_authors_order_stays(name, target):
+    before, after = objects_of(read_corpus(name)), objects_of(rendered(name, target).output)
+    assert traps(after) == set()
+    for event in {event for data in before for event in events_of(data)}:
+        assert job_order(after, event) == job_order(before, event)
+    assert [is_hook(data) for data in after if not role_of(data)] == [is_hook(data) for data in before]
+
+
+@pytest.mark.parametrize(
+    "name", ["argo-workflows", "cert-manager", "flux2", "hydra", "kyverno", "traefik", "vault", "velero"]
+)
+def test_a_chart_that_is_fine_comes_back_identical_with_no_complaint(name):
+    rendering = rendered(f"{name}.yaml")
+    assert rendering.output == read_corpus(f"{name}.yaml")
+    assert [finding for finding in rendering.input_findings if finding.severity != "note"] == []
+
+
+def test_certgen_rbac_precedes_its_job_in_all_its_events():
+    objects = output("envoy-gateway.yaml")
+    job = objects["Job/rel-gateway-helm-certgen"]
+    for kind in ("ServiceAccount", "Role", "RoleBinding"):
+        data = objects[f"{kind}/rel-gateway-helm-certgen"]
+        assert weight_of(data) < weight_of(job)
+        assert wave_of(data) < wave_of(job)
+        assert events_of(data) == events_of(job) == ["pre-install", "pre-upgrade"]
+
+
+def test_controller_then_templates_then_constraints():
+    objects = output("gatekeeper-with-policies.yaml")
+    templates = [data for data in objects.values() if data["kind"] == "ConstraintTemplate"]
+    constraints = [data for data in objects.values() if data["kind"].startswith("K8s")]
+    assert wave_of(objects["Deployment/gatekeeper-controller-manager"]) == -2
+    assert [wave_of(data) for data in templates + constraints] == [-1] * 4 + [0] * 4
+    options = {annotations_of(data)["argocd.argoproj.io/sync-options"] for data in constraints}
+    assert options == {"SkipDryRunOnMissingResource=true"}
+
+
+@pytest.mark.parametrize("name", ["stackit-cert-manager-webhook.yaml", "cert-manager-with-stackit.yaml"])
+def test_each_link_of_a_certificate_chain_has_its_wave(name):
+    objects, stem = output(name), "rel-stackit-cert-manager-webhook"
+    chain = [
+        f"Issuer/{stem}-selfsign",
+        f"Certificate/{stem}-ca",
+        f"Issuer/{stem}-ca",
+        f"Certificate/{stem}-webhook-tls",
+    ]
+    chain += [f"Deployment/{stem}", "APIService/v1alpha1.acme.stackit.de"]
+    assert [wave_of(objects[link]) for link in chain] == [-4, -3, -2, -1, 0, 0]
+    operators = [
+        wave_of(data) for link, data in objects.items() if link.startswith("Deployment/rel-cert-manager")
+    ]
+    assert operators == ([-5] * 3 if name.startswith("cert-manager") else [])
+
+
+def test_an_operator_and_its_rbac_are_removed_after_its_resource():
+    objects = output("istio-operator.yaml")
+    assert wave_of(objects.pop("IstioOperator/istio-operator")) == 0
+    assert {wave_of(data) for data in objects.values()} == {-1}
+
+
+def test_a_webhook_probe_waits_and_then_tries_once():
+    probe = output("gatekeeper-probe-job.yaml")["Job/gatekeeper-probe-webhook-post-install"]
+    assert waits_of(probe) == [("tcp", "gatekeeper-webhook-service.gatekeeper-system.svc:443")]
+    assert probe["spec"]["backoffLimit"] == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "job"),
+    [
+        ("ingress-nginx", "rel-ingress-nginx-admission-create"),
+        ("sentry", "rel-sentry-db-check"),
+        ("kong", "rel-kong-post-upgrade-migrations"),
+        ("bitnami-kafka", "rel-kafka-provisioning"),
+    ],
+)
+def test_a_job_that_only_names_a_service_or_waits_by_itself_gets_no_wait(name, job):
+    assert waits_of(output(f"{name}.yaml")[f"Job/{job}"]) == []
+
+
+def test_crds_without_a_source_comment_of_their_own_defer_nothing():
+    assert not any(HOOK in annotations_of(data) for data in output("traefik.yaml", "helm").values())
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "rule"),
+    [("zitadel", "helm", "hook-needs-ordinary"), ("airflow", "flux", "waits-for-post-install")],
+)
+def test_what_cannot_be_fixed_is_an_error(name, target, rule):
+    assert {item.rule for item in rendered(f"{name}.yaml", target).findings if item.severity == "error"} == {
+        rule
+    }
