@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from postrender import __version__
-from postrender.cli import argocd, check, flux, policy, rendering
+from postrender.cli import argocd, check, diff, explain, flux, graph, policy, rendering
 from postrender.cli.console import complain, emit
 from postrender.cli.options import InputFile, Namespace, PolicyPaths, ReportFile, Strict, TargetName
 from postrender.cli.shortcut import VALUE_OPTIONS
@@ -29,6 +29,10 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def _root(
+    # These three are here for help and completion; `with_command` hands them to the command.
+    policy: PolicyPaths = None,
+    target: TargetName = None,
+    namespace: Namespace = None,
     version: Annotated[
         bool,
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit."),
@@ -54,6 +58,9 @@ def render(
 
 
 app.command()(check.check)
+app.command()(explain.explain)
+app.command()(diff.diff)
+app.command()(graph.graph)
 app.add_typer(policy.app, name="policy")
 
 _argocd = typer.Typer(help="The Argo CD config management plugin.", rich_markup_mode=None)

@@ -34,7 +34,7 @@ def full(records: Sequence[Data]) -> str:
         lines.append(f"  way out  {way_out(record)}")
         blocks.append("\n".join(lines) + "\n\n")
     counts = Counter(record["severity"] for record in records)
-    totals = ", ".join(f"{counts[name]} {name}{'' if counts[name] == 1 else 's'}" for name in SEVERITIES)
+    totals = ", ".join(counted(counts[name], name) for name in SEVERITIES)
     return "".join(blocks) + f"{totals}; render repairs {sum(record['fixable'] for record in records)}\n"
 
 
@@ -49,6 +49,10 @@ def verdicts(results: Mapping[str, Sequence[str]]) -> str:
         lines += [f"{'FAIL' if mismatches else 'ok  '} {case}", *(f"       {item}" for item in mismatches)]
     failed = sum(map(bool, results.values()))
     return as_lines([*lines, f"{len(results) - failed} passed, {failed} failed"])
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def as_lines(lines: Sequence[str]) -> str:

@@ -1,0 +1,39 @@
+"""`postrender explain`."""
+
+import os
+import re
+from typing import Annotated
+
+import typer
+
+from postrender.cli.console import emit
+from postrender.cli.inspecting import rendering_of
+from postrender.cli.options import InputFile, Namespace, PolicyPaths, TargetName
+
+
+def explain(
+    name: Annotated[
+        str | None, typer.Argument(metavar="[OBJECT]", help="Kind/name, or Kind/namespace/name.")
+    ] = None,
+    file: InputFile = None,
+    policy: PolicyPaths = None,
+    target: TargetName = None,
+    namespace: Namespace = None,
+) -> None:
+    """Show the order of the rewritten chart, or the reasons for one object.
+
+    The file may also be given alone.
+    """
+    from postrender.views.dossier import dossier
+    from postrender.views.order import order
+
+    if name is not None and _is_file(name) and (file is None or not _is_file(file)):
+        name, file = file, name
+    rendering = rendering_of(file, policy, target, namespace)
+    emit(order(rendering) if name is None else dossier(rendering, name))
+
+
+def _is_file(word: str) -> bool:
+    return bool(re.fullmatch(r"-|[./].*|.*\.(?:ya?ml|json)", word)) or (
+        os.path.exists(word) and not os.path.isdir(word)
+    )

@@ -1,0 +1,160 @@
+"""What a render changes, as unified hunks with their reasons."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from postrender.deployers.kubectl import wanted_order
+from postrender.kube.fields import dig
+from postrender.kube.resource import Resource
+from postrender.pipeline import Change, Rendering
+from postrender.plan.planner import Step
+from postrender.stream import Document, apply_edits, dump, read_stream
+from postrender.stream.lines import next_token
+from postrender.views.hunks import Excerpt, Hunk, hunks
+from postrender.views.secrets import HIDDEN, contains_secret, masked, secret_values
+from postrender.views.text import printable
+
+_Line = tuple[str, str]
+"""A style and a text."""
+_COLOURS = {"title": "1", "reason": "36", "+": "32", "-": "31"}
+_SHORTEST_TELLING = 8
+"""A shorter value of a Secret, such as `true` or `5432`, turns up elsewhere by chance."""
+
+
+def diff(rendering: Rendering, colour: bool = False) -> str:
+    return "".join(
+        f"\x1b[{_COLOURS[style]}m{printable(text)}\x1b[0m\n"
+        if colour and style in _COLOURS
+        else f"{printable(text)}\n"
+        for style, text in (*_Differ(rendering).lines(), *_moves(rendering))
+    )
+
+
+class _Differ:
+    def __init__(self, rendering: Rendering) -> None:
+        self.rendering = rendering
+        self.repeats = _repeats_of_secrets(rendering)
+        documents = rendering.stream.documents
+        added = [change for change in rendering.changes if not change.before]
+        self.added = {id(change): index for index, change in enumerate(added, len(documents))}
+        dropped = {
+            hook.place.document for hook in rendering.plan.dropped if hook.place and not hook.place.path
+        }
+        order = rendering.plan.order or range(len(documents) + len(added))
+        kept = [index for index in order if index not in dropped]
+        self.written = dict(zip(kept, read_stream(rendering.output, "the output").documents, strict=True))
+
+    def lines(self) -> Iterator[_Line]:
+        by_document = defaultdict(list)
+        for change in self.rendering.changes:
+            place = change.before and change.before.place
+            by_document[place.document if place else self.added[id(change)]].append(change)
+        documents = self.rendering.stream.documents
+        for index, changes in by_document.items():
+            old, new = documents[index] if index < len(documents) else None, self.written.get(index)
+            is_list = any(
+                change.before and change.before.place and change.before.place.path for change in changes
+            )
+            if is_list or any(contains_secret(document.data) for document in (old, new) if document):
+                for change in changes:
+                    yield from self._as_data(change, old)
+            else:
+                yield from self._as_text(changes[0], old, new)
+
+    def _as_text(self, change: Change, old: Document | None, new: Document | None) -> Iterator[_Line]:
+        found = list(hunks(_excerpt(old), _excerpt(new)))
+        steps: list[list[Step]] = [[] for _ in found]
+        for step in change.steps if found else ():
+            steps[_nearest(found, step, old, new) if len(found) > 1 else 0].append(step)
+        yield from self._section(change, "", zip(found, steps, strict=True))
+
+    def _as_data(self, change: Change, document: Document | None) -> Iterator[_Line]:
+        """Written anew from the data: in the text, a Secret's value can be on any line."""
+        old: Any = None
+        new: Any = change.after and change.after.data
+        if document and change.before and change.before.place:
+            old = dig(document.full(), *change.before.place.path)
+            new = new and apply_edits(old, [step.edit for step in change.steps if step.edit])
+        sides = [
+            Excerpt(dump(data).splitlines() if data else [])
+            for data in (masked(old), new and masked(new, old))
+        ]
+        yield from self._section(change, ", reformatted", ((hunk, []) for hunk in hunks(*sides)))
+
+    def _section(
+        self, change: Change, note: str, found: Iterable[tuple[Hunk, list[Step]]]
+    ) -> Iterator[_Line]:
+        before, after, _ = change
+        for number, (hunk, steps) in enumerate(found):
+            if not number:
+                yield "title", f"--- {_title(before) if before else '/dev/null'}"
+                verb = "edited" if before else "added"
+                yield "title", f"+++ {after} ({verb}{note})" if after else "+++ /dev/null"
+            reasons = dict.fromkeys(f"{step.reason} [{step.mechanism}]" for step in steps or change.steps)
+            yield "reason", f"{hunk.header} {'; '.join(reasons)}"
+            for line in hunk.lines:
+                yield line[0], line[0] + (self.repeats.sub(HIDDEN, line[1:]) if self.repeats else line[1:])
+
+
+def _repeats_of_secrets(rendering: Rendering) -> re.Pattern[str] | None:
+    """A chart may write a password into a pod's environment as well as into its Secret."""
+    releases = rendering.before.release, rendering.after.release
+    values = secret_values([item.data for release in releases for item in release if item.kind == "Secret"])
+    values -= {name for resource in rendering.after.release for name in (resource.name, resource.namespace)}
+    telling = [value for value in values if len(value) >= _SHORTEST_TELLING and "\n" not in value]
+    choices = "|".join(map(re.escape, sorted(telling, key=lambda value: (-len(value), value))))
+    return re.compile(rf"(?<![\w-])(?:{choices})(?![\w-])") if choices else None
+
+
+def _excerpt(document: Document | None) -> Excerpt:
+    if not document:
+        return Excerpt([])
+    text = document.text
+    first = document.origin.line - text.count("\n", 0, next_token(text, 0))
+    return Excerpt([line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")], first)
+
+
+def _nearest(found: list[Hunk], step: Step, old: Document | None, new: Document | None) -> int:
+    assert step.edit and old and new
+    removes = step.edit.op == "remove"
+    line = (old if removes else new).line_of(step.edit.path)
+    spans = [hunk.old if removes else hunk.new for hunk in found]
+    return min(
+        range(len(spans)), key=lambda index: max(spans[index].start - line, line + 1 - spans[index].stop)
+    )
+
+
+def _title(resource: Resource) -> str:
+    origin = resource.origin
+    assert origin
+    return f"{resource} ({origin.file}:{origin.line}{f', {origin.source}' if origin.source else ''})"
+
+
+def _moves(rendering: Rendering) -> Iterator[_Line]:
+    """A document only ever moves ahead, to precede one that must follow it."""
+    if not rendering.is_reordered:
+        return
+    resources = rendering.after.release.resources
+    position = {resource.key: index for index, resource in enumerate(resources)}
+    reasons: dict[int, list[tuple[int, str]]] = {}
+    for need in rendering.after.graph.needs:
+        if (pair := wanted_order(need)) and position[pair[0].key] < position[pair[1].key]:
+            why = (
+                f"{need.dependent} {need}"
+                if pair[0] is need.prerequisite
+                else f"{pair[1]} would intercept it"
+            )
+            reasons.setdefault(pair[0].key, []).append((position[pair[1].key], why))
+    moves = []
+    overtaken: Resource | None = None
+    for resource in reversed(resources):
+        if overtaken is None or resource.key < overtaken.key:
+            overtaken = resource
+        elif resource.place:
+            _, why = min(reasons.get(resource.key, [(0, "it shares a List with an object that moves")]))
+            moves.append((resource, f"ahead of {overtaken}: {why}"))
+    for resource, why in reversed(moves):
+        yield "title", f"moved {_title(resource)}"
+        yield "reason", f"      {why} [kubectl]"

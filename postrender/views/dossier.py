@@ -1,0 +1,155 @@
+"""`explain OBJECT`: its place, its edits, the chain of its needs, who needs it, and its findings."""
+
+import json
+from collections.abc import Iterator
+
+from postrender.errors import PostrenderError
+from postrender.kube.fields import dotted
+from postrender.kube.resource import Resource
+from postrender.needs.graph import Graph
+from postrender.needs.model import Cause, Need
+from postrender.pipeline import Rendering
+from postrender.plan.planner import Step
+from postrender.stream import Path
+from postrender.views.lookup import named, suggestion
+from postrender.views.records import finding_records
+from postrender.views.schedule import stage_title
+from postrender.views.secrets import shown_value
+from postrender.views.text import as_lines, counted, printable, way_out
+
+_LONGEST_VALUE = 60
+_DEEPEST_INDENT = 12
+# The key under `kinds` that gives rise to a cause, and whether it describes the dependent.
+_DESCRIBED_BY = {
+    Cause.PRODUCT: ("creates", False),
+    Cause.KIND: ("createsKind", False),
+    Cause.CA: ("suppliesCA", False),
+    Cause.REFERENCE: ("needs", True),
+    Cause.OPERATOR: ("operator", True),
+}
+
+
+def dossier(rendering: Rendering, name: str) -> str:
+    everything = [*rendering.before.release, *rendering.after.release]
+    keys = dict.fromkeys(resource.key for resource in named(everything, name))
+    if not keys:
+        form = "" if "/" in name else " (an object is Kind/name, and there is no such file)"
+        raise PostrenderError(f"{printable(name)} is not in the stream{form}{suggestion(everything, name)}")
+    return "\n".join(as_lines(list(_Dossier(rendering, key).lines())) for key in keys)
+
+
+class _Dossier:
+    """Needs come from the input where the object is in it, so that paths and lines are the author's."""
+
+    def __init__(self, rendering: Rendering, key: int) -> None:
+        self.rendering = rendering
+        situation = rendering.before if key in rendering.before.release.by_key else rendering.after
+        self.graph: Graph = situation.graph
+        self.resource = situation.release.by_key[key]
+
+    def lines(self) -> Iterator[str]:
+        resource = self.resource
+        yield f"{resource}" + (f" in namespace {resource.namespace}" if resource.namespace else "")
+        if origin := resource.origin:
+            yield f"  at {origin.file}:{origin.line}" + (f" ({origin.source})" if origin.source else "")
+        sections = {
+            "Place": self._place(),
+            "Edits": self._edits(),
+            "Needs": self._needs(),
+            "Needed by": self._dependents(),
+            "Findings": self._findings(),
+        }
+        for title, section in sections.items():
+            body = [f"  {line}" for line in section]
+            yield from ("", title, *body) if body else ("", f"{title}: none")
+
+    def _place(self) -> Iterator[str]:
+        release = self.rendering.after.release
+        written = release.by_key.get(self.resource.key)
+        for deployer in self.rendering.target.deployers:
+            stages = [stage for stage in deployer.stages(release) if written in stage.resources]
+            yield from (f"{deployer.name} {stage.operation}: {stage_title(stage)}" for stage in stages)
+            if not stages:
+                yield f"{deployer.name}: not applied by an install, upgrade or uninstall"
+
+    def _edits(self) -> Iterator[str]:
+        if self.graph.is_skipped(self.resource):
+            rule = self.graph.ruling(self.resource, "skip")
+            yield f"none: it is skipped by {rule.title if rule else 'its annotation'}"
+        for step in self.rendering.plan.steps.get(self.resource.key, []):
+            yield from (self._action(step), f"  because: {step.reason} [{step.mechanism}]")
+
+    def _action(self, step: Step) -> str:
+        if not step.edit:
+            return "dropped" if self.resource.place else "added"
+        operation, path, value = step.edit
+        if operation == "remove":
+            return f"remove {dotted(path)}"
+        shown = json.dumps(shown_value(self.resource, path, value), ensure_ascii=False)
+        return f"{operation} {dotted(path)}: {shown[:_LONGEST_VALUE]}{' ...' * (len(shown) > _LONGEST_VALUE)}"
+
+    def _needs(self) -> Iterator[str]:
+        """Depth first, each object's needs only once, and the RBAC of others only as a count."""
+        yield from self._outside(self.resource, "")
+        seen = {self.resource}
+        pending = [(need, 0) for need in reversed(self.graph.needs_of(self.resource))]
+        while pending:
+            need, depth = pending.pop()
+            other, margin = need.prerequisite, "    " * min(depth, _DEEPEST_INDENT)
+            further = self.graph.needs_of(other)
+            again = "; its needs are above" if other in seen and further else ""
+            yield f"{margin}{'which needs ' * bool(depth)}{_described(need)}{again}"
+            yield from (f"{margin}  {line}" for line in self._evidence(need))
+            if other not in seen:
+                seen.add(other)
+                yield from self._outside(other, f"{margin}    which needs ")
+                if grants := sum(item.cause is Cause.RBAC for item in further):
+                    yield f"{margin}    which needs {counted(grants, 'RBAC object')}"
+                pending += [(item, depth + 1) for item in reversed(further) if item.cause is not Cause.RBAC]
+
+    def _outside(self, resource: Resource, lead: str) -> Iterator[str]:
+        for absent in self.graph.absent:
+            if absent.dependent is resource:
+                yield f"{lead}{absent.target}, from outside the stream: {self._field(resource, absent.path)}"
+        for remote in self.graph.remote:
+            if remote.dependent is resource:
+                yield f"{lead}{remote.subject} ({remote.condition or remote.verb}; {remote.reason})"
+
+    def _evidence(self, need: Need) -> Iterator[str]:
+        if need.path:
+            yield f"field  {self._field(need.dependent, need.path)}"
+        if need.via:
+            yield f"via    {need.via}, {self._field(need.via, ())}"
+        if need.cause in _DESCRIBED_BY:
+            key, of_dependent = _DESCRIBED_BY[need.cause]
+            for part in self.graph.policy.entries_for(need.dependent if of_dependent else need.prerequisite):
+                if key in part.value:
+                    yield f"policy {key}, {part._replace(path=(*part.path, key)).where}"
+
+    def _field(self, resource: Resource, path: Path) -> str:
+        where = "added by postrender"
+        if place := resource.place:
+            document = self.rendering.stream.documents[place.document]
+            where = f"{place.origin.file}:{document.line_of(place.path + path)}"
+        return f"{dotted(path)}, {where}" if path else where
+
+    def _dependents(self) -> Iterator[str]:
+        needs = self.graph.needs_on(self.resource)
+        yield from dict.fromkeys(f"{need.dependent} ({need.reason})" for need in needs)
+
+    def _findings(self) -> Iterator[str]:
+        rendering, key = self.rendering, self.resource.key
+        repaired = [finding for finding in rendering.input_findings if finding.fixable]
+        own = [finding for finding in (*rendering.findings, *repaired) if finding.pair[0] == key]
+        for record in finding_records(own, rendering.stream):
+            state = "repaired by render" if record["fixable"] else record["severity"]
+            yield f"{state} [{record['rule']}]: {record['message']}"
+            if not record["fixable"]:
+                yield f"  way out: {way_out(record)}"
+
+
+def _described(need: Need) -> str:
+    """Without the field, which gets a line of its own."""
+    reason = need.reason.removesuffix(dotted(need.path)).removesuffix("; ")
+    state = "" if need.until == "exists" else f" {need.until}"
+    return f"{need.prerequisite}{state}" + (f" ({reason})" if reason else "")
