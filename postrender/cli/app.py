@@ -11,6 +11,7 @@ from postrender.cli import argocd, check, diff, explain, flux, graph, policy, re
 from postrender.cli.console import complain, emit
 from postrender.cli.options import InputFile, Namespace, PolicyPaths, ReportFile, Strict, TargetName
 from postrender.cli.shortcut import VALUE_OPTIONS
+from postrender.errors import PostrenderError
 
 _OWN_OPTIONS = ("--help", "-h", "--version", "--install-completion", "--show-completion")
 
@@ -78,6 +79,8 @@ def with_command(arguments: list[str]) -> list[str]:
         index += 2 if arguments[index] in VALUE_OPTIONS else 1
     if index >= len(arguments):
         return ["render", *arguments]
+    if "." in (word := arguments[index]) or "/" in word:
+        raise PostrenderError(f"{word!r} is not a command. To rewrite a file, use `postrender render FILE`.")
     return [*arguments[index:], *arguments[:index]]
 
 

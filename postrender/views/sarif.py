@@ -27,7 +27,6 @@ def _rule(name: str) -> Data:
     rule = RULES[name]
     return {
         "id": name,
-        "name": name.title().replace("-", ""),
         "shortDescription": _message(rule.outcome),
         "fullDescription": _message(f"{rule.outcome} The error shown: {rule.symptom}."),
         "help": _message(rule.remedy),

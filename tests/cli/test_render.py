@@ -23,6 +23,12 @@ def test_an_unknown_command_is_named(cli):
     assert "No such command 'chekc'" in err
 
 
+def test_a_file_in_place_of_a_command_gets_a_hint(cli):
+    status, out, err = cli("chart.yaml")
+    assert (status, out) == (2, "")
+    assert "postrender render FILE" in err
+
+
 def test_options_may_come_before_the_command(cli):
     assert "Target flux" in cli("-t", "flux", "explain", stdin=CLEAN).out
 
