@@ -18,6 +18,8 @@ SKIP = "postrender/skip"
 NEEDS = "postrender/needs"
 IGNORE = "postrender/ignore"
 DEFERRED = "postrender/deferred"
+FOR = "postrender/for"
+"""On added RBAC, the workload that it serves; on a hook copy, the original."""
 ROLE_LABEL = "postrender/role"
 
 HELM_EVENTS = (

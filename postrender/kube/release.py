@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
+from postrender.kube.annotations import ARGO_HOOK, FOR
 from postrender.kube.catalog import Api, Catalog, defined_kind
 from postrender.kube.fields import Data, mapping, mappings, sequence, text
 from postrender.kube.kinds import BINDINGS, CRD, GROUP_OF
@@ -100,7 +101,10 @@ class Release:
         """Each binding of the workload's ServiceAccount, with its role if that is in the stream."""
         assert workload.pod
         grants = []
-        for binding in self._bindings.get((workload.namespace, workload.pod.account.name), []):
+        bindings = self._bindings.get((workload.namespace, workload.pod.account.name), [])
+        bindings = [binding for binding in bindings if _concerns(binding, workload)]
+        replaced = {binding.annotations.get(FOR) for binding in bindings if binding.role == "copy"}
+        for binding in (binding for binding in bindings if str(binding) not in replaced):
             kind, name = text(binding.data, "roleRef", "kind"), text(binding.data, "roleRef", "name")
             grants.append((binding, self.find(self.identify(kind, binding.namespace, name), workload)))
         return grants
@@ -112,6 +116,16 @@ class Release:
         """As far as the stream shows them."""
         namespace = self.find(ObjectId("", "Namespace", "", name))
         return {**(namespace.labels if namespace else {}), "kubernetes.io/metadata.name": name}
+
+
+def _concerns(binding: Resource, workload: Resource) -> bool:
+    """What postrender binds to a shared account is no need of the account's other users."""
+    if binding.role == "wait":
+        return binding.annotations.get(FOR) == str(workload)
+    if binding.role == "copy":
+        is_hook = workload.is_helm_hook or ARGO_HOOK in workload.annotations
+        return is_hook and workload.runs_once and workload.helm_events <= binding.helm_events
+    return True
 
 
 def read_release(stream: Stream, namespace: str | None, described: Callable[[str, str], Api]) -> Release:

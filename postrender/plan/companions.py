@@ -108,11 +108,17 @@ class Companions:
             ttl is not None and ttl < _SHORT_TTL and not argocd.is_hook(resource)
         ):
             return True
-        return resource.key in self._graph.cycles or any(
-            argocd.timing(need, "Sync") in (Timing.LATER, Timing.NEVER)
-            and (need.cause is Cause.CA or argocd.wave_gap(self._graph, need, "Sync") is not None)
-            for need in self._graph.needs_of(resource)
-        )
+        return lacks_a_need(self._graph, resource, set(Cause))
+
+
+def lacks_a_need(graph: Graph, resource: Resource, causes: Set[Cause]) -> bool:
+    """Something that it needs, for one of these causes, will not be there during the Sync phase."""
+    return resource.key in graph.cycles or any(
+        need.cause in causes
+        and argocd.timing(need, "Sync") in (Timing.LATER, Timing.NEVER)
+        and (need.cause is Cause.CA or argocd.wave_gap(graph, need, "Sync") is not None)
+        for need in graph.needs_of(resource)
+    )
 
 
 def _strictly_after(nodes: list[int], leaving: dict[int, list[Constraint]]) -> set[int]:

@@ -132,7 +132,7 @@ def _copy(
         found = release.named(kind, name, user)
         return names[found] if found and found in users and {*users[found]} & {*jobs} else name
 
-    marks = _schedule(situation, jobs)
+    marks = _schedule(situation, jobs) | {a.FOR: str(original)}
     copy = manifest(
         original.data["apiVersion"], original.kind, names[original], original.written_namespace, "copy", marks
     )

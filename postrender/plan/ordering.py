@@ -19,6 +19,6 @@ def explain(situation: Situation, conflict: Conflict) -> str:
     if not conflict.pinned:
         return "each would have to come after the next: " + " -> ".join(map(str, objects))
     why = (
-        situation.why_untouchable(objects[0]) or f"{objects[0]} is held in place by a policy, or is suspended"
+        situation.why_untouchable(objects[0]) or f"{objects[0]} is held by a policy, or cannot become healthy"
     )
     return f"{why}, and would have to move"

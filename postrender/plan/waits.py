@@ -158,4 +158,4 @@ def _schedule_like(situation: Situation, workload: Resource) -> Data:
         marks[a.ARGO_DELETE_POLICY] = "BeforeHookCreation" + (",HookSucceeded" if workload.runs_once else "")
     if situation.target.argocd and (a.SYNC_WAVE in workload.annotations or (workload.wave and not marks)):
         marks[a.SYNC_WAVE] = str(workload.wave)
-    return marks
+    return marks | {a.FOR: str(workload)}

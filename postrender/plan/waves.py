@@ -6,13 +6,13 @@ from collections.abc import Hashable, Iterator
 from postrender.deployers import argocd
 from postrender.deployers.argocd import HOISTED, SYNC_PHASES, is_hook, phases_of
 from postrender.deployers.argocd_hazards import lacks_dry_run_option
-from postrender.deployers.base import Timing
+from postrender.deployers.base import STOPS_A_POD, Timing
 from postrender.findings import Finding
 from postrender.kube.annotations import HOOK_WEIGHT, SKIP_DRY_RUN, SYNC_OPTIONS, SYNC_WAVE
 from postrender.kube.resource import Resource
 from postrender.needs.model import Cause, Need
 from postrender.plan import conversions
-from postrender.plan.companions import Companions
+from postrender.plan.companions import Companions, lacks_a_need
 from postrender.plan.conversions import Conversion
 from postrender.plan.model import Fix, Outcomes, Situation, annotate, declined
 from postrender.plan.ordering import constraint_for, explain
@@ -101,11 +101,13 @@ class _Problem:
         return node
 
     def _is_pinned(self, resource: Resource) -> bool:
-        """Argo CD would wait for ever for a paused workload in an earlier wave."""
+        """In an earlier wave, Argo CD would wait for ever for a workload that cannot become healthy."""
+        is_synced_pod = resource.pod and "Sync" in phases_of(resource)
         return bool(
             not self._situation.may_edit(resource)
             or self._graph.ruling(resource, "syncWave")
             or (resource.pod and argocd.why_it_may_hang(resource))
+            or (is_synced_pod and lacks_a_need(self._graph, resource, STOPS_A_POD))
         )
 
     def _is_held(self, resource: Resource) -> bool:

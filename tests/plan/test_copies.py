@@ -70,3 +70,10 @@ def test_a_route_that_cannot_carry_the_copy_leaves_the_job_on_the_original(limit
     result = run(SECRET, job("j", secrets=["s"], hook="pre-install"), target="flux", limits=limits)
     assert pod_of(result["Job/j"])["volumes"][0]["secret"]["secretName"] == "s"
     assert result.declined()
+
+
+def test_a_copied_binding_of_a_shared_account_concerns_the_hook_alone():
+    _, role, binding = rbac("default")
+    result = run(role, binding, job("j", hook="pre-install"), server("web"), target="helm")
+    assert result.added("copy", "RoleBinding")[0]["subjects"] == binding["subjects"]
+    assert result.left() == []

@@ -182,3 +182,11 @@ def test_the_image_can_be_mirrored_or_switched_off():
         [{"name": "login"}],
     )
     assert run(DATABASE, migration(), settings={"image": ""}).waits("Job/j") == []
+
+
+def test_wait_rbac_on_a_shared_account_is_no_need_of_its_other_users():
+    result = run(
+        job("x-1"), deployment("w", needs="Job/x-1"), job("early", hook="pre-install"), target="helm"
+    )
+    assert result.waits("Deployment/w")
+    assert (result.added("copy", "RoleBinding"), result.left()) == ([], [])

@@ -226,3 +226,9 @@ def test_a_post_install_job_that_a_workload_awaits_joins_the_sync_and_is_an_erro
 def test_a_bare_pod_follows_its_priority_class():
     result = run(obj("PriorityClass", "p"), workload("Pod", "p", pod={"priorityClassName": "p"}))
     assert result.wave("PriorityClass/p") == -1
+
+
+def test_a_workload_that_cannot_become_healthy_is_not_put_in_an_awaited_wave():
+    result = run(istio_operator(secrets=["s"]), obj("Secret", "s", hook="test"), MESH)
+    assert result.unchanged
+    assert "cannot become healthy" in result.declined()
