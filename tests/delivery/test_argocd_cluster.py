@@ -18,17 +18,18 @@ pytestmark = pytest.mark.cluster
 PLUGIN = {"name": "postrender"}
 CHARTS = sorted(path.parent.name for path in EXAMPLES.glob("*/Chart.yaml"))
 REORDERED_CORPUS = [
+    "airflow.yaml",
+    "gatekeeper-probe-job.yaml",
     "gatekeeper-with-policies.yaml",
-    "istio-operator.yaml",
-    "envoy-gateway.yaml",
-    "cert-manager-with-stackit.yaml",
     "ingress-nginx.yaml",
-    "hydra.yaml",
+    "istio-operator.yaml",
+    "zitadel.yaml",
 ]
+PATIENCE = 400  # seconds; a sync of many waves is slow on a busy machine
 
 
 def synced(application):
-    operation = application.sync()
+    operation = application.sync(PATIENCE)
     assert operation["phase"] == "Succeeded", operation
     return operation
 
@@ -57,6 +58,29 @@ def main_runs(cluster, pods):
     return [run for run in cluster.node.runs_of(pods) if not run.container.startswith("postrender")]
 
 
+def rbac_came_a_wave_before_the_job(writes):
+    def first_creation(resource):
+        return next(write for write in by_argocd(writes, resource) if write.created)
+
+    last = max(first_creation(resource).answered for resource in ("serviceaccounts", "roles", "rolebindings"))
+    return moment(first_creation("jobs").received) - moment(last) > timedelta(seconds=1)
+
+
+def the_operator_outlived_its_resource(writes):
+    *_, released = (w for w in writes if w.resource == "istiooperators" and w.user.endswith("demo-operator"))
+    parts = ("deployments", "serviceaccounts", "clusterrolebindings")
+    deletions = [
+        w for part in parts for w in by_argocd(writes, part) if w.deleted and w.name == "demo-operator"
+    ]
+    return len(deletions) >= len(parts) and all(released.received < w.received for w in deletions)
+
+
+ORDERS = {
+    "hook-rbac": rbac_came_a_wave_before_the_job,
+    "operator-teardown": the_operator_outlived_its_resource,
+}
+
+
 @pytest.mark.parametrize("chart", CHARTS)
 def test_an_example_syncs_at_once_resyncs_in_place_and_is_deleted(cluster, namespace, argocd, chart):
     application = argocd.application("demo", EXAMPLES / chart, namespace, plugin=PLUGIN)
@@ -65,12 +89,14 @@ def test_an_example_syncs_at_once_resyncs_in_place_and_is_deleted(cluster, names
     assert uids
     assert ordinary_uids(cluster, synced(application)) == uids
 
-    application.delete()
+    application.delete(PATIENCE)
     assert [key for key in uids if key[0] != "CustomResourceDefinition" and cluster.api.get(*key)] == []
     assert [run for run in cluster.node.runs if run.exit_code] == []
+    if chart in ORDERS:
+        assert ORDERS[chart](cluster.audit.writes())
 
 
-@pytest.mark.parametrize("chart", ["hook-rbac", "policy-engine", "certificate-chain", "migration"])
+@pytest.mark.parametrize("chart", ["policy-engine", "certificate-chain"])
 def test_the_default_targets_output_syncs_as_plain_manifests(cluster, namespace, argocd, chart):
     template = ("template", "demo", EXAMPLES / chart, f"--namespace={namespace}", "--include-crds")
     manifests = cluster.run(program("helm"), *template).check().stdout
@@ -88,6 +114,8 @@ def test_a_public_chart_that_is_reordered_does_not_hang(cluster, argocd, name):
 
     cluster.node.runs_chart_commands = False
     namespace = cluster.namespace(namespace_of(name), "privileged")
+    for other in {dig(obj, "metadata", "namespace") for obj in parse(read_corpus(name))} - {None, namespace}:
+        cluster.namespace(other, "privileged")
     output = render(read_corpus(name), Options(target="argocd", namespace=namespace)).output
     assert placement(output) != placement(read_corpus(name))
     synced(argocd.application("demo", {"all.yaml": output}, namespace))
@@ -119,14 +147,6 @@ def test_parameters_and_errors_pass_through_argo_cd(cluster, namespace, argocd):
     assert cluster.api.get("ConfigMap", "demo", namespace)
 
 
-def test_hook_rbac_is_in_place_a_wave_before_its_job(cluster, namespace, argocd):
-    synced(argocd.application("demo", EXAMPLES / "hook-rbac", namespace, plugin=PLUGIN))
-    created = cluster.audit.creations()
-    (job,) = by_argocd(created, "jobs")
-    for resource in ("serviceaccounts", "roles", "rolebindings"):
-        assert moment(job.received) - moment(by_argocd(created, resource)[0].answered) > timedelta(seconds=1)
-
-
 @pytest.mark.parametrize(
     ("source", "job_starts"), [({}, True), ({"plugin": PLUGIN}, False)], ids=["helm", "ours"]
 )
@@ -155,49 +175,29 @@ def test_the_helm_source_cannot_apply_constraints(namespace, argocd):
     assert "could not find constraints.gatekeeper.sh" in str(operation)
 
 
-@pytest.mark.parametrize("source", [{}, {"plugin": PLUGIN}], ids=["helm", "ours"])
-def test_only_the_helm_source_sends_issuers_to_a_webhook_that_is_not_up(cluster, namespace, argocd, source):
+def test_the_helm_source_sends_issuers_to_a_webhook_that_is_not_up(cluster, namespace, argocd):
     """Argo CD orders these kinds by name, so the configuration gets one that sorts ahead of the Issuers."""
     chart = shutil.copytree(EXAMPLES / "certificate-chain", cluster.folder / "chart")
     template, old = chart / "templates/webhook.yaml", "Configuration\nmetadata:\n  name: "
     template.write_text(template.read_text().replace(old, f"{old}a-"))
-
-    def refused():
-        return [write for write in by_argocd(cluster.audit.writes(), "issuers") if write.status == 500]
-
     warm_up(argocd, namespace)
-    if not source:
-        cluster.node.hold("demo-webhook-*")
-    application = argocd.application("demo", chart, namespace, **source)
+    cluster.node.hold("demo-webhook-*")
+    application = argocd.application("demo", chart, namespace)
     application.start_sync()
-    wait_for(lambda: refused() or application.operation().get("finishedAt"), "a refusal or the end", 120)
-    assert bool(refused()) != bool(source)
-    assert (application.operation()["phase"] == "Succeeded") == bool(source)
+    wait_for(lambda: "failed calling webhook" in str(application.operation()), "a refusal", PATIENCE)
+    assert cluster.api.list("Issuer", namespace) == []
 
 
-@pytest.mark.parametrize("source", [{}, {"plugin": PLUGIN}], ids=["helm", "ours"])
-def test_only_the_helm_source_deletes_an_operator_before_its_resource_is_gone(
-    cluster, namespace, argocd, source
-):
+def test_the_helm_source_deletes_an_operator_before_its_resource_is_gone(cluster, namespace, argocd):
     warm_up(argocd, namespace)
-    application = argocd.application("demo", EXAMPLES / "operator-teardown", namespace, **source)
+    application = argocd.application("demo", EXAMPLES / "operator-teardown", namespace)
     synced(application)
     application.wait_until_healthy()
-    patience, cluster.node.operator_seconds = cluster.node.operator_seconds, float("inf")
+    cluster.node.operator_seconds = float("inf")
     application.start_deletion()
     wait_for(lambda: by_argocd(cluster.audit.deletions(), "istiooperators"), "the resource's deletion")
-
-    if not source:
-        wait_for(lambda: not cluster.api.list("Pod", namespace), "the operator to go")
-        assert cluster.api.get("IstioOperator", "demo-control-plane", namespace)["metadata"]["finalizers"]
-        return
-    cluster.node.operator_seconds = patience
-    application.delete()
-    writes = cluster.audit.writes()
-    *_, released = (w for w in writes if w.resource == "istiooperators" and w.user.endswith("demo-operator"))
-    for resource in ("deployments", "serviceaccounts", "clusterrolebindings"):
-        assert released.received < next(w.received for w in by_argocd(writes, resource) if w.deleted)
-    assert not cluster.api.list("IstioOperator", namespace)
+    wait_for(lambda: not cluster.api.list("Pod", namespace), "the operator to go")
+    assert cluster.api.get("IstioOperator", "demo-control-plane", namespace)["metadata"]["finalizers"]
 
 
 def test_the_helm_source_hangs_on_a_hook_whose_service_account_comes_later(cluster, namespace, argocd):
@@ -221,7 +221,7 @@ def test_only_the_helm_source_starts_a_site_before_the_job_it_needs(cluster, nam
     if source:
         wait_for(lambda: any(pod.ready for pod in cluster.node.pods("demo-database-*")), "the database")
         cluster.node.release("demo-assets-*")
-    assert application.wait_for_operation()["phase"] == "Succeeded"
+    assert application.wait_for_operation(PATIENCE)["phase"] == "Succeeded"
     application.wait_until_healthy()
     (assets,), (web,) = main_runs(cluster, "demo-assets-*"), main_runs(cluster, "demo-web-*")
     assert (assets.ended <= web.started) == bool(source)

@@ -58,7 +58,7 @@ def test_the_api_server_accepts_the_helmrelease(cluster, namespace, flux):
 
 
 @pytest.mark.parametrize(
-    ("example", "kind"), [("operator-teardown", "IstioOperator"), ("policy-engine", "K8sRequiredLabels")]
+    ("example", "kind"), [("operator-teardown", "IstioOperator"), ("policy-engine", "RequiredLabel")]
 )
 def test_an_operator_installs_upgrades_and_uninstalls_with_nothing_stuck(
     cluster, namespace, helm_controller, example, kind

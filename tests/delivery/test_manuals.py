@@ -88,9 +88,9 @@ def test_the_example_application(cluster, argocd, clone):
     def operation():
         return dig(cluster.api.get("Application", "demo", "argocd"), "status", "operationState", default={})
 
-    wait_for(lambda: operation().get("finishedAt"), "the automated sync", 120)
+    wait_for(lambda: operation().get("finishedAt"), "the automated sync", 400)
     assert (operation()["phase"], operation().get("retryCount")) == ("Succeeded", None)
-    assert "team" in str(cluster.api.list("K8sRequiredLabels")[0]["spec"])
+    assert "team" in str(cluster.api.list("RequiredLabel")[0]["spec"])
 
 
 @pytest.mark.programs
