@@ -37,7 +37,7 @@ class Stage(NamedTuple):
     """Objects that a deployer handles in one go, in its order."""
 
     operation: str
-    """install, upgrade, sync or uninstall."""
+    """install, upgrade, sync, uninstall, rollback or test."""
     phase: str
     step: int | None
     """The hook weight or sync wave."""
@@ -71,6 +71,9 @@ def is_incidental(need: Need, prerequisite_is_hook: bool) -> bool:
 
 def gravity(need: Need) -> Severity:
     """A pod starts without its RBAC or NetworkPolicy, and may never miss them."""
+    if need.cause is Cause.RBAC and need.prerequisite.is_helm_hook and not need.dependent.is_helm_hook:
+        # It is meant for a hook that shares the account.
+        return "note"
     return "warning" if need.cause in (Cause.RBAC, Cause.NETWORK_POLICY, Cause.REFERENCE) else "error"
 
 

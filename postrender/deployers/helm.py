@@ -105,4 +105,9 @@ class Helm:
         for operation, verb in (("install", "install"), ("upgrade", "upgrade"), ("uninstall", "delete")):
             main = Stage(operation, MANIFEST, None, removed if verb == "delete" else ordinary)
             stages += [*hooks(operation, f"pre-{verb}"), main, *hooks(operation, f"post-{verb}")]
+        stages += [
+            *hooks("rollback", "pre-rollback"),
+            *hooks("rollback", "post-rollback"),
+            *hooks("test", "test"),
+        ]
         return [stage for stage in stages if stage.resources]

@@ -103,6 +103,7 @@ class Release:
         grants = []
         bindings = self._bindings.get((workload.namespace, workload.pod.account.name), [])
         bindings = [binding for binding in bindings if _concerns(binding, workload)]
+        bindings = [item for item in bindings if self.find(item.id, workload) in (item, None)]
         replaced = {binding.annotations.get(FOR) for binding in bindings if binding.role == "copy"}
         for binding in (binding for binding in bindings if str(binding) not in replaced):
             kind, name = text(binding.data, "roleRef", "kind"), text(binding.data, "roleRef", "name")

@@ -176,7 +176,7 @@ def _environment(release: Release, workload: Resource, container: Container) -> 
         if not (name := text(variable, "name")):
             continue
         if "valueFrom" not in variable:
-            environment[name] = commands.expand(as_text(variable.get("value")), environment)[:65536]
+            environment[name] = commands.expand(as_text(variable.get("value")), environment)
         elif text(variable, "valueFrom", "fieldRef", "fieldPath") == "metadata.namespace":
             environment[name] = workload.namespace or "release"
         elif key := text(variable, "valueFrom", "configMapKeyRef", "key"):

@@ -30,6 +30,8 @@ _TAKES_TEXT = frozenset(
 )
 _DEV_TCP = re.compile(r"/dev/tcp/([^/\s]+)/(\d+)")
 _NUMBER = re.compile(r"(?:-p|--port=)?([0-9]{1,5})")
+# Variables that are defined by each other could otherwise grow without bound.
+_LONGEST_VALUE, _MOST_VARIABLES = 512, 500
 
 
 class Probe(NamedTuple):
@@ -55,7 +57,12 @@ class Reading(NamedTuple):
 def expand(text: str, environment: Mapping[str, str]) -> str:
     if "$" not in text:
         return text
-    return _VARIABLE.sub(lambda found: environment.get(found[1] or found[2] or found[3], found[0]), text)
+
+    def value(found: re.Match[str]) -> str:
+        known = environment.get(found[1] or found[2] or found[3], found[0])
+        return known if len(known) <= _LONGEST_VALUE else found[0]
+
+    return _VARIABLE.sub(value, text, count=_MOST_VARIABLES)
 
 
 def read(container: Container, environment: Mapping[str, str], files: Mapping[str, str]) -> Reading:

@@ -108,7 +108,7 @@ class Companions:
             ttl is not None and ttl < _SHORT_TTL and not argocd.is_hook(resource)
         ):
             return True
-        return lacks_a_need(self._graph, resource, set(Cause))
+        return lacks_a_need(self._graph, resource, set(Cause) - {Cause.RBAC})
 
 
 def lacks_a_need(graph: Graph, resource: Resource, causes: Set[Cause]) -> bool:

@@ -1,5 +1,6 @@
 """Gives a hook's ServiceAccount, RBAC and NetworkPolicy the events of the hook that uses them."""
 
+from postrender.deployers.helm import delete_policies
 from postrender.findings import Finding
 from postrender.kube.annotations import HELM_EVENTS, HOOK
 from postrender.kube.fields import mapping
@@ -14,7 +15,11 @@ def extend_events(situation: Situation) -> Outcomes:
         # Helm may send the hooks alone, and then a workload that shares the account cannot be seen.
         return
     for resource in release.of_kind(*ACCESS):
-        if not resource.helm_events or not situation.may_edit(resource):
+        if (
+            not resource.helm_events
+            or not situation.may_edit(resource)
+            or not _can_be_recreated(situation, resource)
+        ):
             continue
         users = [need.dependent for need in graph.needs_on(resource)]
         jobs = [
@@ -31,6 +36,12 @@ def extend_events(situation: Situation) -> Outcomes:
             "hook-events", "warning", resource, f"lacks an event: {reason}", ("metadata", "annotations", HOOK)
         )
         yield Fix(resource, [annotate(resource, HOOK, value, reason)], (), notice)
+
+
+def _can_be_recreated(situation: Situation, hook: Resource) -> bool:
+    """Without such a policy Helm finds it in its way; and deleting it would take an ordinary twin along."""
+    is_cleared = {"before-hook-creation", "hook-succeeded"} & {*delete_policies(hook)}
+    return bool(is_cleared) and len(situation.release.by_id.get(hook.id, ())) == 1
 
 
 def _is_hook_job(user: Resource) -> bool:

@@ -57,30 +57,31 @@ def annotate(resource: Resource, key: str, value: str | int, reason: str) -> Tou
 class Situation:
     """A release as the fixes so far have left it."""
 
-    def __init__(self, graph: Graph, target: Target, limits: Limits) -> None:
+    def __init__(self, graph: Graph, target: Target, limits: Limits, next_key: int = 0) -> None:
         self.graph = graph
         self.release = graph.release
         self.settings = graph.policy.settings
         self.target = target
         self.limits = limits
+        self.next_key = max(next_key, max(self.release.by_key, default=-1) + 1)
+        """No key is used twice, not even that of an object that was dropped."""
 
     @cached_property
     def hazards(self) -> list[Finding]:
         return self.target.hazards(self.graph)
-
-    @cached_property
-    def next_key(self) -> int:
-        return max(self.release.by_key, default=-1) + 1
 
     def why_untouchable(self, resource: Resource) -> str | None:
         if self.graph.is_skipped(resource):
             return f"{resource} is marked to be skipped"
         if resource.fault:
             return f"{resource} is not understood"
-        authors_hook = resource.is_helm_hook and not resource.role and not resource.is_deferred
-        if authors_hook and not (self.limits.edit_hooks and self.target.sees_hooks):
+        if self.is_out_of_reach(resource):
             return f"{resource} is a hook, and hooks do not pass through this post-renderer"
         return None
+
+    def is_out_of_reach(self, resource: Resource) -> bool:
+        authors_hook = resource.is_helm_hook and not resource.role and not resource.is_deferred
+        return authors_hook and not (self.limits.edit_hooks and self.target.sees_hooks)
 
     def may_edit(self, resource: Resource) -> bool:
         return self.why_untouchable(resource) is None
@@ -91,7 +92,7 @@ class Situation:
 
     def holding(self, resources: Sequence[Resource]) -> "Situation":
         release = Release(resources, self.release.namespace, self.release.catalog)
-        return Situation(Graph(release, self.graph.policy), self.target, self.limits)
+        return Situation(Graph(release, self.graph.policy), self.target, self.limits, self.next_key)
 
     def after(self, fixes: Sequence[Fix]) -> "Situation":
         """Additions get their keys in order, from `next_key` on."""

@@ -15,7 +15,12 @@ def apply_patches(situation: Situation, stream: Stream) -> tuple[Situation, list
     resources, touches = [], []
     for resource in situation.release:
         rules = [rule for rule in graph.rules[resource.key] if rule.value.get("patch")]
-        if rules and resource.place and not graph.is_skipped(resource):
+        if (
+            rules
+            and resource.place
+            and not graph.is_skipped(resource)
+            and not situation.is_out_of_reach(resource)
+        ):
             data = dig(stream.documents[resource.place.document].full(), *resource.place.path)
             for rule in rules:
                 data, before = _patched(data, rule, resource), data

@@ -84,11 +84,9 @@ def plan(situation: Situation, stream: Stream) -> Plan:
         for name, mechanism, serves in _MECHANISMS
         if serves(situation.target) and (name == RULES or situation.settings[name])
     ]
-    first_added = situation.next_key
     dropped: list[Resource] = []
     if situation.target.is_plain:
         situation, dropped = drop_misplaced_hooks(situation)
-        situation.next_key = first_added
         for hook in dropped:
             steps[hook.key] = [Step(None, "kubectl", "a plain apply would create this hook at install")]
     declined: dict[int, list[Finding]] = {}

@@ -5,13 +5,19 @@ from postrender.kube.fields import number
 from postrender.plan.model import Fix, Outcomes, Situation, Touch, annotate, declined
 from postrender.stream import Edit
 
+_EDITING = ("hookWeight", "syncWave", "backoffLimit", "patch")
 _BACKOFF_LIMIT = {"Job": ("spec", "backoffLimit"), "CronJob": ("spec", "jobTemplate", "spec", "backoffLimit")}
 
 
 def apply_rules(situation: Situation) -> Outcomes:
     graph = situation.graph
     for resource in situation.release:
-        if not graph.rules[resource.key] or not situation.may_edit(resource):
+        if not graph.rules[resource.key]:
+            continue
+        if why := situation.why_untouchable(resource):
+            editing = next(filter(None, (graph.ruling(resource, key) for key in _EDITING)), None)
+            if editing and situation.is_out_of_reach(resource) and not graph.is_skipped(resource):
+                yield declined(resource, f"{editing.title} is not applied", why)
             continue
         touches = []
         for key, annotation in (("hookWeight", HOOK_WEIGHT), ("syncWave", SYNC_WAVE)):

@@ -83,3 +83,8 @@ def test_a_long_running_pod_needs_a_service_only_through_an_init_container():
         "Service/db",
         "Deployment/db",
     }
+
+
+def test_variables_that_double_each_other_stay_small():
+    env = {"V0": "x"} | {f"V{number}": f"$(V{number - 1})" * 50 for number in range(1, 60)}
+    assert servers_needed(env=env | {"DB": "db:5432"}) == ["db"]

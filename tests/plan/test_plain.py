@@ -54,3 +54,10 @@ def test_an_account_that_a_remaining_job_uses_is_not_dropped():
 def test_an_output_that_would_be_empty_is_an_error():
     with pytest.raises(PostrenderError, match="would be empty"):
         order(job("j", hook="test"))
+
+
+def test_an_added_object_does_not_take_the_place_of_a_dropped_one():
+    rules = [{"match": {"name": "web"}, "syncWave": 1}]
+    result = run(deployment("web", needs="Secret/s"), job("j", hook="test"), target="kubectl", rules=rules)
+    assert [data["kind"] for data in result.objects] == ["Role", "RoleBinding", "Deployment"]
+    assert [str(change.before) for change in result.rendering.changes if not change.after] == ["Job/j"]

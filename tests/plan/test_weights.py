@@ -98,3 +98,24 @@ def test_helm_3_hooks_are_not_touched():
     assert run(
         rbac("sa", hook="pre-install"), job("j", account="sa", hook="pre-install"), target="helm3"
     ).unchanged
+
+
+@pytest.mark.parametrize(
+    "others",
+    [rbac("sa", hook="pre-install", delete="hook-failed"), [*rbac("sa"), *rbac("sa", hook="pre-install")]],
+)
+def test_no_event_is_gained_by_what_helm_could_not_safely_create_again(others):
+    result = run(others, job("j", account="sa", hook="pre-install,pre-upgrade"), server("web"), target="helm")
+    assert {result.annotation(name, HOOK) for name in RBAC} == {"pre-install"}
+    assert result.added("copy", "RoleBinding") == []
+
+
+def test_a_hooks_own_role_on_a_shared_account_is_no_alarm_for_the_workload():
+    account, *_ = rbac("sa")
+    _, *grant = rbac("sa", hook="post-install", delete="hook-succeeded")
+    assert (
+        run(
+            account, grant, job("j", account="sa", hook="post-install"), deployment("web", account="sa")
+        ).left()
+        == []
+    )

@@ -160,3 +160,12 @@ def test_a_stored_v1_policy_with_every_key_still_opens():
     policy = load_policy([Path(__file__).with_name("stored-v1.yaml")])
     assert not any(part.built_in for part in policy.setting_parts.values())
     assert [rule.value["name"] for rule in policy.rules if not rule.built_in] == ["everything"]
+
+
+def test_a_rule_for_a_hook_that_cannot_be_reached_is_reported():
+    rules = [
+        {"name": "deadline", "patch": [{"op": "add", "path": "/spec/activeDeadlineSeconds", "value": 9}]}
+    ]
+    result = run(job("j", hook="pre-install"), rules=rules, target="flux", limits={"edit_hooks": False})
+    assert result.unchanged
+    assert "rule deadline" in result.declined()
