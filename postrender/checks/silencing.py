@@ -7,6 +7,7 @@ from postrender.findings import Finding
 from postrender.kube.annotations import IGNORE
 from postrender.kube.resource import Resource
 from postrender.plan.model import Situation
+from postrender.policy import Policy
 from postrender.policy.types import nearest
 
 
@@ -24,23 +25,28 @@ def is_silenced(situation: Situation, finding: Finding) -> bool:
     )
 
 
-def without_effect(situation: Situation) -> Iterator[Finding]:
-    def unknown(name: str) -> str:
-        return f"silences {name[:40]!r}, which is no rule; did you mean {nearest(name[:40], RULES)}?"
+def _unknown(name: str) -> str:
+    return f"silences {name[:40]!r}, which is no rule; did you mean {nearest(name[:40], RULES)}?"
 
+
+def unknown_rules(policy: Policy) -> list[str]:
+    entries = [(rule, entry["rule"]) for rule in policy.rules for entry in rule.value.get("ignore", [])]
+    return [f"{rule.title} {_unknown(name)}" for rule, name in entries if name not in RULES]
+
+
+def without_effect(situation: Situation) -> Iterator[Finding]:
     matched = {id(rule) for rules in situation.graph.rules.values() for rule in rules}
     for rule in situation.graph.policy.rules:
         if not rule.built_in and id(rule) not in matched:
             yield Finding("no-effect", "warning", None, f"{rule.title} matches nothing")
-        for entry in rule.value.get("ignore", []):
-            if entry["rule"] not in RULES:
-                yield Finding("no-effect", "warning", None, f"{rule.title} {unknown(entry['rule'])}")
+    for message in unknown_rules(situation.graph.policy):
+        yield Finding("no-effect", "warning", None, message)
     for resource in situation.release:
         for name, reason in _annotated(resource):
             if name not in RULES or not reason:
                 message = (
                     f'silences {name} without a reason; write "{name}: why"'
                     if name in RULES
-                    else unknown(name)
+                    else _unknown(name)
                 )
                 yield Finding("no-effect", "warning", resource, message, ("metadata", "annotations", IGNORE))

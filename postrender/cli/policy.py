@@ -6,6 +6,7 @@ import typer
 
 from postrender.cli.console import emit
 from postrender.cli.options import PolicyPaths, policy_paths
+from postrender.errors import PostrenderError
 
 app = typer.Typer(help="Show, validate and test policies.", rich_markup_mode=None)
 
@@ -27,11 +28,13 @@ def validate(
     policy: PolicyPaths = None,
 ) -> None:
     """Report every mistake in policy files."""
+    from postrender.checks.silencing import unknown_rules
     from postrender.policy import load_policy
     from postrender.views.text import printable
 
     given = policy_paths([*(policy or ()), *(paths or ())])
-    load_policy(given)
+    if mistakes := unknown_rules(load_policy(given)):
+        raise PostrenderError("\n".join(mistakes))
     emit("".join(f"{printable(name)}: valid\n" for name in given or ["the built-in policies"]))
 
 

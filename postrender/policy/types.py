@@ -39,8 +39,14 @@ class Text(Type):
         return as_text(value)
 
     def schema(self) -> Data:
-        pattern = {"pattern": f"^(?:{self.pattern})$"} if self.pattern else {}
-        return {"type": ["string", "number", "boolean"], **pattern}
+        if not self.pattern:
+            return {"type": ["string", "number", "boolean"]}
+        others = [
+            name
+            for name, sample in (("number", "5"), ("boolean", "true"))
+            if re.fullmatch(self.pattern, sample)
+        ]
+        return {"type": ["string", *others], "pattern": f"^(?:{self.pattern})$"}
 
 
 class Choice(Type):
@@ -65,7 +71,7 @@ class Flag(Type):
         return as_text(value).lower() == "true"
 
     def schema(self) -> Data:
-        return {"enum": [True, False, "true", "false"]}
+        return {"enum": [True, False, "true", "false", "True", "False", "TRUE", "FALSE"]}
 
 
 class Integer(Type):

@@ -111,7 +111,7 @@ def _lanes(deployer: Deployer, release: Release) -> Iterator[Stage]:
             installed.update(stage.resources)
         elif is_removal(stage):
             continue
-        elif stage.operation == "upgrade":
+        elif stage.operation in ("upgrade", "rollback"):
             stage = stage._replace(resources=[item for item in stage.resources if item not in installed])
         if stage.resources:
             yield stage

@@ -62,6 +62,12 @@ def test_the_validator_also_checks_which_keys_go_together(cli, tmp_path, body):
     assert "needs the key" in cli("policy", "validate", policy_file(tmp_path, body)).err
 
 
+def test_validate_knows_the_rules_that_can_be_silenced(cli, tmp_path):
+    path = policy_file(tmp_path, "rules: [{ignore: [{rule: job-tll, reason: known}]}]")
+    status, _, err = cli("policy", "validate", path)
+    assert (status, "did you mean job-ttl?" in err) == (2, True)
+
+
 def test_validate_reports_every_file(cli, tmp_path):
     policy_file(tmp_path, "rule: []", "a.yaml")
     policy_file(tmp_path, "settings:\n  wait: true", "b.yaml")

@@ -3,7 +3,6 @@
 import html
 import json
 import re
-import shutil
 import subprocess
 from html.parser import HTMLParser
 from xml.etree import ElementTree
@@ -17,6 +16,7 @@ from postrender.views.order import order
 from postrender.views.page import page
 from postrender.views.picture import comparisons
 from tests.corpus import read_corpus
+from tests.programs import program
 from tests.views.samples import ENCODED, HOPELESS, REPAIRABLE, hopeless_with_name, rendered
 
 HOSTILE = [
@@ -96,11 +96,10 @@ def test_a_name_stays_text_in_mermaid(name):
 
 
 @pytest.mark.programs
-@pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")
 @pytest.mark.parametrize("name", HOSTILE)
 def test_a_name_stays_text_in_graphviz(name):
     source = dot(rendered(hopeless_with_name(name))).encode()
-    svg = subprocess.run(["dot", "-Tsvg"], input=source, capture_output=True, check=True).stdout
+    svg = subprocess.run([program("dot"), "-Tsvg"], input=source, capture_output=True, check=True).stdout
     assert name in [text.text for text in ElementTree.fromstring(svg).findall(".//{*}text")]
 
 

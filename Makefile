@@ -1,0 +1,61 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Lab tests mostly wait, so more workers than cores pay off.
+WORKERS ?= 4
+FUZZ_SECONDS ?= 120
+UNIT := -m "not cluster and not programs"
+INSTALL = $(if $(shell command -v uv),uv pip install --quiet --python $(BIN)/python,$(BIN)/python -m pip install --quiet --disable-pip-version-check)
+
+.PHONY: demo test lint unit versions bench fuzz docs clean
+
+demo: .venv/installed
+	@$(BIN)/postrender diff examples/hook-rbac.yaml
+
+test: lint
+	$(BIN)/pytest -n $(WORKERS) --dist worksteal
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+unit: .venv/installed-dev
+	$(BIN)/pytest -n 2 $(UNIT)
+
+# The oldest Python with the lowest declared dependencies, and the newest with the highest.
+versions: .venv/installed-dev
+	$(call unit-tests-on,3.10,lowest-direct)
+	$(call unit-tests-on,3.13,highest)
+
+define unit-tests-on
+	$(BIN)/uv venv --quiet --clear --no-project --python $(1) .tools/python-$(1)
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .tools/python-$(1) --resolution $(2) --editable .
+	$(BIN)/uv pip install --quiet --python .tools/python-$(1) --editable '.[dev]'
+	.tools/python-$(1)/bin/pytest -q -n 2 $(UNIT)
+endef
+
+bench: .venv/installed-dev
+	$(BIN)/python -m bench.run
+
+fuzz: .venv/installed-dev
+	$(INSTALL) atheris
+	$(BIN)/python fuzz/fuzz_stream.py -max_total_time=$(FUZZ_SECONDS)
+
+# Rewrites the parts of the manual that come from the code.
+docs: .venv/installed-dev
+	$(BIN)/python -m tests.docs.generated
+
+clean:
+	rm -rf .venv .plugin-venv .tools dist .*_cache
+
+$(BIN)/python:
+	$(if $(shell command -v uv),uv venv --quiet --no-project --python '>=3.10' .venv,$(PYTHON) -m venv .venv)
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/python
+	$(INSTALL) --editable '.[dev]'
+	@touch $@ .venv/installed

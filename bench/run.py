@@ -1,0 +1,120 @@
+"""Times whole processes side by side, and prints the table of docs/performance.md."""
+
+import compileall
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from bench import synthetic
+from tests import corpus
+from tests.programs import ROOT, program
+
+POSTRENDER = str(Path(sys.executable).with_name("postrender"))
+KUSTOMIZATION = """\
+resources: [input.yaml]
+patches:
+  - target: {kind: Job}
+    patch: '[{"op": "add", "path": "/spec/backoffLimit", "value": 4}]'
+"""
+Row = tuple[str, str, str, str]
+
+
+class Command(NamedTuple):
+    words: list[str]
+    stdin: Path = Path(os.devnull)
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+    succeeded: bool
+
+
+def compare(commands: list[Command], rounds: int) -> list[Cost]:
+    """The median of each, taking turns so that a busy moment slows all alike."""
+    samples = [[_once(command) for command in commands] for _ in range(rounds)]
+    return [
+        Cost(
+            *(statistics.median(run[field] for run in runs) for field in (0, 1)),
+            all(run.succeeded for run in runs),
+        )
+        for runs in zip(*samples, strict=True)
+    ]
+
+
+def _once(command: Command) -> Cost:
+    measure = [sys.executable, "-S", str(ROOT / "bench" / "measure.py"), str(command.stdin), *command.words]
+    seconds, megabytes, status = subprocess.run(measure, capture_output=True, check=True).stdout.split()
+    return Cost(float(seconds), float(megabytes), int(status) == 0)
+
+
+def _times(ours: float, theirs: float, unit: str = "s") -> tuple[str, str, str]:
+    digits = 3 if unit == "s" else 0
+    return f"{ours:.{digits}f} {unit}", f"{theirs:.{digits}f} {unit}", f"{ours / theirs:.2f}"
+
+
+def corpus_rows(scratch: Path) -> Iterator[Row]:
+    yq = [program("yq"), '(select(.kind == "Job") | .spec.backoffLimit) = 4']
+    (scratch / "kustomization.yaml").write_text(KUSTOMIZATION)
+    costs = {}
+    for name in corpus.CORPUS_FILES:
+        path = scratch / "input.yaml"
+        path.write_bytes(corpus.read_corpus(name))
+        ours = Command([POSTRENDER, "--namespace", corpus.namespace_of(name)], path)
+        commands = [ours, Command(yq, path), Command([program("kustomize"), "build", str(scratch)])]
+        costs[name] = compare(commands, 5)
+        assert costs[name][0].succeeded, name
+    for index, peer in ((1, "yq"), (2, "kustomize")):
+        large, small = costs["kube-prometheus-stack.yaml"], costs["ingress-nginx.yaml"]
+        accepted = [row for row in costs.values() if row[index].succeeded]
+        totals = (sum(row[column].seconds for row in accepted) for column in (0, index))
+        slower = sum(row[0].seconds > row[index].seconds for row in accepted)
+        yield f"kube-prometheus-stack (5 MB), against {peer}", *_times(large[0].seconds, large[index].seconds)
+        yield "The same, peak memory", *_times(large[0].megabytes, large[index].megabytes, "MB")
+        yield f"The {len(accepted)} charts that {peer} accepts (it is faster on {slower})", *_times(*totals)
+        yield f"ingress-nginx (28 kB), against {peer}", *_times(small[0].seconds, small[index].seconds)
+    ours = Command([POSTRENDER, "--namespace", "ingress-nginx"], corpus.FOLDER / "ingress-nginx.yaml")
+    cost, imports = compare([ours, Command([sys.executable, "-c", "import typer, ruamel.yaml"])], 15)
+    yield "ingress-nginx, against importing typer and ruamel.yaml", *_times(cost.seconds, imports.seconds)
+
+
+def scaling_rows(scratch: Path) -> Iterator[Row]:
+    for small in (600, 2000):
+        paths = [scratch / f"{size}.yaml" for size in (small * 10, small)]
+        for path in paths:
+            path.write_bytes(synthetic.release(int(path.stem)))
+        large, base = compare([Command([POSTRENDER, "--namespace", "bench"], path) for path in paths], 3)
+        assert large.succeeded
+        yield f"{small * 10:,} objects, against {small:,}", *_times(large.seconds, base.seconds)
+        yield "The same, peak memory", *_times(large.megabytes, base.megabytes, "MB")
+
+
+def plugin_rows(scratch: Path) -> Iterator[Row]:
+    os.environ |= {f"HELM_{name}_HOME": str(scratch / name) for name in ("DATA", "CACHE", "CONFIG")}
+    subprocess.run([program("helm"), "plugin", "install", str(ROOT)], check=True, capture_output=True)
+    template = [program("helm"), "template", "demo", str(ROOT / "examples" / "hook-rbac")]
+    plugin, plain = compare([Command([*template, "--post-renderer", "postrender"]), Command(template)], 15)
+    assert plugin.succeeded
+    yield "`helm template` with the plugin, against without", *_times(plugin.seconds, plain.seconds)
+
+
+def main() -> None:
+    # As an installer would.
+    compileall.compile_dir(ROOT / "postrender", quiet=1)
+    print("| Work | postrender | The other | Ratio |\n|---|--:|--:|--:|")
+    has_corpus = corpus.FOLDER.is_dir()
+    for rows in (corpus_rows, scaling_rows, plugin_rows)[not has_corpus :]:
+        with tempfile.TemporaryDirectory() as scratch:
+            for row in rows(Path(scratch)):
+                print(f"| {' | '.join(row)} |", flush=True)
+    if not has_corpus:
+        print("\nThe rows for public charts are skipped: the corpus is not beside this checkout.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,57 @@
+"""The tables of the manual that come from the code. `make docs` writes them, and a test compares them."""
+
+import json
+import re
+
+from postrender.checks.catalog import RULES
+from postrender.policy import format as policy_format
+from postrender.policy import load_policy
+from tests.programs import ROOT
+
+PAGES = [ROOT / "docs" / "rules.md", ROOT / "docs" / "policies.md"]
+_SECTION = re.compile(r"(<!-- table: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def _table(head, rows):
+    lines = [head, ["---"] * len(head), *([cell.replace("|", r"\|") for cell in row] for row in rows)]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def _keys(record, prefix=""):
+    for key, (kind, description) in record.fields.items():
+        yield f"`{prefix}{key}`", description
+        inner = getattr(kind, "item", kind)
+        if (
+            hasattr(inner, "fields")
+            and inner not in (policy_format.MATCH, policy_format.NEED)
+            and key != "patch"
+        ):
+            yield from _keys(inner, f"{prefix}{key}.")
+
+
+def _default(value):
+    text = value if isinstance(value, str) else json.dumps(value)
+    return f"`{text}`" if len(text) < 36 else "see `policy show`"
+
+
+def table(name):
+    if name == "rules":
+        rows = ([f"`{rule}`", *texts] for rule, texts in RULES.items())
+        return _table(["Rule", "What will happen", "What you would see", "The way out"], rows)
+    if name == "SETTINGS":
+        defaults = load_policy().settings
+        fields = policy_format.SETTINGS.fields.items()
+        return _table(
+            ["Key", "Default", "Meaning"],
+            ([f"`{key}`", _default(defaults[key]), text] for key, (_, text) in fields),
+        )
+    return _table(["Key", "Meaning"], _keys(getattr(policy_format, name)))
+
+
+def refreshed(text):
+    return _SECTION.sub(lambda found: found[1] + table(found[2]) + found[3], text)
+
+
+if __name__ == "__main__":
+    for page in PAGES:
+        page.write_text(refreshed(page.read_text()))

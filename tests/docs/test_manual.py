@@ -1,0 +1,65 @@
+import re
+import subprocess
+import sys
+
+import pytest
+
+from tests.docs.generated import PAGES, refreshed
+from tests.programs import ROOT, program
+
+MANUAL = [ROOT / "README.md", ROOT / "examples" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+DEMO = ROOT / "examples" / "hook-rbac.yaml"
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def postrender(*arguments):
+    done = subprocess.run([sys.executable, "-m", "postrender", *arguments], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_tables_are_in_step_with_the_code(page):
+    assert "<!-- table: " in page.read_text()
+    assert page.read_text() == refreshed(page.read_text()), "run `make docs`"
+
+
+@pytest.mark.parametrize("page", MANUAL, ids=lambda page: str(page.relative_to(ROOT)))
+def test_every_link_leads_to_a_file(page):
+    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_readmes_before_and_after_is_what_the_demo_prints():
+    (shown,) = blocks("README.md", "diff")
+    printed = postrender("diff", DEMO).splitlines()
+    changed = [line for line in shown.splitlines() if line.startswith(("+", "-"))]
+    assert changed
+    assert [line for line in changed if line not in printed] == []
+
+
+@pytest.mark.programs
+def test_the_demos_input_is_what_helm_renders(helm_env):
+    command = [program("helm"), "template", "demo", DEMO.with_suffix(""), "--namespace", "demo"]
+    assert subprocess.run(command, env=helm_env, capture_output=True, check=True).stdout == DEMO.read_bytes()
+
+
+def test_the_walk_through_works_as_written(tmp_path):
+    for name, text in zip(
+        ("input", "policy", "expected"), blocks("docs/new-operator.md", "yaml"), strict=True
+    ):
+        (tmp_path / f"{name}.yaml").write_text(text)
+    postrender("policy", "test", tmp_path)
+    (tmp_path / "policy.yaml").unlink()
+    with pytest.raises(AssertionError):
+        postrender("policy", "test", tmp_path)
+
+
+@pytest.mark.parametrize("page", ["docs/policies.md", "docs/mechanisms.md"])
+def test_every_policy_in_the_manual_is_valid(page, tmp_path):
+    policies = [text for text in blocks(page, "yaml") if text.startswith("apiVersion: postrender/v1")]
+    (tmp_path / "policy.yaml").write_text("---\n".join(policies))
+    assert "valid" in postrender("policy", "validate", tmp_path)
