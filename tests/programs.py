@@ -53,6 +53,7 @@ SOURCES = {
     "redis-server": Source("redis-server=8.8.0"),
     "curl": Source("curl=8.23.0"),
     "bwrap": Source("bubblewrap=0.11.1"),
+    "helmfile": Source("helmfile=1.5.2"),
     "dot": Source("graphviz=14.1.2"),
     "busybox": Source(debian="busybox-static"),  # conda-forge has no BusyBox
     "git": Source(),

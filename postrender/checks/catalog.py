@@ -208,7 +208,7 @@ RULES = {
         "Create it beforehand, or describe its maker under `kinds`.",
     ),
     "not-understood": Rule(
-        "A field has a type that Kubernetes refuses, so postrender leaves the object as it is.",
+        "A field is one that Kubernetes refuses, so postrender leaves the object as it is.",
         "`cannot unmarshal`, or a validation error",
         "Correct the field.",
     ),

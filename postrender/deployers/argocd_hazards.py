@@ -34,6 +34,7 @@ def hazards(graph: Graph) -> Iterator[Finding]:
             message = "is of a kind whose CRD is made at run time, and the dry run looks it up before that"
             severity: Severity = "error" if resource.id[:2] in graph.products.kinds else "warning"
             yield Finding("dry-run-unknown-kind", severity, resource, message, ("kind",), deployer=NAME)
+    yield from _kinds_of_the_first_wave(graph)
     yield from _early_claims(graph)
     last = last_unawaited_wave(graph.release)
     final = max((resource.wave for resource in graph.release if "Sync" in phases_of(resource)), default=0)
@@ -137,6 +138,17 @@ def _within_phase(graph: Graph, need: Need, gap: int) -> Finding | None:
     if retried or covers(graph, waits_in(resource), need):
         return unmet(NAME, need, "wave-race", "note", but)
     return unmet(NAME, need, "wave-race", "warning", but)
+
+
+def _kinds_of_the_first_wave(graph: Graph) -> Iterator[Finding]:
+    """A controller with no discovery cache yet looks kinds up once for the dry run and the first wave.
+
+    It is only a note, and gets no wave: a retry passes, and an awaited CRD has a race of its own.
+    """
+    first = min(filter(None, map(_place, graph.release)), default=None)
+    racing = (need for need in graph.needs if need.cause is Cause.CRD and _place(need.dependent) == first)
+    for need in {need.prerequisite: need for need in racing}.values():
+        yield unmet(NAME, need, "crd-race", "note", "a controller's very first sync misses it")
 
 
 def _early_claims(graph: Graph) -> Iterator[Finding]:

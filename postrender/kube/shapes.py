@@ -1,9 +1,9 @@
-"""Finds the first field, among those that we read, whose type Kubernetes would refuse."""
+"""Finds the first field, among those that we read, that Kubernetes would refuse."""
 
 from typing import Any
 
-from postrender.kube.fields import Data, dotted
-from postrender.kube.kinds import BINDINGS, CRD, POD_TEMPLATES, ROLES, WEBHOOK_CONFIGURATIONS
+from postrender.kube.fields import Data, dotted, text
+from postrender.kube.kinds import BINDINGS, CRD, GROUP_OF, POD_TEMPLATES, ROLES, WEBHOOK_CONFIGURATIONS
 from postrender.stream import Path
 
 # A dict is a map with these keys, a list holds items of its one shape, and null always passes.
@@ -78,11 +78,20 @@ _SHAPES: dict[str, Any] = {
         }
     },
 }
+_KINDS = {kind.lower(): kind for kind in GROUP_OF}
 _WORDS = {str: "a string", int: "an integer", bool: "true or false", dict: "a map", list: "a list"}
 
 
 def first_fault(data: Data, built_in_kind: str) -> tuple[Path, str] | None:
     fault = _fault(data, {"metadata": _METADATA}) or _fault(data, _SHAPES.get(built_in_kind, dict))
+    if (spelling := _KINDS.get(built_in_kind.lower(), built_in_kind)) != built_in_kind:
+        fault = ("kind",), spelling
+    elif (
+        built_in_kind
+        and not fault
+        and not any(text(data, "metadata", key) for key in ("name", "generateName"))
+    ):
+        fault = ("metadata", "name"), "given"
     return fault and (fault[0], f"{dotted(fault[0])} should be {fault[1]}")
 
 

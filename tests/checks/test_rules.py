@@ -188,7 +188,7 @@ def test_a_rule_tells_the_hit_from_the_near_miss(rule):
 
 @pytest.mark.parametrize(("target", "fixable"), [("helm", True), ("all", False)])
 def test_fixable_says_what_render_does_for_the_same_target(target, fixable):
-    (finding,) = findings(crd(), obj("Widget", "w"), target=target)
+    finding = findings(crd(), obj("Widget", "w"), target=target)[0]
     assert (finding["rule"], finding["severity"], finding["fixable"]) == ("crd-not-ready", "error", fixable)
 
 
@@ -201,6 +201,12 @@ def test_a_finding_points_at_the_line_of_the_field():
     assert result.raw.decode().splitlines()[finding["line"] - 1].strip() == "secretName: elsewhere"
     assert (finding["rule"], finding["source"]) == ("near-miss", "c/templates/d.yaml")
     assert "in namespace other, not ns" in finding["message"]
+
+
+def test_a_kind_in_argo_cds_first_wave_is_a_note():
+    (finding,) = findings(crd(), obj("Widget", "w"), target="argocd")
+    assert (finding["rule"], finding["severity"]) == ("crd-race", "note")
+    assert findings(secret(wave=-1), crd(), obj("Widget", "w"), target="argocd") == []
 
 
 def test_an_unquoted_weight_is_an_error():

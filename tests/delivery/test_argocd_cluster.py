@@ -19,10 +19,10 @@ PLUGIN = {"name": "postrender"}
 CHARTS = sorted(path.parent.name for path in EXAMPLES.glob("*/Chart.yaml"))
 REORDERED_CORPUS = [
     "airflow.yaml",
-    "gatekeeper-probe-job.yaml",
+    "cert-manager-with-stackit.yaml",
     "gatekeeper-with-policies.yaml",
-    "ingress-nginx.yaml",
     "istio-operator.yaml",
+    "longhorn.yaml",
     "zitadel.yaml",
 ]
 PATIENCE = 400  # seconds; a sync of many waves is slow on a busy machine

@@ -5,12 +5,9 @@ import re
 
 import pytest
 
-from tests import programs
 from tests.delivery.support import GIT_URL, copy_project, manual_blocks
 from tests.lab.objects import dig, parse
 from tests.lab.waiting import wait_for
-
-programs.SOURCES.setdefault("helmfile", programs.Source("helmfile=1.5.2"))
 
 _, _, HELM_4, VARIABLES, HELM_3, PIPE, HELMFILE = manual_blocks("helm.md")
 APPLY, PREVIEW = manual_blocks("argocd.md")

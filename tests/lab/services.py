@@ -1,6 +1,7 @@
 """Cluster DNS and kube-proxy: a Service's name resolves, and its address answers while a pod is ready."""
 
 import ipaddress
+import ssl
 import threading
 
 from tests.lab.backend import Backend
@@ -59,8 +60,12 @@ class Services:
         for address in wanted.keys() - self._backends.keys():
             service, pod = wanted[address]
             hosts = _spellings(name_of(service), pod.namespace, pod.namespace)
-            certificate = pod.mounted_certificate() or pod.authority.issue(hosts)
-            self._backends[address] = Backend(self._network, address, *certificate)
+            try:
+                certificate = pod.mounted_certificate() or pod.authority.issue(hosts)
+                self._backends[address] = Backend(self._network, address, *certificate)
+            except ssl.SSLError:
+                # The corpus has placeholders where its charts had private keys.
+                self._backends[address] = Backend(self._network, address, *pod.authority.issue(hosts))
 
     def _write_hosts(self, seen_from):
         text = "127.0.0.1 localhost\n" + "".join(

@@ -108,6 +108,8 @@ def test_no_wrong_value_gives_a_traceback_or_stops_the_render(index):
             deployment("d") | {"metadata": {"name": "d", "annotations": []}},
             "metadata.annotations should be a map",
         ),
+        (deployment("d") | {"kind": "deployment"}, "kind should be Deployment"),
+        (deployment(None), "metadata.name should be given"),
         (deployment("d") | {"kind": 5}, "apiVersion and kind should be strings"),
     ],
 )
