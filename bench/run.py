@@ -5,6 +5,7 @@ import os
 import statistics
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -104,8 +105,9 @@ def plugin_rows(scratch: Path) -> Iterator[Row]:
 
 
 def main() -> None:
-    # As an installer would.
-    compileall.compile_dir(ROOT / "postrender", quiet=1)
+    # As pip would; uv does not, and uncompiled libraries would flatter the comparison with their import.
+    for folder in (ROOT / "postrender", sysconfig.get_path("purelib")):
+        compileall.compile_dir(folder, quiet=2)
     print("| Work | postrender | The other | Ratio |\n|---|--:|--:|--:|")
     has_corpus = corpus.FOLDER.is_dir()
     for rows in (corpus_rows, scaling_rows, plugin_rows)[not has_corpus :]:

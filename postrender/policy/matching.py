@@ -13,7 +13,11 @@ def is_pattern(text: str) -> bool:
 
 
 def fits(value: str, pattern: str) -> bool:
-    return value == pattern or (is_pattern(pattern) and fnmatchcase(value, pattern))
+    if value == pattern or not is_pattern(pattern):
+        return value == pattern
+    # Compiling the built-in patterns would be a tenth of a small run, and most fail on a literal part.
+    has_literals = "?" in pattern or "[" in pattern or all(part in value for part in pattern.split("*"))
+    return has_literals and fnmatchcase(value, pattern)
 
 
 def any_fits(values: Iterable[str], patterns: list[str]) -> bool:

@@ -1,3 +1,5 @@
+import random
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pytest
@@ -5,6 +7,7 @@ import pytest
 from postrender.errors import PostrenderError
 from postrender.pipeline import Options
 from postrender.policy import load_policy
+from postrender.policy.matching import fits
 from tests.charts import Result, crd, deployment, job, obj, pod_of, run, stream
 
 HEAD = "apiVersion: postrender/v1\nkind: Policy\n"
@@ -169,3 +172,12 @@ def test_a_rule_for_a_hook_that_cannot_be_reached_is_reported():
     result = run(job("j", hook="pre-install"), rules=rules, target="flux", limits={"edit_hooks": False})
     assert result.unchanged
     assert "rule deadline" in result.declined()
+
+
+def test_the_shortcut_for_patterns_agrees_with_fnmatch():
+    pick = random.Random(0)
+    for _ in range(3000):
+        value, pattern = (
+            "".join(pick.choices(letters, k=pick.randint(0, 5))) for letters in ("ab/", "ab/**?[]")
+        )
+        assert fits(value, pattern) == fnmatchcase(value, pattern), (value, pattern)
