@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from postrender.deployers import argocd
 from postrender.findings import Finding, Severity
 from postrender.kube import annotations as a
-from postrender.kube.fields import dig, text
-from postrender.kube.resource import Resource
+from postrender.kube.fields import dig
+from postrender.kube.resource import Resource, is_object
 from postrender.plan.model import Situation
 from postrender.policy.types import nearest
 from postrender.stream import Path, Stream
@@ -32,8 +32,8 @@ def unreadable_documents(stream: Stream) -> Iterator[Finding]:
     for document in stream.documents:
         data = document.data
         claims_to_be_one = isinstance(data, dict) and "apiVersion" in data and "kind" in data
-        if claims_to_be_one and not (text(data, "apiVersion") and text(data, "kind")):
-            message = f"{document.origin} is left as it is: apiVersion and kind should be strings"
+        if claims_to_be_one and not is_object(data):
+            message = f"{document.origin} is left as it is: apiVersion and kind should be names"
             yield Finding("not-understood", "warning", None, message)
 
 

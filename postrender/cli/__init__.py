@@ -17,6 +17,18 @@ def main() -> None:
         sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)
+    except MemoryError:
+        complain("postrender: error: out of memory. Allow the process more, or split the release.\n")
+        sys.exit(2)
+    except Exception as error:
+        # Uncaught, it would be hidden by Helm 4 and exit as a finding does. Its text may quote a Secret.
+        import traceback
+
+        frames = "".join(traceback.format_tb(error.__traceback__))
+        complain(
+            f"{frames}postrender: error: internal {type(error).__name__}. Please report it, with the lines above."
+        )
+        sys.exit(2)
 
 
 def _dispatch(arguments: list[str]) -> None:

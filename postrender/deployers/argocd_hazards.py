@@ -11,6 +11,7 @@ from postrender.kube.fields import text
 from postrender.kube.release import Release
 from postrender.kube.resource import Resource
 from postrender.needs.graph import Graph
+from postrender.needs.ingress import awaits_traffic
 from postrender.needs.model import Cause, Need
 from postrender.needs.waits import covers, waits_in
 
@@ -73,6 +74,8 @@ def last_unawaited_wave(release: Release) -> int | None:
 def stalls(graph: Graph, resource: Resource) -> str | None:
     if resource.core_kind == "PersistentVolumeClaim" and not graph.needs_on(resource):
         return "is used by no pod of the stream, so it may stay Pending"
+    if awaits_traffic(graph, resource):
+        return "may be ready only once traffic reaches the release"
     return argocd.why_it_may_hang(resource)
 
 

@@ -10,7 +10,7 @@ from postrender.kube.catalog import Api, Catalog, defined_kind
 from postrender.kube.fields import Data, mapping, mappings, sequence, text
 from postrender.kube.kinds import BINDINGS, CRD, GROUP_OF
 from postrender.kube.namespaces import ReleaseNamespace, infer_namespace
-from postrender.kube.resource import ObjectId, Place, Resource, group_of, is_in_crds_folder
+from postrender.kube.resource import ObjectId, Place, Resource, group_of, is_in_crds_folder, is_object
 from postrender.kube.selectors import LabelIndex
 from postrender.stream import Origin, Path, Stream
 
@@ -100,18 +100,30 @@ class Release:
     def grants(self, workload: Resource) -> list[tuple[Resource, Resource | None]]:
         """Each binding of the workload's ServiceAccount, with its role if that is in the stream."""
         assert workload.pod
+        return self.account_grants(workload.namespace, workload.pod.account.name, workload)
+
+    def account_grants(
+        self, namespace: str, account: str, user: Resource
+    ) -> list[tuple[Resource, Resource | None]]:
         grants = []
-        bindings = self._bindings.get((workload.namespace, workload.pod.account.name), [])
-        bindings = [binding for binding in bindings if _concerns(binding, workload)]
-        bindings = [item for item in bindings if self.find(item.id, workload) in (item, None)]
+        bindings = self._bindings.get((namespace, account), [])
+        bindings = [binding for binding in bindings if _concerns(binding, user)]
+        bindings = [item for item in bindings if self.find(item.id, user) in (item, None)]
         replaced = {binding.annotations.get(FOR) for binding in bindings if binding.role == "copy"}
         for binding in (binding for binding in bindings if str(binding) not in replaced):
             kind, name = text(binding.data, "roleRef", "kind"), text(binding.data, "roleRef", "name")
-            grants.append((binding, self.find(self.identify(kind, binding.namespace, name), workload)))
+            grants.append((binding, self.find(self.identify(kind, binding.namespace, name), user)))
         return grants
 
     def permissions(self, workload: Resource) -> list[Data]:
         return [rule for _, role in self.grants(workload) if role for rule in mappings(role.data, "rules")]
+
+    @cached_property
+    def routes_traffic(self) -> bool:
+        """It holds some part of the way from outside to a pod."""
+        return bool(self.of_kind("Ingress", "IngressClass")) or any(
+            resource.group == "gateway.networking.k8s.io" for resource in self.custom
+        )
 
     def namespace_labels(self, name: str) -> dict[str, str]:
         """As far as the stream shows them."""
@@ -159,5 +171,5 @@ def _objects(data: Any, path: Path) -> Iterator[tuple[Path, Data]]:
     if kind.endswith("List") and "items" in data:
         for index, item in enumerate(sequence(data, "items")):
             yield from _objects(item, (*path, "items", index))
-    elif kind and text(data, "apiVersion"):
+    elif is_object(data):
         yield path, data

@@ -33,6 +33,10 @@ class Place(NamedTuple):
     origin: Origin
 
 
+def is_object(data: object) -> bool:
+    return bool(text(data, "kind") and text(data, "apiVersion").rpartition("/")[2])
+
+
 def group_of(data: Data) -> str:
     return text(data, "apiVersion").rpartition("/")[0]
 

@@ -17,6 +17,7 @@ from postrender.needs.model import Absent, Cause, Edge, Need, Remote
 from postrender.needs.operators import Operators, custom_resource_needs, namespace_needs, reference_needs
 from postrender.needs.pods import pod_needs, storage_needs
 from postrender.needs.products import Products
+from postrender.needs.specs import spec_mentions
 from postrender.needs.webhooks import admission_needs, backend_needs, ca_suppliers
 from postrender.policy import Policy
 from postrender.policy.model import Part
@@ -57,6 +58,7 @@ class Graph:
         yield from namespace_needs(release)
         yield from custom_resource_needs(release, policy, products, self.operators)
         yield from reference_needs(release, products)
+        yield from spec_mentions(release, policy, products)
         yield from backend_needs(release, self.ca_suppliers)
         yield from admission_needs(release, self.ca_suppliers)
         yield from address_needs(release, policy, products)

@@ -27,7 +27,7 @@ class Cause(Enum):
     REFERENCE = "an object that a custom resource or autoscaler names"
     ADDRESS = "a Service, or its workload, that a pod connects to"
     DECLARED = "a need that a policy, an annotation or an init container states"
-    MENTION = "a Service that a pod merely names: not a need, but kept satisfied where it already is"
+    MENTION = "what an object merely names: not a need, but kept satisfied where it already is"
 
 
 class Address(NamedTuple):

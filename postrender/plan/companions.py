@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Set
 
 from postrender.deployers import argocd
 from postrender.deployers.argocd import phases_of
+from postrender.deployers.argocd_hazards import stalls
 from postrender.deployers.base import Timing
 from postrender.digraph import reachable
 from postrender.kube.fields import number
@@ -85,9 +86,7 @@ class Companions:
         # A sibling that reads something of unknown origin may be waiting for a custom resource to make it.
         waiting = reachable((r.key for r in chart if self._unknown[r.key] - unknown), self._dependents)
         behind = _strictly_after([mover.key for mover in movers], leaving)
-        candidates = [
-            resource for resource in chart if not resource.is_custom and resource.core_kind not in _STAY
-        ]
+        candidates = list(filter(self._may_be_needed, chart))
         candidates += filter(self._may_make_secrets, self._synced) if unknown else ()
         for resource in candidates:
             key = resource.key
@@ -95,6 +94,12 @@ class Companions:
             if not stays and not (key in self._pinned and (resource.pod or resource.is_custom)):
                 self._hubs[key].append(hub)
                 yield Constraint(key, hub, 0, f"{movers[0]} moves, and may need it")
+
+    def _may_be_needed(self, resource: Resource) -> bool:
+        """Any other custom resource may have a health check, which an earlier wave would switch on."""
+        if resource.is_custom:
+            return bool(self._graph.policy.describe(*resource.id[:2]).get("supportsPods"))
+        return resource.core_kind not in _STAY
 
     def _may_make_secrets(self, resource: Resource) -> bool:
         return resource.runs_once or (
@@ -104,7 +109,7 @@ class Companions:
     def _cannot_finish(self, resource: Resource) -> bool:
         """It would hold up, or fail, a wave that Argo CD waits for."""
         ttl = number(resource.data, "spec", "ttlSecondsAfterFinished") if resource.expires else None
-        if argocd.why_it_may_hang(resource) or (
+        if stalls(self._graph, resource) or (
             ttl is not None and ttl < _SHORT_TTL and not argocd.is_hook(resource)
         ):
             return True

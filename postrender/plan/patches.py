@@ -3,8 +3,8 @@
 from typing import Any
 
 from postrender.errors import PostrenderError
-from postrender.kube.fields import Data, dig, text
-from postrender.kube.resource import Resource
+from postrender.kube.fields import Data, dig
+from postrender.kube.resource import Resource, is_object
 from postrender.plan.model import Situation, Touch
 from postrender.policy.model import Part
 from postrender.stream import Stream, edits_between
@@ -50,7 +50,7 @@ def _patched(data: Data, rule: Part, resource: Resource) -> Data:
                 f"{rule.title}: operation {number} ({operation['op']} {operation['path']}) does not apply to "
                 f"{resource} at {resource.origin}: {failure}.\nCorrect the patch, or narrow the rule's match."
             ) from None
-    if not text(result, "kind") or not text(result, "apiVersion"):
+    if not is_object(result):
         raise PostrenderError(
             f"{rule.title}: the patch leaves {resource} without kind or apiVersion. Keep both."
         )

@@ -10,6 +10,7 @@ from postrender.deployers.base import STOPS_A_POD, Timing
 from postrender.findings import Finding
 from postrender.kube.annotations import HOOK_WEIGHT, SKIP_DRY_RUN, SYNC_OPTIONS, SYNC_WAVE
 from postrender.kube.resource import Resource
+from postrender.needs.ingress import awaits_traffic
 from postrender.needs.model import Cause, Need
 from postrender.plan import conversions
 from postrender.plan.companions import Companions, lacks_a_need
@@ -101,12 +102,13 @@ class _Problem:
         return node
 
     def _is_pinned(self, resource: Resource) -> bool:
-        """In an earlier wave, Argo CD would wait for ever for a workload that cannot become healthy."""
+        """In an earlier wave, Argo CD would wait for ever for what cannot become healthy there."""
         is_synced_pod = resource.pod and "Sync" in phases_of(resource)
         return bool(
             not self._situation.may_edit(resource)
             or self._graph.ruling(resource, "syncWave")
             or (resource.pod and argocd.why_it_may_hang(resource))
+            or awaits_traffic(self._graph, resource)
             or (is_synced_pod and lacks_a_need(self._graph, resource, STOPS_A_POD))
         )
 

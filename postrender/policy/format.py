@@ -148,6 +148,13 @@ _SUPPLIES_CA = Record(
         "to": (ListOf(MATCH, single=True), "Receivers that match any of these."),
     }
 )
+_VIA_INGRESS = Record(
+    {
+        "hosts": (_TEXT, "The host names; a template. Names within the cluster do not count."),
+        "ifNeedHas": (_TEXT, "Only if what it needs ready has this field, or is outside the stream."),
+    },
+    required=("hosts", "ifNeedHas"),
+)
 
 KIND = Record(
     {
@@ -156,7 +163,7 @@ KIND = Record(
         "when": (MATCH, "Describe only objects that also match this, such as Jobs with one image."),
         "version": (_API_WORD, "An API version that is served."),
         "plural": (
-            Text(r"[a-z0-9]+|\{kind\}", "a lower-case name, or {kind}"),
+            Text(r"[a-z0-9-]+|\{kind\}", "a lower-case name, or {kind}"),
             "The resource name; `{kind}` for the kind in lower case. Default: the English plural.",
         ),
         "scope": (
@@ -167,6 +174,14 @@ KIND = Record(
         "ready": (_CONDITION, "The status condition that is True once an object is ready."),
         "finalizer": (_FLAG, "The operator must be running for an object to be deleted."),
         "definedAtRunTime": (_FLAG, "The kind's CRD is made by an operator or a Job, not by a chart."),
+        "supportsPods": (
+            _FLAG,
+            "Pods may need it and it awaits nothing, so it moves with its chart's workloads.",
+        ),
+        "viaIngress": (
+            _VIA_INGRESS,
+            "It may be ready only once traffic reaches the release, so it is not moved.",
+        ),
         "needs": (ListOf(_REFERS), "Objects that its fields name."),
         "creates": (ListOf(_CREATES), "Objects that come into being because of it."),
         "createsKind": (_CREATES_KIND, "A CRD that comes into being because of it."),

@@ -4,6 +4,7 @@ import os
 import pty
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -83,3 +84,15 @@ def test_bash_completes(typed, offered):
     """
     done = subprocess.run(["bash", "-c", script, "bash", *typed.split()], capture_output=True, text=True)
     assert done.stdout.split() == offered, done.stderr
+
+
+def test_a_fault_of_our_own_exits_with_2_and_quotes_no_value():
+    program = (
+        "import postrender.pipeline, postrender.cli\n"
+        "postrender.pipeline.render = lambda raw, *_: {}[raw]\n"
+        "postrender.cli.main()"
+    )
+    done = subprocess.run([sys.executable, "-c", program], input=b"hunter2", capture_output=True)
+    assert (done.returncode, done.stdout) == (2, b"")
+    assert b"internal KeyError" in done.stderr
+    assert b"hunter2" not in done.stderr

@@ -232,3 +232,45 @@ def test_a_workload_that_cannot_become_healthy_is_not_put_in_an_awaited_wave():
     result = run(istio_operator(secrets=["s"]), obj("Secret", "s", hook="test"), MESH)
     assert result.unchanged
     assert "cannot become healthy" in result.declined()
+
+
+def test_a_custom_resource_that_moves_takes_along_what_its_spec_names():
+    vault = {
+        "server": "https://vault:8200",
+        "auth": {"tokenSecretRef": {"name": "token", "key": "other"}, "serviceAccountRef": {"name": "sa"}},
+    }
+    named = [obj("Secret", "token"), obj("Secret", "other", source="far/templates/a.yaml"), *rbac("sa")]
+    servers = server("vault", 8200, source="vault/templates/a.yaml")
+    result = run(obj("Issuer", "i", spec={"vault": vault}), certificate("tls", "i"), named, servers)
+    moved = ["Issuer/i", "Secret/token", "ServiceAccount/sa", "Role/sa", "Service/vault", "Deployment/vault"]
+    assert waves(result, *moved, "Secret/other") == [-1] * 6 + [0]
+
+
+def test_an_issuer_follows_the_maker_of_its_credentials():
+    sealed = obj("SealedSecret", "token") | {"apiVersion": "bitnami.com/v1alpha1"}
+    result = run(
+        sealed,
+        obj(
+            "Issuer",
+            "i",
+            spec={"acme": {"solvers": [{"dns01": {"x": {"apiTokenSecretRef": {"name": "token"}}}}]}},
+        ),
+    )
+    assert waves(result, "SealedSecret/token", "Issuer/i") == [-1, 0]
+
+
+@pytest.mark.parametrize(
+    ("solver", "host", "others", "wave"),
+    [
+        ("http01", "shop.example.com", [obj("Ingress", "public")], 0),
+        (None, "shop.example.com", [obj("Ingress", "public")], 0),
+        ("dns01", "shop.example.com", [obj("Ingress", "public")], -1),
+        (None, "shop.ns.svc", [obj("Ingress", "public")], -1),
+        ("http01", "shop.example.com", [], -1),
+    ],
+)
+def test_a_certificate_does_not_move_ahead_of_the_path_of_its_challenge(solver, host, others, wave):
+    issuers = [obj("Issuer", "i", spec={"acme": {"solvers": [{solver: {"x": 1}}]}})] if solver else []
+    public = certificate("tls", "i")
+    public["spec"]["dnsNames"] = [host]
+    assert run(issuers, public, deployment("web", secrets=["tls"]), others).wave("Certificate/tls") == wave

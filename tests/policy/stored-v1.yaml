@@ -40,6 +40,8 @@ kinds:
     ready: Ready
     finalizer: true
     definedAtRunTime: false
+    supportsPods: false
+    viaIngress: {hosts: "{spec.hosts.*}", ifNeedHas: spec.http}
     needs: [{group: "", kind: Secret, name: "{spec.login|=login}", namespace: "{spec.from}", until: exists}]
     creates: [{kind: Service, name: "{metadata.name}-api", port: 80}]
     createsKind: {group: made.example.com, kind: "{spec.kind}"}

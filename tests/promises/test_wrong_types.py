@@ -78,10 +78,10 @@ def spoiled(index, path, value):
     return "\n---\n".join(map(json.dumps, [*RELEASE[:index], data, *RELEASE[index + 1 :]])).encode()
 
 
-def outcomes(index, every=False):
+def outcomes(index):
     for number, path in enumerate(paths(RELEASE[index])):
         for turn, value in enumerate(WRONG):
-            if every or value is None or (number + turn) % 4 == 0:
+            if value in (None, WRONG[-1]) or (number + turn) % 4 == 0:
                 target = ["argocd", "helm", "all", "kubectl"][(number + turn // 4) % 4]
                 try:
                     rendering = render(spoiled(index, path, value), Options(target, "ns", POLICY))
@@ -110,7 +110,8 @@ def test_no_wrong_value_gives_a_traceback_or_stops_the_render(index):
         ),
         (deployment("d") | {"kind": "deployment"}, "kind should be Deployment"),
         (deployment(None), "metadata.name should be given"),
-        (deployment("d") | {"kind": 5}, "apiVersion and kind should be strings"),
+        (deployment("d") | {"kind": 5}, "apiVersion and kind should be names"),
+        (obj("Widget", "w") | {"apiVersion": "example.com/"}, "apiVersion and kind should be names"),
     ],
 )
 def test_an_object_that_is_not_understood_passes_through_with_a_warning(broken, field):
