@@ -25,9 +25,7 @@ def main() -> None:
         import traceback
 
         frames = "".join(traceback.format_tb(error.__traceback__))
-        complain(
-            f"{frames}postrender: error: internal {type(error).__name__}. Please report it, with the lines above."
-        )
+        complain(f"{frames}postrender: error: internal {type(error).__name__}. Please report all this.")
         sys.exit(2)
 
 
