@@ -26,7 +26,7 @@ unit: .venv/installed-dev
 # The oldest Python with the lowest declared dependencies, and the newest with the highest.
 versions: .venv/installed-dev
 	$(call unit-tests-on,3.10,lowest-direct)
-	$(call unit-tests-on,3.13,highest)
+	$(call unit-tests-on,3.14,highest)
 
 define unit-tests-on
 	$(BIN)/uv venv --quiet --clear --no-project --python $(1) .tools/python-$(1)
