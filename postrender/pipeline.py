@@ -111,7 +111,7 @@ def render(raw: bytes, options: Options, name: str = "stdin") -> Rendering:
             "Check that the command before this one succeeded. Under Helm 3, a chart of only hooks "
             "arrives empty: pass --target helm3."
         )
-    graph = Graph(read_release(stream, options.namespace, policy.api), policy)
+    graph = Graph(read_release(stream, options.namespace, policy.api), policy, not target.is_plain)
     return Rendering(
         stream, Situation(graph, target, Limits(options.add_objects, options.edit_hooks, options.without))
     )

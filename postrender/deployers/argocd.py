@@ -2,10 +2,10 @@
 
 from functools import lru_cache
 
-from postrender.deployers.base import KIND_ORDER, Stage, Timing, in_steps, is_incidental, outlives_deletion
+from postrender.deployers.base import Stage, Timing, in_steps, is_incidental, outlives_deletion
 from postrender.kube import annotations as a
 from postrender.kube.fields import dig, number, text
-from postrender.kube.kinds import CRD
+from postrender.kube.kinds import CRD, KIND_ORDER
 from postrender.kube.release import Release
 from postrender.kube.resource import Resource
 from postrender.needs.graph import Graph

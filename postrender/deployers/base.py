@@ -9,15 +9,6 @@ from postrender.kube.release import Release
 from postrender.kube.resource import Resource
 from postrender.needs.model import Cause, Need
 
-_KIND_ORDER = """
-    Namespace NetworkPolicy ResourceQuota LimitRange PodSecurityPolicy PodDisruptionBudget ServiceAccount
-    Secret SecretList ConfigMap StorageClass PersistentVolume PersistentVolumeClaim
-    CustomResourceDefinition ClusterRole ClusterRoleList ClusterRoleBinding ClusterRoleBindingList Role
-    RoleList RoleBinding RoleBindingList Service DaemonSet Pod ReplicationController ReplicaSet Deployment
-    HorizontalPodAutoscaler StatefulSet Job CronJob IngressClass Ingress APIService
-"""
-KIND_ORDER = _KIND_ORDER.split()
-
 STOPS_A_POD = frozenset(
     {Cause.ACCOUNT, Cause.CONFIG, Cause.CLAIM, Cause.CLASS, Cause.PRODUCT, Cause.ADDRESS, Cause.DECLARED}
 )

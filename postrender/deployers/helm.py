@@ -1,7 +1,8 @@
 """The order in which Helm installs, upgrades and removes a release."""
 
-from postrender.deployers.base import KIND_ORDER, Stage, Timing, in_steps, outlives_deletion
+from postrender.deployers.base import Stage, Timing, in_steps, outlives_deletion
 from postrender.kube.annotations import HELM_EVENTS, HOOK_DELETE_POLICY
+from postrender.kube.kinds import KIND_ORDER
 from postrender.kube.release import Release
 from postrender.kube.resource import Resource
 from postrender.needs.model import Need

@@ -12,6 +12,16 @@ ACCESS = ROLES | BINDINGS | {"ServiceAccount", "NetworkPolicy"}
 PASSIVE = ACCESS | CONFIGURATION
 """Kinds that do nothing by themselves, and so may always come earlier."""
 
+_KIND_ORDER = """
+    Namespace NetworkPolicy ResourceQuota LimitRange PodSecurityPolicy PodDisruptionBudget ServiceAccount
+    Secret SecretList ConfigMap StorageClass PersistentVolume PersistentVolumeClaim
+    CustomResourceDefinition ClusterRole ClusterRoleList ClusterRoleBinding ClusterRoleBindingList Role
+    RoleList RoleBinding RoleBindingList Service DaemonSet Pod ReplicationController ReplicaSet Deployment
+    HorizontalPodAutoscaler StatefulSet Job CronJob IngressClass Ingress APIService
+"""
+KIND_ORDER = _KIND_ORDER.split()
+"""Helm and Argo CD both apply these in this order, ahead of webhook configurations."""
+
 POD_TEMPLATES: dict[str, Path] = {
     "Pod": (),
     "CronJob": ("spec", "jobTemplate", "spec", "template"),

@@ -62,11 +62,9 @@ class Webhook(NamedTuple):
             for rule in mappings(self.data, "rules")
         )
 
-    def selects(self, namespace_labels: Mapping[str, str] | None, labels: Mapping[str, str]) -> bool:
-        """`namespace_labels` is None for a cluster-scoped object, which no namespace selector exempts."""
-        return selects(mapping(self.data, "objectSelector"), labels) and (
-            namespace_labels is None or selects(mapping(self.data, "namespaceSelector"), namespace_labels)
-        )
+    def selects(self, namespace_labels: Mapping[str, str], labels: Mapping[str, str]) -> bool:
+        in_namespace = selects(mapping(self.data, "namespaceSelector"), namespace_labels)
+        return in_namespace and selects(mapping(self.data, "objectSelector"), labels)
 
 
 def fail_closed_webhooks(release: Release) -> Iterator[Webhook]:

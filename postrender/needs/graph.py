@@ -24,7 +24,9 @@ from postrender.policy.model import Part
 
 
 class Graph:
-    def __init__(self, release: Release, policy: Policy) -> None:
+    def __init__(self, release: Release, policy: Policy, sorted_by_kind: bool) -> None:
+        """`sorted_by_kind` is false for a deployer that applies objects in the order of the stream."""
+        self.sorted_by_kind = sorted_by_kind
         self.release = release
         self.policy = policy
         self.products = Products(release, policy)
@@ -60,7 +62,7 @@ class Graph:
         yield from reference_needs(release, products)
         yield from spec_mentions(release, policy, products)
         yield from backend_needs(release, self.ca_suppliers)
-        yield from admission_needs(release, self.ca_suppliers)
+        yield from admission_needs(release, self.ca_suppliers, self.sorted_by_kind)
         yield from address_needs(release, policy, products)
         yield from awaited_jobs(release)
         declarations = Declarations(release, policy, products)

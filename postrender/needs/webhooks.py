@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from postrender.kube.catalog import storage_version
-from postrender.kube.fields import dig, mapping, text, walk
+from postrender.kube.fields import dig, mapping, walk
 from postrender.kube.kinds import CRD, WEBHOOK_CONFIGURATIONS
 from postrender.kube.release import Release
 from postrender.kube.resource import Resource
-from postrender.kube.selectors import LabelIndex
-from postrender.kube.webhooks import Endpoint, Webhook, endpoint_of, fail_closed_webhooks
+from postrender.kube.webhooks import Endpoint, endpoint_of, fail_closed_webhooks
+from postrender.needs.interceptions import Interceptions
 from postrender.needs.model import Address, Cause, Need, Until
 from postrender.needs.operators import WRITE, allows
 from postrender.needs.products import Products, finished
@@ -78,9 +78,11 @@ def backend_needs(release: Release, suppliers: dict[int, list[Resource]]) -> Ite
             yield Need(owner, supplier, finished(supplier), Cause.CA, "it supplies the CA")
 
 
-def admission_needs(release: Release, suppliers: dict[int, list[Resource]]) -> Iterator[Need]:
+def admission_needs(
+    release: Release, suppliers: dict[int, list[Resource]], sorted_by_kind: bool
+) -> Iterator[Need]:
     """Whether the configuration is in force when the object arrives is for each deployer's model to say."""
-    interceptions = Interceptions(release)
+    interceptions = Interceptions(release, sorted_by_kind)
     for webhook in fail_closed_webhooks(release):
         if webhook.endpoint:
             reason = f"webhook {webhook.name} of {webhook.configuration} fails closed"
@@ -111,40 +113,3 @@ def _passing(
         yield Need(
             resource, supplier, finished(supplier), Cause.WEBHOOK, f"{reason}, and takes its CA", (), via
         )
-
-
-class Interceptions:
-    """The objects whose creation a webhook sees, found without trying every pair."""
-
-    def __init__(self, release: Release) -> None:
-        self._release = release
-        self._kinds: dict[str, dict[tuple[str, str], list[Resource]]] = defaultdict(lambda: defaultdict(list))
-        self._indexes: dict[tuple[str, str, str], LabelIndex[Resource]] = {}
-        for resource in release:
-            if resource.core_kind not in WEBHOOK_CONFIGURATIONS:
-                self._kinds[resource.group][resource.version, resource.kind].append(resource)
-
-    def of(self, webhook: Webhook) -> Iterator[Resource]:
-        groups = {text(group) for _, group in walk(webhook.data, ("rules", "*", "apiGroups", "*"))}
-        for group in sorted(self._kinds if "*" in groups else groups & self._kinds.keys()):
-            for (version, kind), resources in self._kinds[group].items():
-                if not webhook.covers(self._release, group, version, kind):
-                    continue
-                if (group, version, kind) not in self._indexes:
-                    self._indexes[group, version, kind] = LabelIndex(map(self._entry, resources))
-                for resource in self._indexes[group, version, kind].select(
-                    mapping(webhook.data, "objectSelector")
-                ):
-                    if webhook.selects(self._namespace_labels(resource), self._entry(resource)[1]):
-                        yield resource
-
-    def _entry(self, resource: Resource) -> tuple[Resource, dict[str, str]]:
-        is_namespace = resource.core_kind == "Namespace"
-        return resource, self._release.namespace_labels(resource.name) if is_namespace else resource.labels
-
-    def _namespace_labels(self, resource: Resource) -> dict[str, str] | None:
-        if resource.core_kind == "Namespace":
-            return self._release.namespace_labels(resource.name)
-        if self._release.catalog.api(resource.group, resource.kind).namespaced:
-            return self._release.namespace_labels(resource.namespace)
-        return None

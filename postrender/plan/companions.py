@@ -4,7 +4,7 @@ Argo CD will now wait for it, so whatever it may need without saying so has to b
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Set
 
 from postrender.deployers import argocd
 from postrender.deployers.argocd import phases_of
@@ -26,11 +26,8 @@ class Companions:
     def __init__(
         self, graph: Graph, start: dict[int, int], pinned: Set[int], new_node: Callable[[int], int]
     ) -> None:
-        self._graph, self._start, self._pinned, self._new_node = graph, start, pinned, new_node
+        self._graph, self._start, self._new_node = graph, start, new_node
         self._synced = [resource for resource in graph.release if "Sync" in phases_of(resource)]
-        self._charts: dict[str, list[Resource]] = defaultdict(list)
-        for resource in self._synced:
-            self._charts[resource.chart].append(resource)
         self._unknown: dict[int, set[ObjectId]] = defaultdict(set)
         for absent in graph.absent:
             if absent.target.kind in ("Secret", "ConfigMap") and not absent.pulls_images:
@@ -38,62 +35,77 @@ class Companions:
         self._dependents = {
             r.key: [need.dependent.key for need in graph.needs_on(r) if not need.via] for r in self._synced
         }
-        self._stuck = reachable((r.key for r in self._synced if self._cannot_finish(r)), self._dependents)
+        stuck = reachable((r.key for r in self._synced if self._cannot_finish(r)), self._dependents)
+        # A pinned workload is left behind; a pinned ConfigMap or the like holds the mover back instead.
+        stuck |= {r.key for r in self._synced if r.key in pinned and (r.pod or r.is_custom)}
+        free = [resource for resource in self._synced if resource.key not in stuck]
+        self._candidates: dict[str, list[Resource]] = defaultdict(list)
+        for resource in filter(self._may_be_needed, free):
+            self._candidates[resource.chart].append(resource)
+        self._secret_makers = list(filter(self._may_make_secrets, free))
         self._hubs: dict[int, list[int]] = defaultdict(list)
+        """For each companion, the nodes that it goes no later than."""
+        self._served: dict[int, int] = {}
+        """The level at which each workload got company, or came as company."""
         self._shared: dict[int, int] = {}
 
     def constraints(self, solution: Solution) -> list[Constraint]:
-        """For the workloads that `solution` moves and that have no company yet; none once all have."""
-        levels, start = solution.levels, self._start
+        """For the workloads that `solution` moves and that have no company there; none once all have."""
+        levels = dict(solution.levels)
         groups: dict[tuple[int, int, str], list[Resource]] = defaultdict(list)
         for workload in self._synced:
-            key = workload.key
-            if (
-                workload.pod
-                and levels[key] < start[key]
-                and all(levels[hub] > levels[key] for hub in self._hubs[key])
-            ):
-                groups[levels[key], start[key], workload.chart].append(workload)
+            if workload.pod and levels[workload.key] < self._start[workload.key]:
+                groups[levels[workload.key], self._start[workload.key], workload.chart].append(workload)
         leaving: dict[int, list[Constraint]] = defaultdict(list)
         for constraint in solution.kept if groups else ():
             leaving[constraint.earlier].append(constraint)
         found: list[Constraint] = []
-        # One level at a time: those who come along for it need no company of their own.
-        lowest = min((level for level, _, _ in groups), default=0)
-        for group in sorted(group for group in groups if group[0] == lowest):
-            for constraint in list(self._accompany(groups[group], group[1], leaving)):
+        for (level, wave, _), workloads in sorted(groups.items()):
+            # One that came along for an earlier group needs no company of its own.
+            movers = [mover for mover in workloads if not self._has_company(mover, solution, level)]
+            if not movers:
+                continue
+            self._served |= {mover.key: level for mover in movers}
+            hub = self._new_node(wave)
+            fresh = [Constraint(hub, mover.key, 0, "") for mover in movers] + self._shared_by_all(
+                movers[0], hub
+            )
+            for resource in self._company(movers, leaving, levels):
+                fresh.append(Constraint(resource.key, hub, 0, f"{movers[0]} moves, and may need it"))
+                levels[resource.key] = self._served[resource.key] = level
+                self._hubs[resource.key].append(hub)
+            for constraint in fresh:
                 leaving[constraint.earlier].append(constraint)
-                found.append(constraint)
+            found += fresh
         return found
 
-    def _accompany(
-        self, movers: list[Resource], wave: int, leaving: dict[int, list[Constraint]]
-    ) -> Iterator[Constraint]:
-        hub = self._new_node(wave)
-        for mover in movers:
-            self._hubs[mover.key].append(hub)
-            yield Constraint(hub, mover.key, 0, "")
+    def _has_company(self, workload: Resource, solution: Solution, level: int) -> bool:
+        hubs = (solution.levels.get(hub, level + 1) for hub in self._hubs[workload.key])
+        return min([self._served.get(workload.key, level + 1), *hubs]) <= level
+
+    def _shared_by_all(self, mover: Resource, hub: int) -> list[Constraint]:
+        """Every CRD and Namespace of the stream, through one node for all who start in a wave."""
+        wave, found = self._start[hub], []
         if wave not in self._shared:
             self._shared[wave] = self._new_node(wave)
+            reason = f"{mover} moves, and every CRD and Namespace goes no later"
             for resource in self._graph.release.of_kind(CRD, "Namespace"):
                 if "Sync" in phases_of(resource) and self._start[resource.key] <= wave:
-                    reason = f"{movers[0]} moves, and every CRD and Namespace goes no later"
-                    yield Constraint(resource.key, self._shared[wave], 0, reason)
-        yield Constraint(self._shared[wave], hub, 0, "")
+                    found.append(Constraint(resource.key, self._shared[wave], 0, reason))
+        return [*found, Constraint(self._shared[wave], hub, 0, "")]
 
-        unknown = {identity for mover in movers for identity in self._unknown[mover.key]}
-        chart = self._charts[movers[0].chart]
+    def _company(
+        self, movers: list[Resource], leaving: dict[int, list[Constraint]], levels: dict[int, int]
+    ) -> list[Resource]:
+        level, wave = levels[movers[0].key], self._start[movers[0].key]
+        unknown = {identity for mover in movers for identity in self._unknown.get(mover.key, ())}
+        candidates = self._candidates[movers[0].chart] + (self._secret_makers if unknown else [])
+        candidates = [r for r in candidates if levels[r.key] > level and self._start[r.key] <= wave]
         # A sibling that reads something of unknown origin may be waiting for a custom resource to make it.
-        waiting = reachable((r.key for r in chart if self._unknown[r.key] - unknown), self._dependents)
-        behind = _strictly_after([mover.key for mover in movers], leaving)
-        candidates = list(filter(self._may_be_needed, chart))
-        candidates += filter(self._may_make_secrets, self._synced) if unknown else ()
-        for resource in candidates:
-            key = resource.key
-            stays = key in behind or key in waiting or key in self._stuck or self._start[key] > wave
-            if not stays and not (key in self._pinned and (resource.pod or resource.is_custom)):
-                self._hubs[key].append(hub)
-                yield Constraint(key, hub, 0, f"{movers[0]} moves, and may need it")
+        waiting = (r.key for r in candidates if r.key in self._unknown and self._unknown[r.key] - unknown)
+        behind = reachable(waiting, self._dependents)
+        behind |= _strictly_after([mover.key for mover in movers], leaving) if candidates else set()
+        return [resource for resource in dict.fromkeys(candidates) if resource.key not in behind]
 
     def _may_be_needed(self, resource: Resource) -> bool:
         """Any other custom resource may have a health check, which an earlier wave would switch on."""

@@ -92,7 +92,12 @@ class Situation:
 
     def holding(self, resources: Sequence[Resource]) -> "Situation":
         release = Release(resources, self.release.namespace, self.release.catalog)
-        return Situation(Graph(release, self.graph.policy), self.target, self.limits, self.next_key)
+        return Situation(
+            Graph(release, self.graph.policy, self.graph.sorted_by_kind),
+            self.target,
+            self.limits,
+            self.next_key,
+        )
 
     def after(self, fixes: Sequence[Fix]) -> "Situation":
         """Additions get their keys in order, from `next_key` on."""

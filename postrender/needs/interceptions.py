@@ -1,0 +1,70 @@
+"""The objects whose creation a webhook may see, found without trying every pair."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from postrender.kube.annotations import ARGO_HOOK
+from postrender.kube.fields import mapping, text, walk
+from postrender.kube.kinds import KIND_ORDER, WEBHOOK_CONFIGURATIONS
+from postrender.kube.release import Release
+from postrender.kube.resource import Resource
+from postrender.kube.selectors import LabelIndex
+from postrender.kube.webhooks import Webhook
+
+_EVERYWHERE, _CLUSTER = "*", "/"
+_Shelf = dict[str, dict[tuple[str, str], LabelIndex[Resource]]]
+"""By API group, then by version and kind."""
+
+
+class Interceptions:
+    def __init__(self, release: Release, sorted_by_kind: bool) -> None:
+        self._release = release
+        self._sorted_by_kind = sorted_by_kind
+
+    def of(self, webhook: Webhook) -> Iterator[Resource]:
+        groups = {text(group) for _, group in walk(webhook.data, ("rules", "*", "apiGroups", "*"))}
+        selector = mapping(webhook.data, "namespaceSelector")
+        # No namespace selector exempts a cluster-scoped object.
+        for scope in [_CLUSTER, *self._namespaces.select(selector)] if selector else [_EVERYWHERE]:
+            shelf = self._shelves.get(scope, {})
+            for group in sorted(shelf if "*" in groups else filter(shelf.__contains__, groups)):
+                for (version, kind), index in shelf[group].items():
+                    if webhook.covers(self._release, group, version, kind):
+                        yield from index.select(mapping(webhook.data, "objectSelector"))
+
+    @cached_property
+    def _namespaces(self) -> LabelIndex[str]:
+        names = (name for name in self._shelves if name not in (_EVERYWHERE, _CLUSTER))
+        return LabelIndex((name, self._release.namespace_labels(name)) for name in names)
+
+    @cached_property
+    def _shelves(self) -> dict[str, _Shelf]:
+        release = self._release
+        entries = defaultdict(list)
+        for resource in self._candidates():
+            scope, labels = resource.namespace, resource.labels
+            if resource.core_kind == "Namespace":
+                scope, labels = resource.name, release.namespace_labels(resource.name)
+            elif not release.catalog.api(resource.group, resource.kind).namespaced:
+                scope = _CLUSTER
+            for name in {_EVERYWHERE, scope}:
+                entries[name, resource.group, resource.version, resource.kind].append((resource, labels))
+        shelves: dict[str, _Shelf] = {}
+        for (scope, group, version, kind), found in entries.items():
+            shelves.setdefault(scope, {}).setdefault(group, {})[version, kind] = LabelIndex(found)
+        return shelves
+
+    def _candidates(self) -> Iterator[Resource]:
+        """All but those that kind order puts ahead of every configuration anyway."""
+        configurations = self._release.of_kind(*WEBHOOK_CONFIGURATIONS)
+        early = set(KIND_ORDER) if self._sorted_by_kind and not any(map(_is_hook, configurations)) else set()
+        first_wave = min(configuration.wave for configuration in configurations)
+        for resource in self._release:
+            is_ahead = resource.kind in early and resource.wave <= first_wave and not _is_hook(resource)
+            if not is_ahead and resource.core_kind not in WEBHOOK_CONFIGURATIONS:
+                yield resource
+
+
+def _is_hook(resource: Resource) -> bool:
+    return resource.is_helm_hook or ARGO_HOOK in resource.annotations
