@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from postrender.deployers import argocd
 from postrender.deployers.argocd import SYNC_PHASES, phases_of, sync_order
+from postrender.deployers.argocd_hazards import stalls
 from postrender.deployers.base import STOPS_A_POD, Timing
 from postrender.digraph import reachable
 from postrender.findings import Finding
@@ -124,7 +125,9 @@ def constraints_of(graph: Graph, conversion: Conversion, held: dict[int, int]) -
     needed = _needed_by(graph, chain)
     floor = max((held[key] for key in needed if key in held), default=None)
     for other in graph.release:
-        is_later_work = (other.pod or other.is_custom) and other.key in held and other.key not in needed
+        # Sharing the last wave with a hook would also make Argo CD wait for what may never be healthy.
+        follows = other.pod or other.is_custom or stalls(graph, other)
+        is_later_work = follows and other.key in held and other.key not in needed
         if is_later_work and (floor is None or held[other.key] >= floor):
             yield constraint(chain[-1], other, 1, f"it ran before {other}, as a PreSync hook")
 

@@ -190,6 +190,11 @@ def test_a_presync_job_moves_between_its_database_and_the_other_workloads_with_i
     assert result.left() == []
 
 
+def test_a_converted_job_does_not_make_argo_cd_wait_for_the_last_wave():
+    result = run(rbac("sa"), job("j", hook="pre-install", account="sa"), obj("Ingress", "public"))
+    assert waves(result, "Role/sa", "Job/j", "Ingress/public") == [-2, -1, 0]
+
+
 def test_a_converted_job_shares_a_wave_with_its_claim():
     claim = obj("PersistentVolumeClaim", "data")
     result = run(
