@@ -150,6 +150,6 @@ class _Dossier:
 
 def _described(need: Need) -> str:
     """Without the field, which gets a line of its own."""
-    reason = need.reason.removesuffix(dotted(need.path)).removesuffix("; ")
+    reason = "; ".join(part for part in need.reason.split("; ") if part != dotted(need.path))
     state = "" if need.until == "exists" else f" {need.until}"
     return f"{need.prerequisite}{state}" + (f" ({reason})" if reason else "")

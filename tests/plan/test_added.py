@@ -1,6 +1,7 @@
 """Generated names, and text from manifests that reaches a command."""
 
 import re
+import socket
 import subprocess
 from urllib.parse import unquote
 
@@ -92,10 +93,18 @@ def test_a_url_survives_the_kubelets_expansion():
     ]
 
 
+@pytest.fixture
+def refusing_port():
+    """Ours, and not listening."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
+
+
 @pytest.mark.programs
 @pytest.mark.parametrize("verb", ["tcp", "http"])
-def test_the_real_shell_takes_a_hostile_subject_for_an_argument(verb, tmp_path):
-    subject = "127.0.0.1:1/$(touch pwned)`touch pwned`;touch pwned"
+def test_the_real_shell_takes_a_hostile_subject_for_an_argument(verb, tmp_path, refusing_port):
+    subject = f"127.0.0.1:{refusing_port}/$(touch pwned)`touch pwned`;touch pwned"
     command = [program("busybox"), "sh", "-c", script({verb}, True), "wait", "0", verb, subject]
     path = program("curl").rpartition("/")[0] + ":/usr/bin:/bin"
     done = subprocess.run(command, cwd=tmp_path, env={"PATH": path}, capture_output=True, text=True)

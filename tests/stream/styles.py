@@ -99,6 +99,8 @@ class Maker:
                 2, 8, is_map=True
             )
             text += self.pick(["", "      beside: 1\n", "    name: v1\n"])
+        # No merge key below `spec`: there it would win for Kubernetes and lose for the judge.
+        self.anchors = dict.fromkeys(self.anchors, False)
         return text + (self._block_collection(1, 0, is_map=True) if self.rarely(2) else "")
 
     def _quoted(self, value):

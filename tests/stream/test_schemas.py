@@ -89,3 +89,12 @@ def test_skipping_agrees_with_the_full_parse_on_generated_crds(seed):
     (data,) = read_all(text)
     edits = maker.edits(data)
     assert canonical(read_all(rewrite(text, *edits))) == canonical([applied(data, edits)])
+
+
+def test_a_late_merge_from_inside_a_schema_replaces_the_spec_as_it_does_for_kubectl():
+    text = (
+        "kind: CustomResourceDefinition\nspec:\n  versions:\n  - schema:\n      openAPIV3Schema:\n"
+        "        a: &inner\n          spec: merged\n<<: *inner\n"
+    )
+    (document,) = read_stream(text.encode()).documents
+    assert document.data == document.full() == {"kind": "CustomResourceDefinition", "spec": "merged"}

@@ -2,6 +2,7 @@
 
 from postrender.views.dossier import dossier
 from postrender.views.order import order
+from tests import charts
 from tests.views.samples import CLEAN, ENCODED, HOPELESS, JOB, REPAIRABLE, policy_file, rendered
 
 CERTIFICATE = """\
@@ -92,3 +93,8 @@ def test_a_circle_of_needs_ends():
     )
     text = dossier(rendered("---\n".join(jobs)), "Job/a")
     assert "which needs Job/a complete (annotation postrender/needs); its needs are above" in text
+
+
+def test_a_reason_that_ends_in_the_name_of_its_field_is_printed_whole():
+    rendering = charts.run(charts.crd(), charts.obj("Widget", "w")).rendering
+    assert "(it defines the kind)\n" in dossier(rendering, "Widget/w").partition("Findings")[0]
