@@ -10,9 +10,9 @@ from typing import Any
 from postrender.delivery.files import explaining
 from postrender.delivery.flux.fields import Field
 from postrender.delivery.flux.helmrelease import HelmRelease
-from postrender.delivery.flux.objects import Data
 from postrender.delivery.flux.values import merge, parse_values
 from postrender.errors import PostrenderError
+from postrender.kube.fields import Data
 from postrender.stream import dump
 
 Files = dict[str, bytes]

@@ -1,22 +1,11 @@
 """Rendered objects as kustomize sees them: by what their text says, with no namespace filled in."""
 
-import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from postrender.kube.fields import Data
+from postrender.kube.resource import ObjectId, is_in_crds_folder
 from postrender.stream import dump, read_stream
-
-Data = dict[str, Any]
-
-
-class Identity(NamedTuple):
-    group: str
-    kind: str
-    namespace: str
-    name: str
-
-    def __str__(self) -> str:
-        return f"{self.kind}/{self.name}"
 
 
 class Rendered(NamedTuple):
@@ -26,7 +15,7 @@ class Rendered(NamedTuple):
 
     @property
     def in_crds_folder(self) -> bool:
-        return bool(re.match(r"[^/]+(/charts/[^/]+)*/crds/", self.source))
+        return is_in_crds_folder(self.source)
 
 
 def read_objects(raw: bytes) -> list[Rendered]:
@@ -42,10 +31,10 @@ def write_objects(objects: list[Rendered]) -> bytes:
     return "".join(f"---\n# Source: {source}\n{dump(data)}" for source, data in objects).encode()
 
 
-def identity(data: Data) -> Identity:
+def identity(data: Data) -> ObjectId:
     metadata = data["metadata"]
     group = str(data.get("apiVersion")).rpartition("/")[0]
-    return Identity(
+    return ObjectId(
         group, data["kind"], str(metadata.get("namespace") or ""), str(metadata.get("name") or "")
     )
 

@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from postrender.delivery.flux.objects import Data, annotations
+from postrender.delivery.flux.objects import annotations
+from postrender.kube.fields import Data
 from postrender.stream import Edit, Path, apply_edits, edits_between
 
 Operation = dict[str, Any]

@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from postrender.delivery.flux.fields import Field
-from postrender.delivery.flux.objects import Data, identity, is_hook
+from postrender.delivery.flux.objects import identity, is_hook
 from postrender.delivery.flux.operations import Operation, operations
+from postrender.kube.fields import Data
 from postrender.stream import dump
 
 Patch = dict[str, Any]

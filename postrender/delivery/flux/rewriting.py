@@ -5,17 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from postrender.delivery.flux.abilities import passes
-from postrender.delivery.flux.objects import (
-    Data,
-    Identity,
-    Rendered,
-    annotations,
-    identity,
-    with_annotations,
-    write_objects,
-)
+from postrender.delivery.flux.objects import Rendered, annotations, identity, with_annotations, write_objects
 from postrender.delivery.flux.patches import Patch, patches_for
 from postrender.errors import PostrenderError
+from postrender.kube.fields import Data
+from postrender.kube.resource import ObjectId
 from postrender.pipeline import Options, Rendering, render
 from postrender.stream import edits_between
 
@@ -55,7 +49,7 @@ def rewrite(renders: Sequence[list[Rendered]], options: Options, strategy: str) 
     return Rewrite(renderings[0], patches, added, warnings)
 
 
-def _render(objects: list[Rendered], left_alone: set[Identity], options: Options) -> Rendering:
+def _render(objects: list[Rendered], left_alone: set[ObjectId], options: Options) -> Rendering:
     marked = [
         Rendered(source, with_annotations(data, annotations(data) | {"postrender/skip": "true"}))
         if identity(data) in left_alone
@@ -65,7 +59,7 @@ def _render(objects: list[Rendered], left_alone: set[Identity], options: Options
     return render(write_objects(marked), options, "helm template")
 
 
-def _would_change(objects: list[Rendered], passing: set[Identity], options: Options) -> set[tuple[str, str]]:
+def _would_change(objects: list[Rendered], passing: set[ObjectId], options: Options) -> set[tuple[str, str]]:
     if not passing:
         return set()
     changed = {
@@ -74,9 +68,9 @@ def _would_change(objects: list[Rendered], passing: set[Identity], options: Opti
     return {(data["kind"], source) for source, data in objects if identity(data) in changed}
 
 
-def _plan(rendering: Rendering, objects: list[Rendered], strategy: str) -> dict[Identity, list[Any]]:
+def _plan(rendering: Rendering, objects: list[Rendered], strategy: str) -> dict[ObjectId, list[Any]]:
     """What is done to each object, for comparison. The labels of an added one may go stale harmlessly."""
-    plan: dict[Identity, list[Any]] = {}
+    plan: dict[ObjectId, list[Any]] = {}
     for found, patches in _patches_by_object(rendering, objects, strategy):
         plan.setdefault(found, []).append(patches)
     for data in _added(rendering):
@@ -90,7 +84,7 @@ def _edit_patches(rendering: Rendering, objects: list[Rendered], strategy: str) 
 
 def _patches_by_object(
     rendering: Rendering, objects: list[Rendered], strategy: str
-) -> list[tuple[Identity, list[Patch]]]:
+) -> list[tuple[ObjectId, list[Patch]]]:
     stream = _reached(strategy, objects, _added(rendering))
     reachable = set(map(identity, stream))
     found = []
