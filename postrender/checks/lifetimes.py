@@ -23,7 +23,7 @@ def _stays(situation: Situation, resource: Resource) -> bool:
     target = situation.target
     if resource.role or resource.is_deferred or argocd.is_removed_on_success(resource):
         return False
-    in_sync = argocd.is_hook(resource) and bool({*argocd.phases_of(resource)} & {*argocd.SYNC_PHASES})
+    in_sync = argocd.is_hook(resource) and bool(argocd.sync_phases(resource))
     return bool(target.helm and resource.helm_events & _APPLIED) or bool(target.argocd and in_sync)
 
 

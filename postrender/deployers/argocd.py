@@ -44,6 +44,11 @@ def phases_of(resource: Resource) -> tuple[str, ...]:
     return _phases(resource.annotations.get(a.ARGO_HOOK), resource.annotations.get(a.HOOK))
 
 
+def sync_phases(resource: Resource) -> list[str]:
+    """Without those of a deletion."""
+    return [phase for phase in phases_of(resource) if phase in SYNC_PHASES]
+
+
 def is_hook(resource: Resource) -> bool:
     return (
         a.ARGO_HOOK in resource.annotations
@@ -74,7 +79,7 @@ def sync_order(resource: Resource) -> tuple[int, int, str]:
 def timing(need: Need, phase: str) -> Timing:
     other = need.prerequisite
     phases = phases_of(other)
-    synced = [name for name in phases if name in SYNC_PHASES]
+    synced = sync_phases(other)
     outlasts_sync = need.dependent.is_long_running or phase in DELETE_PHASES
     if phase in DELETE_PHASES and phase in phases:
         return Timing.TOGETHER
@@ -98,7 +103,7 @@ def is_in_force(need: Need, phase: str) -> bool:
     """A webhook matters only to an object that a first sync sends after its configuration."""
     if not need.via or need.via.core_kind == CRD:
         return True
-    phases = [name for name in phases_of(need.via) if name in SYNC_PHASES]
+    phases = sync_phases(need.via)
     if not phases or phase not in SYNC_PHASES:
         return False
     place = SYNC_PHASES.index(phases[0]), sync_order(need.via)
@@ -168,7 +173,7 @@ class ArgoCd:
         left = [
             (resource.wave, resource)
             for resource in reversed(ordered)
-            if {*phases_of(resource)} & {*SYNC_PHASES}
+            if sync_phases(resource)
             and not survives_deletion(resource)
             and not is_removed_on_success(resource)
         ]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from postrender.deployers import argocd
-from postrender.deployers.argocd import NAME, SYNC_PHASES, is_hook, phases_of
+from postrender.deployers.argocd import NAME, SYNC_PHASES, is_hook, phases_of, sync_phases
 from postrender.deployers.base import STOPS_A_POD, Timing, gravity, is_incidental, unmet
 from postrender.findings import Finding, Severity
 from postrender.kube.annotations import SKIP_DRY_RUN, SYNC_OPTIONS, SYNC_WAVE
@@ -13,14 +13,14 @@ from postrender.kube.resource import Resource
 from postrender.needs.graph import Graph
 from postrender.needs.ingress import awaits_traffic
 from postrender.needs.model import Cause, Need
-from postrender.needs.waits import covers, waits_in
+from postrender.needs.waits import covers, gates_of, waits_in
 
 _ADMISSION = {Cause.KIND: "crd-not-ready", Cause.WEBHOOK: "webhook-not-ready"}
 _WAVE = ("metadata", "annotations", SYNC_WAVE)
 
 
 def hazards(graph: Graph) -> Iterator[Finding]:
-    gates = [(job, waits_in(job)) for job in graph.release.of_kind("Job") if job.role == "gate"]
+    gates = gates_of(graph.release)
     for need in graph.needs:
         found = (_judge(graph, need, phase) for phase in phases_of(need.dependent))
         if finding := next(filter(None, found), None):
@@ -42,7 +42,7 @@ def hazards(graph: Graph) -> Iterator[Finding]:
     for resource in graph.release:
         if why := stalls(graph, resource):
             awaited = phases_of(resource) != ("Sync",) or resource.wave != last
-            if awaited and {*phases_of(resource)} & {*SYNC_PHASES}:
+            if awaited and sync_phases(resource):
                 # Behind a PostSync hook every object is awaited, and most do get healthy.
                 severity = "error" if resource.pod else "warning" if resource.wave < final else "note"
                 message = f"{why}, and the sync waits for it"
@@ -54,14 +54,14 @@ def lacks_dry_run_option(graph: Graph, resource: Resource) -> bool:
     return (
         (kind in graph.products.kinds or bool(graph.policy.describe(*kind).get("definedAtRunTime")))
         and kind not in graph.release.crds
-        and bool({*phases_of(resource)} & {*SYNC_PHASES})
+        and bool(sync_phases(resource))
         and SKIP_DRY_RUN not in resource.annotation_items(SYNC_OPTIONS)
     )
 
 
 def last_unawaited_wave(release: Release) -> int | None:
     """The Sync wave whose health Argo CD does not wait for, if there is one."""
-    synced = [resource for resource in release if {*phases_of(resource)} & {*SYNC_PHASES}]
+    synced = [resource for resource in release if sync_phases(resource)]
     if not synced or any("PostSync" in phases_of(resource) for resource in synced):
         return None
     waves = [resource.wave for resource in synced if "Sync" in phases_of(resource)]
@@ -179,5 +179,5 @@ def _early_claims(graph: Graph) -> Iterator[Finding]:
 
 
 def _place(resource: Resource) -> tuple[int, int] | None:
-    phases = [phase for phase in phases_of(resource) if phase in SYNC_PHASES]
+    phases = sync_phases(resource)
     return (SYNC_PHASES.index(phases[0]), resource.wave) if phases else None

@@ -16,7 +16,7 @@ from postrender.findings import Finding, Severity
 from postrender.kube.resource import Resource
 from postrender.needs.graph import Graph
 from postrender.needs.model import Cause, Need
-from postrender.needs.waits import api_wait, covers, waits_in
+from postrender.needs.waits import api_wait, covers, gates_of, waits_in
 
 _ADMISSION = {Cause.CRD: "crd-not-ready", Cause.KIND: "crd-not-ready", Cause.WEBHOOK: "webhook-not-ready"}
 _HEALS_BY_ITSELF = frozenset({Cause.BACKEND, Cause.CA, Cause.OPERATOR})
@@ -26,7 +26,7 @@ class HelmJudge:
     def __init__(self, helm: Helm, graph: Graph) -> None:
         self._helm, self._graph = helm, graph
         release = graph.release
-        self._gates = [(job, waits_in(job)) for job in release.of_kind("Job") if job.role == "gate"]
+        self._gates = gates_of(release)
         self._first_job = min(
             (
                 helm.hook_order(job)

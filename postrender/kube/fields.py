@@ -70,5 +70,10 @@ def walk(data: Any, pattern: Path, at: Path = ()) -> Iterator[tuple[Path, Any]]:
         yield (*at, *pattern), data
 
 
+def pointer(path: Path) -> str:
+    """As a JSON pointer."""
+    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)
+
+
 def dotted(path: Path) -> str:
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).lstrip(".")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
-from postrender.kube.annotations import ARGO_HOOK, FOR
+from postrender.kube.annotations import FOR
 from postrender.kube.catalog import Api, Catalog, defined_kind
 from postrender.kube.fields import Data, mapping, mappings, sequence, text
 from postrender.kube.kinds import BINDINGS, CRD, GROUP_OF
@@ -83,8 +83,7 @@ class Release:
         if service.key not in self._backends:
             selector = mapping(service.data, "spec", "selector")
             picked = self.selected(service.namespace, {"matchLabels": selector}) if selector else []
-            servers = [pod for pod in picked if pod.is_long_running and pod.core_kind != "CronJob"]
-            self._backends[service.key] = servers
+            self._backends[service.key] = [workload for workload in picked if workload.is_server]
         return self._backends[service.key]
 
     @cached_property
@@ -136,8 +135,7 @@ def _concerns(binding: Resource, workload: Resource) -> bool:
     if binding.role == "wait":
         return binding.annotations.get(FOR) == str(workload)
     if binding.role == "copy":
-        is_hook = workload.is_helm_hook or ARGO_HOOK in workload.annotations
-        return is_hook and workload.runs_once and workload.helm_events <= binding.helm_events
+        return workload.is_any_hook and workload.runs_once and workload.helm_events <= binding.helm_events
     return True
 
 

@@ -121,6 +121,11 @@ class Resource:
         return a.items(self.annotations.get(key, ""))
 
     @property
+    def is_any_hook(self) -> bool:
+        """For Helm or for Argo CD."""
+        return self.is_helm_hook or a.ARGO_HOOK in self.annotations
+
+    @property
     def is_kept(self) -> bool:
         return self.annotations.get(a.RESOURCE_POLICY, "").strip().lower() == "keep"
 
@@ -138,6 +143,11 @@ class Resource:
     @property
     def is_long_running(self) -> bool:
         return self.pod is not None and not self.runs_once
+
+    @property
+    def is_server(self) -> bool:
+        """Its pods are always up, which a CronJob's are not."""
+        return self.is_long_running and self.core_kind != "CronJob"
 
     @property
     def is_scaled_to_zero(self) -> bool:

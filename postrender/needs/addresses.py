@@ -10,7 +10,6 @@ from postrender.kube.release import Release
 from postrender.kube.resource import Resource
 from postrender.needs import commands
 from postrender.needs.model import Address, Cause, Need
-from postrender.needs.products import Products
 from postrender.needs.services import Mention, Service, Services
 from postrender.policy import Policy
 from postrender.stream import Path
@@ -35,8 +34,7 @@ class _Evidence(NamedTuple):
 _NAMED, _DATA_STORE, _PROBED = range(3)
 
 
-def address_needs(release: Release, policy: Policy, products: Products) -> Iterator[Need]:
-    services = Services(release, products)
+def address_needs(release: Release, policy: Policy, services: Services) -> Iterator[Need]:
     store_ports = policy.settings["dataStorePorts"]
     for workload in release.workloads if services else ():
         readings = list(_readings(release, workload))

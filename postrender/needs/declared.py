@@ -24,8 +24,9 @@ _SERVERS = frozenset({*POD_TEMPLATES, "Service", "APIService", CRD}) - {"Job", "
 
 
 class Declarations:
-    def __init__(self, release: Release, policy: Policy, products: Products) -> None:
+    def __init__(self, release: Release, policy: Policy, products: Products, services: Services) -> None:
         self._release, self._policy, self._products = release, policy, products
+        self._services = services
 
     def needs(self, resource: Resource, rules: list[Part]) -> Iterator[Edge]:
         for item in resource.annotation_items(NEEDS):
@@ -143,7 +144,3 @@ class Declarations:
             if len(backends) == 1 and not dig(service.data, "spec", "publishNotReadyAddresses"):
                 found[backends[0].key].append(service)
         return found
-
-    @cached_property
-    def _services(self) -> Services:
-        return Services(self._release, self._products)

@@ -17,6 +17,7 @@ from postrender.needs.model import Absent, Cause, Edge, Need, Remote
 from postrender.needs.operators import Operators, custom_resource_needs, namespace_needs, reference_needs
 from postrender.needs.pods import pod_needs, storage_needs
 from postrender.needs.products import Products
+from postrender.needs.services import Services
 from postrender.needs.specs import spec_mentions
 from postrender.needs.webhooks import admission_needs, backend_needs, ca_suppliers
 from postrender.policy import Policy
@@ -55,17 +56,18 @@ class Graph:
 
     def _edges(self) -> Iterator[Edge]:
         release, policy, products = self.release, self.policy, self.products
+        services = Services(release, products)
         yield from pod_needs(release, products)
         yield from storage_needs(release)
         yield from namespace_needs(release)
         yield from custom_resource_needs(release, policy, products, self.operators)
         yield from reference_needs(release, products)
-        yield from spec_mentions(release, policy, products)
+        yield from spec_mentions(release, policy, products, services)
         yield from backend_needs(release, self.ca_suppliers)
         yield from admission_needs(release, self.ca_suppliers, self.sorted_by_kind)
-        yield from address_needs(release, policy, products)
+        yield from address_needs(release, policy, services)
         yield from awaited_jobs(release)
-        declarations = Declarations(release, policy, products)
+        declarations = Declarations(release, policy, products, services)
         for resource in release:
             yield from declarations.needs(resource, self.rules[resource.key])
 

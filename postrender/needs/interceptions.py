@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from postrender.kube.annotations import ARGO_HOOK
 from postrender.kube.fields import mapping, text, walk
 from postrender.kube.kinds import KIND_ORDER, WEBHOOK_CONFIGURATIONS
 from postrender.kube.release import Release
@@ -58,13 +57,10 @@ class Interceptions:
     def _candidates(self) -> Iterator[Resource]:
         """All but those that kind order puts ahead of every configuration anyway."""
         configurations = self._release.of_kind(*WEBHOOK_CONFIGURATIONS)
-        early = set(KIND_ORDER) if self._sorted_by_kind and not any(map(_is_hook, configurations)) else set()
+        has_hook = any(configuration.is_any_hook for configuration in configurations)
+        early = set(KIND_ORDER) if self._sorted_by_kind and not has_hook else set()
         first_wave = min(configuration.wave for configuration in configurations)
         for resource in self._release:
-            is_ahead = resource.kind in early and resource.wave <= first_wave and not _is_hook(resource)
+            is_ahead = resource.kind in early and resource.wave <= first_wave and not resource.is_any_hook
             if not is_ahead and resource.core_kind not in WEBHOOK_CONFIGURATIONS:
                 yield resource
-
-
-def _is_hook(resource: Resource) -> bool:
-    return resource.is_helm_hook or ARGO_HOOK in resource.annotations

@@ -30,7 +30,7 @@ class Operators:
         self._release = release
         self._policy = policy
         self._found: dict[tuple[str, str], list[Resource]] = {}
-        self._servers = [w for w in release.workloads if w.is_long_running and w.core_kind != "CronJob"]
+        self._servers = [workload for workload in release.workloads if workload.is_server]
 
     def of(self, group: str, kind: str) -> list[Resource]:
         if (group, kind) not in self._found:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from postrender.kube.annotations import ARGO_HOOK
 from postrender.kube.fields import dotted, mapping, text, walk
 from postrender.kube.release import Release
 from postrender.kube.resource import Resource
@@ -23,7 +22,7 @@ def pod_needs(release: Release, products: Products) -> Iterator[Edge]:
                 yield products.resolve(workload, target, "exists", cause, reason, reference.path)
     for policy in release.of_kind("NetworkPolicy"):
         for workload in release.selected(policy.namespace, mapping(policy.data, "spec", "podSelector")):
-            if (workload.is_helm_hook or ARGO_HOOK in workload.annotations) and not workload.role:
+            if workload.is_any_hook and not workload.role:
                 yield Need(workload, policy, "exists", Cause.NETWORK_POLICY, "it selects the hook's pods")
 
 

@@ -20,8 +20,7 @@ _KINDS = {"secret": "Secret", "configmap": "ConfigMap", "serviceaccount": "Servi
 _KIND_IN_KEY = re.compile("|".join(_KINDS))
 
 
-def spec_mentions(release: Release, policy: Policy, products: Products) -> Iterator[Need]:
-    services = Services(release, products)
+def spec_mentions(release: Release, policy: Policy, products: Products, services: Services) -> Iterator[Need]:
     for resource in release.custom:
         described = policy.describe(resource.group, resource.kind)
         if described and "ready" not in described:

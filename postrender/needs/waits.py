@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from postrender.kube.fields import texts
 from postrender.kube.kinds import CRD, GROUP_OF, POD_TEMPLATES
+from postrender.kube.release import Release
 from postrender.kube.resource import ObjectId, Resource
 from postrender.needs.graph import Graph
 from postrender.needs.model import Address, Cause, Need, Remote
@@ -97,6 +98,11 @@ def waits_in(resource: Resource) -> set[tuple[str, str]]:
         return set()
     words = texts(resource.pod.waiter.data, "args")
     return set(zip(words[1::2], words[2::2], strict=False))
+
+
+def gates_of(release: Release) -> list[tuple[Resource, set[tuple[str, str]]]]:
+    """Each gate Job, with its waits."""
+    return [(job, waits_in(job)) for job in release.of_kind("Job") if job.role == "gate"]
 
 
 def covers(graph: Graph, present: set[tuple[str, str]], need: Need) -> bool:

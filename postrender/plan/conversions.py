@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from postrender.deployers import argocd
-from postrender.deployers.argocd import SYNC_PHASES, phases_of, sync_order
+from postrender.deployers.argocd import phases_of, sync_order, sync_phases
 from postrender.deployers.argocd_hazards import stalls
 from postrender.deployers.base import STOPS_A_POD, Timing
 from postrender.digraph import reachable
@@ -93,20 +93,16 @@ def _convert(situation: Situation, phase: str, seeds: dict[Resource, Need]) -> C
         for need in situation.graph.needs_of(hook):
             other = need.prerequisite
             follows = phase == "PostSync" or other.core_kind == "PersistentVolumeClaim"
-            if follows and _sync_phases(other) == [phase]:
+            if follows and sync_phases(other) == [phase]:
                 reasons.setdefault(other, f"{hook} {need}")
     touches = []
     for hook in sorted(reasons, key=sync_order):
         situation.require_editable(hook)
-        if _sync_phases(hook) != [phase]:
+        if sync_phases(hook) != [phase]:
             raise Declined(f"{hook} runs in several phases, which share one wave; split it in two")
         kept = [name for name in hook.annotation_items(ARGO_HOOK) if name != phase]
         touches.append(annotate(hook, ARGO_HOOK, ",".join(["Sync", *kept]), reasons[hook]))
     return Conversion(phase, min(seeds, key=sync_order), [touch.resource for touch in touches], touches)
-
-
-def _sync_phases(resource: Resource) -> list[str]:
-    return [phase for phase in phases_of(resource) if phase in SYNC_PHASES]
 
 
 def constraints_of(graph: Graph, conversion: Conversion, held: dict[int, int]) -> Iterator[Constraint]:

@@ -10,7 +10,7 @@ from postrender.findings import Finding
 from postrender.kube.resource import Resource
 from postrender.kube.webhooks import fail_closed_webhooks
 from postrender.needs.model import Cause, Need
-from postrender.needs.waits import Unobservable, Wait, api_wait, kind_wait, waits_in
+from postrender.needs.waits import Unobservable, Wait, api_wait, gates_of, kind_wait
 from postrender.needs.webhooks import address_of
 from postrender.plan.added.jobs import JobPlan, Schedule, helm_hook, job_objects, stand_in, sync_hook
 from postrender.plan.model import Addition, Declined, Fix, Outcomes, Situation, declined
@@ -32,7 +32,7 @@ def gate_waves(situation: Situation) -> Outcomes:
             ):
                 by_wave[wave].append(need)
     client = stand_in(situation, "gate")
-    awaited = [(job.wave, waits_in(job)) for job in situation.release.of_kind("Job") if job.role == "gate"]
+    awaited = [(gate.wave, waits) for gate, waits in gates_of(situation.release)]
     for wave, needs in sorted(by_wave.items()):
         anchor = min((need.dependent for need in needs), key=lambda resource: resource.id)
         try:
@@ -50,9 +50,7 @@ def gate_waves(situation: Situation) -> Outcomes:
 
 def close_with_gate(situation: Situation) -> Outcomes:
     """For the sake of the next release, which should find this one's kinds and webhooks working."""
-    awaited = {
-        words for job in situation.release.of_kind("Job") if job.role == "gate" for words in waits_in(job)
-    }
+    awaited = {words for _, waits in gates_of(situation.release) for words in waits}
     offers: list[tuple[Resource, Wait]] = []
     try:
         for owner, wait in _offers(situation):

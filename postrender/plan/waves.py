@@ -142,7 +142,7 @@ class _Problem:
         by_dependent: dict[int, list[Constraint]] = defaultdict(list)
         refused: set[int] = set()
         for index, need in enumerate([*self._graph.needs, *self._graph.mentions]):
-            for phase in (phase for phase in phases_of(need.dependent) if phase in SYNC_PHASES):
+            for phase in argocd.sync_phases(need.dependent):
                 gap = None if need.is_mention else self._gap(need, phase)
                 if phase in phases_of(need.prerequisite):
                     constraint = self._keep(need, index) if gap is None else self._require(need, gap)

@@ -2,7 +2,7 @@
 
 import json
 
-from postrender.kube.fields import Data
+from postrender.kube.fields import Data, pointer
 from postrender.kube.resource import Resource
 from postrender.pipeline import Change, Rendering
 from postrender.plan.planner import Step
@@ -39,9 +39,8 @@ def _action(change: Change, resource: Resource, step: Step) -> Data:
             else {"op": "drop", "path": ""}
         )
     operation, path, value = step.edit
-    pointer = "".join("/" + str(part).replace("~", "~0").replace("/", "~1") for part in path)
     return {
         "op": operation,
-        "path": pointer,
+        "path": pointer(path),
         **({} if operation == "remove" else {"value": shown_value(resource, path, value)}),
     }

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from typing import Any, TypeVar
 
 from postrender.errors import PostrenderError
+from postrender.kube.fields import dotted
 from postrender.stream import Document, Path
 
 T = TypeVar("T")
@@ -57,8 +58,8 @@ class Field:
         return self.text()
 
     def remark(self, text: str) -> str:
-        name = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.path)
-        return f"{self.document.origin.file}, line {self.document.line_of(self.path)}: {name[1:]} {text}"
+        line = self.document.line_of(self.path)
+        return f"{self.document.origin.file}, line {line}: {dotted(self.path)} {text}"
 
     def error(self, problem: str) -> PostrenderError:
         return PostrenderError(self.remark(problem))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from postrender.delivery.flux.objects import annotations
-from postrender.kube.fields import Data
+from postrender.kube.fields import Data, pointer
 from postrender.stream import Edit, Path, apply_edits, edits_between
 
 Operation = dict[str, Any]
@@ -56,21 +56,17 @@ def _may_be_shown(key: str | int, value: Any) -> bool:
 
 def _operation(data: Data, edit: Edit) -> Operation:
     if edit.op == "remove":
-        return {"op": "remove", "path": _pointer(edit.path)}
+        return {"op": "remove", "path": pointer(edit.path)}
     *parents, last = edit.path
     if edit.op == "set":
         op = "replace" if isinstance(last, int) else "add"
-        return {"op": op, "path": _pointer(edit.path), "value": edit.value}
+        return {"op": op, "path": pointer(edit.path), "value": edit.value}
     items: Any = data
     for step in parents:
         items = items[step]
     appends = last == len(items) and last != 0
-    return {"op": "add", "path": _pointer((*parents, "-" if appends else last)), "value": edit.value}
+    return {"op": "add", "path": pointer((*parents, "-" if appends else last)), "value": edit.value}
 
 
 def _test(path: Path, value: Any) -> Operation:
-    return {"op": "test", "path": _pointer(path), "value": value}
-
-
-def _pointer(path: Path) -> str:
-    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)
+    return {"op": "test", "path": pointer(path), "value": value}
