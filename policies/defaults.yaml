@@ -20,6 +20,8 @@ settings:
   waitSeconds: 270
   teardownSeconds: 270
   teardownOnTimeout: fail
+  deletionPropagation: background
+  resourcePolicy: ""
   # A closing gate serves the next release, so it does not fail one that installed without it.
   closingGateOnTimeout: continue
   leftovers: []

@@ -10,12 +10,12 @@ from postrender.kube.annotations import NEEDS
 from postrender.kube.fields import Data, dig
 from postrender.kube.kinds import CRD, GROUP_OF, POD_TEMPLATES
 from postrender.kube.release import Release
-from postrender.kube.resource import Resource
+from postrender.kube.resource import ObjectId, Resource
 from postrender.needs.model import Address, Cause, Edge, Need, Remote, Until
 from postrender.needs.products import Products, finished
 from postrender.needs.services import Services, tcp_ports
 from postrender.policy import Policy
-from postrender.policy.matching import fits, is_pattern
+from postrender.policy.matching import fits, is_pattern, matches
 from postrender.policy.model import Part
 from postrender.stream import Path
 
@@ -67,20 +67,20 @@ class Declarations:
     def _object(self, resource: Resource, entry: Data, reason: str, path: Path) -> Iterator[Edge]:
         group, kind = self._kind(entry["kind"], entry.get("group"))
         target = self._release.identify(
-            kind, entry.get("namespace", resource.namespace), entry["name"], group
+            kind, entry.get("namespace", resource.namespace), entry.get("name", "*"), group
         )
         condition, patient = entry.get("condition", ""), entry.get("wait") is False
         until: Until = "ready" if condition else entry.get("until") or self._usual(group, kind)
-        if is_pattern(target.name):
-            near = self._by_kind[target[:3]]
-            found = [other for other in near if fits(other.name, target.name) and other is not resource]
+        is_search = is_pattern(target.name) or "match" in entry
+        if is_search:
+            found = self._search(resource, target, entry.get("match"))
         else:
             found = [other] if (other := self._release.find(target, resource)) else []
         for other in found:
             state = finished(other) if until != "exists" and other.runs_once and not condition else until
             need = Need(resource, other, state, Cause.DECLARED, reason, path, None, None, condition, patient)
             yield from self._with_address(need)
-        if found or is_pattern(target.name):
+        if found or is_search:
             return
         if product := self._products.objects.get(target):
             made = f"it makes {target}; {reason}"
@@ -88,6 +88,14 @@ class Declarations:
         if not patient:
             written = entry.get("namespace", resource.written_namespace)
             yield Remote(resource, until, target, reason, condition, entry.get("version", ""), written)
+
+    def _search(self, resource: Resource, target: ObjectId, match: Data | None) -> list[Resource]:
+        near = self._by_kind[target[:3]]
+        found = [other for other in near if fits(other.name, target.name) and other is not resource]
+        if match is None:
+            return found
+        found = [other for other in found if matches(match, other)]
+        return [other for other in found if other.chart == resource.chart] or found
 
     def _with_address(self, need: Need) -> Iterator[Need]:
         """Readiness is best seen through a Service, since a connection needs no RBAC."""

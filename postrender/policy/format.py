@@ -52,8 +52,8 @@ MATCH = Record(
 def _check_need(need: Data) -> str | None:
     if sum(key in need for key in ("tcp", "http", "kind")) != 1:
         return "needs exactly one of tcp, http and kind"
-    if "kind" in need and "name" not in need:
-        return "needs the key name"
+    if "kind" in need and "name" not in need and "match" not in need:
+        return "needs the key name or match"
     if "kind" not in need and len(need) > 1:
         return "takes no other key beside tcp or http"
     return "takes until or condition, not both" if "until" in need and "condition" in need else None
@@ -70,6 +70,7 @@ NEED = Record(
         ),
         "kind": (_TEXT, "The kind of an object."),
         "name": (_TEXT, "Its name. A pattern matches objects of the stream."),
+        "match": (MATCH, "Objects of the stream that fit this, in the same subchart if it has any."),
         "namespace": (_TEXT, "Its namespace, if that is not the namespace of the object that needs it."),
         "group": (_TEXT, "Its API group, if the kind alone is ambiguous or unknown."),
         "version": (_API_WORD, "Its API version, if neither the stream nor `kinds` gives one."),
@@ -172,6 +173,10 @@ KIND = Record(
         ),
         "operator": (_OPERATOR, "The workload that acts on the kind."),
         "ready": (_CONDITION, "The status condition that is True once an object is ready."),
+        "health": (
+            Choice("none", "patient", "strict", "unsteady"),
+            "What Argo CD's health check makes of it; see below.",
+        ),
         "finalizer": (_FLAG, "The operator must be running for an object to be deleted."),
         "definedAtRunTime": (_FLAG, "The kind's CRD is made by an operator or a Job, not by a chart."),
         "supportsPods": (
@@ -199,6 +204,11 @@ SETTINGS = Record(
         "waitSeconds": (Integer(1, 86400), "How long a wait or gate lasts, over all attempts of a Job."),
         "teardownSeconds": (Integer(1, 86400), "How long the teardown Job waits."),
         "teardownOnTimeout": (_ON_TIMEOUT, "Whether the uninstall goes on when that time runs out."),
+        "deletionPropagation": (
+            Choice("background", "foreground", "orphan"),
+            "How the teardown Job deletes; give the value of your `helm uninstall --cascade`.",
+        ),
+        "resourcePolicy": (_TEXT, "A `helm.sh/resource-policy` that the deployer puts on every object."),
         "closingGateOnTimeout": (_ON_TIMEOUT, "The same for a gate that nothing in the release waits for."),
         "leftovers": (
             ListOf(
