@@ -80,8 +80,8 @@ def corpus_rows(scratch: Path) -> Iterator[Row]:
         yield f"The {len(accepted)} charts that {peer} accepts (it is faster on {slower})", *_times(*totals)
         yield f"ingress-nginx (28 kB), against {peer}", *_times(small[0].seconds, small[index].seconds)
     ours = Command([POSTRENDER, "--namespace", "ingress-nginx"], corpus.FOLDER / "ingress-nginx.yaml")
-    cost, imports = compare([ours, Command([sys.executable, "-c", "import typer, ruamel.yaml"])], 15)
-    yield "ingress-nginx, against importing typer and ruamel.yaml", *_times(cost.seconds, imports.seconds)
+    cost, imports = compare([ours, Command([sys.executable, "-c", "import typer, yaml"])], 15)
+    yield "ingress-nginx, against importing typer and PyYAML", *_times(cost.seconds, imports.seconds)
 
 
 def scaling_rows(scratch: Path) -> Iterator[Row]:

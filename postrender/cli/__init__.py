@@ -1,5 +1,6 @@
 """The command line."""
 
+import atexit
 import gc
 import sys
 
@@ -8,8 +9,9 @@ from postrender.errors import PostrenderError
 
 
 def main() -> None:
-    # The process is short and makes few cycles, so collecting would only cost time.
+    # The process is short and makes few cycles, so collecting would only cost time, also at exit.
     gc.disable()
+    atexit.register(gc.freeze)
     try:
         _dispatch(sys.argv[1:])
     except PostrenderError as error:

@@ -1,42 +1,63 @@
-"""ruamel.yaml's C parser, as a source of events.
+"""libyaml, which PyYAML's wheels hold, as a source of events.
 
 Events rather than composed nodes, because the C composer recurses and overflows the stack on deep nesting.
 """
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
-from postrender.stream.errors import Fault
-from postrender.stream.extension import import_extension
+import yaml
+from yaml.cyaml import CParser
 
-_ruamel_yaml = import_extension()
+from postrender.stream import dialect, limits
+from postrender.stream.errors import Fault
+from postrender.stream.excerpts import Excerpt
 
 Event = Any
-SCALAR = _ruamel_yaml.ScalarEvent
-ALIAS = _ruamel_yaml.AliasEvent
-MAP_START = _ruamel_yaml.MappingStartEvent
-MAP_END = _ruamel_yaml.MappingEndEvent
-LIST_START = _ruamel_yaml.SequenceStartEvent
-LIST_END = _ruamel_yaml.SequenceEndEvent
-DOCUMENT_START = _ruamel_yaml.DocumentStartEvent
-ParseError: type[Exception] = _ruamel_yaml.YAMLError
+SCALAR = yaml.ScalarEvent
+ALIAS = yaml.AliasEvent
+MAP_START = yaml.MappingStartEvent
+MAP_END = yaml.MappingEndEvent
+LIST_START = yaml.SequenceStartEvent
+LIST_END = yaml.SequenceEndEvent
+DOCUMENT_START = yaml.DocumentStartEvent
+ParseError: type[Exception] = yaml.YAMLError
 
 FIX_THE_YAML = "Fix the YAML there; for a chart, `helm template --debug` prints what was rendered."
 
 
-def events(text: str) -> Iterator[Event]:
-    return iter(_ruamel_yaml.CParser(text).get_event, None)
+class Source(Excerpt):
+    """A text as libyaml is given it. The marks of its events count in that text, not in the original."""
 
+    def __init__(self, original: str, budget: limits.Budget) -> None:
+        self.pad = dialect.pad_for(original)
+        pads = list(islice(dialect.pads(original, self.pad), budget.events + 1)) if self.pad else []
+        budget.charge_values(len(pads))
+        super().__init__(original, pads)
 
-def explain(error: Exception, text: str) -> Fault:
-    """The parser's own phrases are constants, so they are safe to show."""
-    if isinstance(error, _ruamel_yaml.ReaderError):
-        _, position, _, _, reason = error.args
-        offset = len(text.encode()[:position].decode(errors="ignore"))
-        remedy = "Remove the character, or write it as an escape inside double quotes."
-        return Fault(f"this is not valid YAML: {reason}", remedy, offset)
-    context, context_mark, problem, mark = error.args
-    # An unclosed quote or a key without a colon is noticed late; its start is the place to look.
-    if context in ("while scanning a quoted scalar", "while scanning a simple key"):
-        mark = context_mark
-    return Fault(f"this is not valid YAML: {problem} {context or ''}".rstrip(), FIX_THE_YAML, mark.index)
+    def events(self) -> Iterator[Event]:
+        events = iter(CParser(self.text).get_event, None)
+        return map(self._unpadded, events) if self.pad else events
+
+    def _unpadded(self, event: Event) -> Event:
+        if type(event) is SCALAR and self.pad in event.value:
+            event.value = dialect.unpadded(event.value, self.pad)
+        return event
+
+    def explain(self, error: Any) -> Fault:
+        """The parser's own phrases are constants, so they are safe to show."""
+        if isinstance(error, yaml.MarkedYAMLError):
+            # An unclosed quote or a key without a colon is noticed late; its start is the place to look.
+            late = error.context in ("while scanning a quoted scalar", "while scanning a simple key")
+            offset = (error.context_mark if late else error.problem_mark).index
+            problem, remedy = f"{error.problem} {error.context or ''}".rstrip(), FIX_THE_YAML
+        else:
+            offset = len(self.text.encode()[: error.position].decode(errors="ignore"))
+            problem = error.reason
+            remedy = "Remove the character, or write it as an escape inside double quotes."
+        # Looking ahead on one line, libyaml may meet its own limit before we meet ours, which is lower.
+        too_deep = "nesting depth" in problem
+        fault = limits.too_deep() if too_deep else Fault(f"this is not valid YAML: {problem}", remedy)
+        fault.offset = self.original_offset(offset)
+        return fault

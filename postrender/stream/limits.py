@@ -31,6 +31,11 @@ class Budget:
                 f"the input holds more than the limit of {MAX_DOCUMENTS:,} documents", SPLIT_THE_INPUT, offset
             )
 
+    def charge_values(self, count: int) -> None:
+        self.events -= count
+        if self.events < 0:
+            raise too_many_values()
+
     def charge_alias(self, value: Any, depth: int) -> None:
         """Pay for `value` as if it were written out `depth` levels down."""
         level = [value]

@@ -21,10 +21,11 @@ def load(text: str, budget: limits.Budget) -> tuple[Any, bool]:
     slot: Any = _ITEM
     enclosing: list[tuple[Any, Any, str | None]] = []
     anchors: dict[str, Any] = {}
+    source = libyaml.Source(text, budget)
     event = None
     count = 0
     try:
-        for count, event in enumerate(libyaml.events(text)):
+        for count, event in enumerate(source.events()):
             kind = type(event)
             if count > budget.events:
                 raise limits.too_many_values()
@@ -74,12 +75,12 @@ def load(text: str, budget: limits.Budget) -> tuple[Any, bool]:
                     collection[slot] = value
                 slot = _KEY
     except libyaml.ParseError as error:
-        raise libyaml.explain(error, text) from None
+        raise source.explain(error) from None
     except UnicodeDecodeError:
-        offset = event.end_mark.index if event else 0
+        offset = source.original_offset(event.end_mark.index) if event else 0
         raise Fault("a tag holds an escape that is not UTF-8", libyaml.FIX_THE_YAML, offset) from None
     except Fault as fault:
-        fault.offset = event.start_mark.index if event else 0
+        fault.offset = source.original_offset(event.start_mark.index) if event else 0
         raise
     budget.events -= count
     return roots[0] if roots else None, bool(anchors)

@@ -1,12 +1,13 @@
 """A document as a tree of places in its text. Only a document that is edited or asked for a line gets one."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from postrender.stream import libyaml
 from postrender.stream.edits import Path
 from postrender.stream.excerpts import Excerpt, Splice
 from postrender.stream.libyaml import ALIAS, LIST_END, LIST_START, MAP_END, MAP_START, SCALAR
+from postrender.stream.limits import Budget
 from postrender.stream.lines import next_token
 from postrender.stream.loading import merged
 from postrender.stream.scalars import is_merge_key, key_text, scalar
@@ -51,11 +52,16 @@ class Collection(Node):
 def compose(text: str, skipped: list[Splice]) -> Node:
     """The tree of a text that has loaded before, so is valid and within the limits."""
     excerpt = Excerpt(text, skipped)
-    place = excerpt.original_offset if skipped else int
+    source = libyaml.Source(excerpt.text, Budget())
+
+    def original_offset(offset: int) -> int:
+        return excerpt.original_offset(source.original_offset(offset))
+
+    place: Callable[[int], int] = original_offset if skipped or source.pad else int
     anchors: dict[str, Node] = {}
     unfinished: list[Collection] = []
     node: Node
-    for event in libyaml.events(excerpt.text):
+    for event in source.events():
         kind = type(event)
         if kind is MAP_END or kind is LIST_END:
             node = _close(unfinished.pop(), text, place(event.end_mark.index))

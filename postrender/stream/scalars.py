@@ -39,6 +39,8 @@ def plain(text: str) -> Any:
     if text[0] not in "+-.0123456789" or text.startswith("._"):
         return text
     digits = text.replace("_", "")
+    if digits.startswith(("0b+", "0b-")):
+        digits = f"{digits[2]}0b{digits[3:]}"
     if found := _INTEGER.fullmatch(digits):
         number = int(digits, 8 if found[1] else 0)
         if -(2**63) <= number < 2**64:

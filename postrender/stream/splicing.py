@@ -237,7 +237,8 @@ class Splicer:
             return
         separator = "," + margin if margin else flow.comma
         self._splice(value_end, value_end, "".join(separator + addition for addition in additions))
-        if has_comma and not trailing_comma:
+        # Without its comma, a value such as `nginx:` could turn into a key.
+        if has_comma and not trailing_comma and (additions or self._text[value_end - 1] != ":"):
             self._splice(end - 1, end if rest else self._past_blanks(end), "")
 
     def _past_blanks(self, offset: int) -> int:

@@ -54,6 +54,10 @@ def test_a_stream_splits_into_documents_and_comes_back_unchanged(text, expected)
         ("{a: 2, <<: {a: 1}}", A),
         ("{<<: [{a: 1}, {a: 3, b: 2}]}", A | B),
         ('{"<<": {a: 1}}', {"<<": A}),
+        ("{image: nginx:1.27}", {"image": "nginx:1.27"}), ("[--on=0.0.0.0:80]", ["--on=0.0.0.0:80"]),
+        ("{image: nginx:}", {"image": "nginx:"}), ("[a:,b:]", ["a:", "b:"]), ('{"a":,"b":}', dict.fromkeys("ab")),
+        (r'''["it\'s", "\\'", "\\\'", 'a\', b\', ":,"]''', ["it's", "\\'", "\\'", "a\\", "b\\'", ":,"]),
+        ("!a,b", ""), ("'a: !b,[c]'", "a: !b,[c]"), ("[hi!, b]", ["hi!", "b"]),
         ("[&x 1, *x, &x 2, *x]", [1, 1, 2, 2]),
     ],
 )  # fmt: skip
@@ -129,6 +133,14 @@ def test_broken_yaml_names_the_place_and_never_the_content(broken, cause):
     assert place_and_cause.startswith("in.yaml, document 2 (c/secret.yaml), line 5: ")
     assert cause in place_and_cause
     assert "hunter2" not in place_and_cause + remedy
+
+
+def test_lines_are_true_after_forms_that_only_go_yaml_reads():
+    text = "a: [" + "b:," * 50 + "]\nc: 1\n"
+    assert read_stream(text.encode()).documents[0].line_of(("c",)) == 2
+    for broken in ("d: e: f", "d: \x01", "d: *e"):
+        with pytest.raises(UnreadableInput, match="line 3"):
+            data_of(text + broken + "\n" + "g: 1\n" * 200)
 
 
 def test_broken_yaml_from_helm_4_names_its_template():
