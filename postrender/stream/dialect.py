@@ -14,7 +14,7 @@ from postrender.stream.excerpts import Splice
 _CLOSING_COLON = r":(?=[,\]}])"
 _BACKSLASHES = r"\\(?<!\\\\)\\*(?=')"
 _TAG = r"(?:[,\[{]|:\s|\":|\n *- )\s*(![-\w;/?:@&=+$.!~*()%,\[\]]*)"
-_TAG_WITH_SIGN = r"![^\s,\[\]{!]*[,\[\]]"
+_TAG_WITH_SIGN = r"!(?<![^\s,\[{:!]!)[^\s,\[\]{!]*[,\[\]]"
 _SIGNS = ",[]"
 
 

@@ -4,7 +4,6 @@ Events rather than composed nodes, because the C composer recurses and overflows
 """
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 import yaml
@@ -32,9 +31,7 @@ class Source(Excerpt):
 
     def __init__(self, original: str, budget: limits.Budget) -> None:
         self.pad = dialect.pad_for(original)
-        pads = list(islice(dialect.pads(original, self.pad), budget.events + 1)) if self.pad else []
-        budget.charge_values(len(pads))
-        super().__init__(original, pads)
+        super().__init__(original, budget.paid(dialect.pads(original, self.pad)) if self.pad else [])
 
     def events(self) -> Iterator[Event]:
         events = iter(CParser(self.text).get_event, None)

@@ -1,17 +1,21 @@
-"""Bounds on one input, far above any real chart, that keep time and memory finite."""
+"""Bounds on one input, far above any real chart, and each reached within a few seconds."""
 
+from collections.abc import Iterable
+from itertools import islice
 from typing import Any
 
 from postrender.stream.errors import Fault
+from postrender.stream.excerpts import Splice
 
 MAX_BYTES = 64 * 1024 * 1024
-MAX_DOCUMENTS = 200_000
+MAX_DOCUMENTS = 50_000
 MAX_DEPTH = 128
 """Low enough for code that walks a document to recurse within Python's default stack."""
-MAX_EVENTS = 10_000_000
+MAX_EVENTS = 1_500_000
 """A scalar is one parser event; a map or list is two."""
 MAX_ALIASED_VALUES = 1_000_000
 _CHARACTERS_PER_VALUE = 64
+_VALUES_PER_SPLICE = 4
 
 SPLIT_THE_INPUT = "Look for a template loop that runs away, or split the release."
 
@@ -31,10 +35,13 @@ class Budget:
                 f"the input holds more than the limit of {MAX_DOCUMENTS:,} documents", SPLIT_THE_INPUT, offset
             )
 
-    def charge_values(self, count: int) -> None:
-        self.events -= count
+    def paid(self, splices: Iterable[Splice]) -> list[Splice]:
+        """Each place that is prepared for the parser takes the time of several values."""
+        found = list(islice(splices, max(self.events, 0) // _VALUES_PER_SPLICE + 1))
+        self.events -= len(found) * _VALUES_PER_SPLICE
         if self.events < 0:
             raise too_many_values()
+        return found
 
     def charge_alias(self, value: Any, depth: int) -> None:
         """Pay for `value` as if it were written out `depth` levels down."""

@@ -5,6 +5,7 @@ import re
 BREAKS = "\n\r\x85\u2028\u2029"
 _BREAK = re.compile(f"\r\n|[{BREAKS}]")
 _NOT_BLANK = re.compile(f"[^ \t{BREAKS}]")
+_LINE_WITH_TOKEN = re.compile(f"[{BREAKS}][ \t]*[^# \t{BREAKS}]")
 
 
 def next_line(text: str, offset: int) -> int:
@@ -15,11 +16,10 @@ def next_line(text: str, offset: int) -> int:
 
 def next_token(text: str, offset: int) -> int:
     """The first offset from here on that is neither white space nor comment."""
-    while found := _NOT_BLANK.search(text, offset):
-        if found[0] != "#":
-            return found.start()
-        offset = next_line(text, found.start())
-    return len(text)
+    found = _NOT_BLANK.search(text, offset)
+    if found and found[0] == "#":
+        found = _LINE_WITH_TOKEN.search(text, found.end())
+    return found.end() - 1 if found else len(text)
 
 
 def before_blanks(text: str, offset: int) -> int:

@@ -82,7 +82,8 @@ def load(text: str, budget: limits.Budget) -> tuple[Any, bool]:
     except Fault as fault:
         fault.offset = source.original_offset(event.start_mark.index) if event else 0
         raise
-    budget.events -= count
+    finally:
+        budget.events -= count
     return roots[0] if roots else None, bool(anchors)
 
 

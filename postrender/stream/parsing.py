@@ -1,6 +1,7 @@
 """Parses a document whole, or in outline: with a placeholder for each CRD schema."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -20,7 +21,7 @@ class Parsed(NamedTuple):
 
 def parse_whole(text: str, budget: Budget) -> Parsed:
     text = terminated(text)
-    splices = _surrogate_pairs(text)
+    splices = budget.paid(_surrogate_pairs(text))
     excerpt = Excerpt(text, splices)
     try:
         return Parsed(load(excerpt.text, budget)[0], splices)
@@ -32,7 +33,7 @@ def parse_whole(text: str, budget: Budget) -> Parsed:
 def parse_outline(text: str, budget: Budget) -> Parsed:
     """Falls back on the whole text unless everything skipped proves to be a schema."""
     text = terminated(text)
-    if splices := guess_schemas(text):
+    if splices := budget.paid(guess_schemas(text)):
         outline = Excerpt(text, splices).text
         with suppress(Fault):
             data, has_anchors = load(outline, budget)
@@ -44,15 +45,16 @@ def parse_outline(text: str, budget: Budget) -> Parsed:
     return parse_whole(text, budget)
 
 
-def _surrogate_pairs(text: str) -> list[Splice]:
+def _surrogate_pairs(text: str) -> Iterator[Splice]:
     """JSON escapes an emoji as two halves, which a YAML parser rejects; give it the character."""
     if ("\\ud" not in text and "\\uD" not in text) or not text.startswith("{", next_token(text, 0)):
-        return []
+        return
     import json
 
     try:
-        json.loads(text[next_token(text, 0) :])
+        json.loads(text[next_token(text, 0) :], object_pairs_hook=len)
     except (ValueError, RecursionError):
-        return []
-    escapes = re.finditer(r"(\\u[dD][89abAB]..\\u[dD][c-fC-F]..)|\\.", text)
-    return [Splice(*found.span(), json.loads(f'"{found[1]}"')) for found in escapes if found[1]]
+        return
+    # With escaped backslashes blanked, each one that is left starts an escape.
+    for found in re.finditer(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..", text.replace("\\\\", "  ")):
+        yield Splice(*found.span(), json.loads(f'"{found[0]}"'))

@@ -13,15 +13,15 @@ PLACEHOLDER = "postrender-skipped-schema-"
 _KIND = "CustomResourceDefinition"
 
 
-def guess_schemas(text: str) -> list[Splice]:
+def guess_schemas(text: str) -> Iterator[Splice]:
     """Splices that put a numbered placeholder for each block that looks like a schema.
 
     This goes by indentation alone. The caller must confirm it by finding each placeholder in the data.
     """
-    splices: list[Splice] = []
+    count = 0
     offset = text.find(KEY)
     if offset < 0 or _KIND not in text or _has_unusual_breaks(text):
-        return splices
+        return
     opening = re.compile(rf"\n( +){KEY}:(?= *\r?\n)")
     block_key = re.compile(r"[\w$-]+:\s")
     offset = max(text.rfind("\n", 0, offset), 0)
@@ -30,8 +30,8 @@ def guess_schemas(text: str) -> list[Splice]:
         offset = dedent.start() if dedent else len(text) - 1
         first = next_token(text, found.end())
         if first < offset and block_key.match(text, first):
-            splices.append(Splice(found.end(), offset, f" {PLACEHOLDER}{len(splices)}"))
-    return splices
+            yield Splice(found.end(), offset, f" {PLACEHOLDER}{count}")
+            count += 1
 
 
 def _has_unusual_breaks(text: str) -> bool:

@@ -77,7 +77,8 @@ def _json_boundaries(section: str, offset: int) -> Iterator[int]:
         return
     import json
 
-    decoder = json.JSONDecoder()
+    # Only the lengths matter, so no object is kept.
+    decoder = json.JSONDecoder(object_pairs_hook=len)
     start = 0
     while True:
         try:

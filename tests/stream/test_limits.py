@@ -45,8 +45,10 @@ REFUSED = {
     "merge bomb": (lambda: chained("{<<: *, l: *, r: *}", 60), "aliases expand"),
     "bomb over documents": (lambda: (chained("[*, *, *, *]", 8) + "---\n") * 1000, "aliases expand"),
     "long aliased string": (lambda: f"a: &a {'x' * 1_000_000}\nb: [{'*a, ' * 10_000}]", "aliases expand"),
+    "values": (lambda: "- a\n" * 1_600_000, "1,500,000 values"),
+    "escapes": (lambda: 'a: "' + "\\'" * 5_000_000 + '"', "1,500,000 values"),
     "size": (lambda: "#" * (limits.MAX_BYTES + 1), "64 MiB"),
-    "documents": (lambda: "---\n" * 1_000_000, "200,000 documents"),
+    "documents": (lambda: "---\n" * 1_000_000, "50,000 documents"),
 }
 
 
