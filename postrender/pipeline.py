@@ -11,6 +11,7 @@ from postrender.errors import PostrenderError
 from postrender.findings import Finding
 from postrender.kube.release import read_release
 from postrender.kube.resource import Resource
+from postrender.kube.secrets import SecretValues
 from postrender.needs.graph import Graph
 from postrender.plan.model import Limits, Situation
 from postrender.plan.planner import Step, plan
@@ -27,6 +28,8 @@ class Options(NamedTuple):
     edit_hooks: bool = True
     without: frozenset[str] = frozenset()
     """Of "deferral" and "secretCopies", what the route to the cluster cannot carry."""
+    secrets: frozenset[str] = frozenset()
+    """Values of Secrets that are not in the stream, though it may repeat them."""
 
 
 class Change(NamedTuple):
@@ -60,12 +63,22 @@ class Rendering:
     @cached_property
     def findings(self) -> list[Finding]:
         """What is still wrong with the output."""
-        return findings_after(self.before, self.plan, self.stream)
+        return self._discreet(findings_after(self.before, self.plan, self.stream))
 
     @cached_property
     def input_findings(self) -> list[Finding]:
         """What is wrong with the input, each marked with whether the output is free of it."""
-        return findings_before(self.before, self.plan, self.stream)
+        return self._discreet(findings_before(self.before, self.plan, self.stream))
+
+    @cached_property
+    def secrets(self) -> SecretValues:
+        """Those of the input, which a patch may have replaced, and those of the output."""
+        written = [change.after for change in self.changes if change.after]
+        originals = [document.data for document in self.stream.documents]
+        return SecretValues([*originals, *(item.data for item in written)], self.before.limits.secrets)
+
+    def _discreet(self, findings: list[Finding]) -> list[Finding]:
+        return [item._replace(message=self.secrets.hidden_in_prose(item.message)) for item in findings]
 
     @cached_property
     def edits(self) -> dict[int, list[Edit]]:
@@ -112,9 +125,8 @@ def render(raw: bytes, options: Options, name: str = "stdin") -> Rendering:
             "arrives empty: pass --target helm3."
         )
     graph = Graph(read_release(stream, options.namespace, policy.api), policy, not target.is_plain)
-    return Rendering(
-        stream, Situation(graph, target, Limits(options.add_objects, options.edit_hooks, options.without))
-    )
+    limits = Limits(options.add_objects, options.edit_hooks, options.without, options.secrets)
+    return Rendering(stream, Situation(graph, target, limits))
 
 
 def _target(name: str) -> Target:

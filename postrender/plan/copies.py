@@ -97,6 +97,12 @@ def _check_copyable(situation: Situation, original: Resource) -> None:
         raise Declined(
             f"a copy of {original} would put its data in a stored file; make it a hook in the chart"
         )
+    if "secretCopies" in situation.limits.without and situation.secrets.are_in(
+        [original.data.get("data"), original.data.get("binaryData")]
+    ):
+        raise Declined(
+            f"a copy of {original} would put a Secret's value in a stored file; make it a hook in the chart"
+        )
     if (
         text(original.data, "type") == "kubernetes.io/service-account-token"
         or "aggregationRule" in original.data

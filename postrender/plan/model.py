@@ -9,6 +9,7 @@ from postrender.findings import Finding, Severity
 from postrender.kube.fields import Data
 from postrender.kube.release import Release
 from postrender.kube.resource import Resource
+from postrender.kube.secrets import SecretValues
 from postrender.needs.graph import Graph
 from postrender.stream import Edit, apply_edits
 
@@ -19,6 +20,7 @@ class Limits(NamedTuple):
     add_objects: bool = True
     edit_hooks: bool = True
     without: frozenset[str] = frozenset()
+    secrets: frozenset[str] = frozenset()
 
 
 class Touch(NamedTuple):
@@ -69,6 +71,10 @@ class Situation:
     @cached_property
     def hazards(self) -> list[Finding]:
         return self.target.hazards(self.graph)
+
+    @cached_property
+    def secrets(self) -> SecretValues:
+        return SecretValues([resource.data for resource in self.release], self.limits.secrets)
 
     def why_untouchable(self, resource: Resource) -> str | None:
         if self.graph.is_skipped(resource):

@@ -1,0 +1,152 @@
+"""The values of a release's Secrets, and where other text repeats them. docs/commands.md states the rule."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from postrender.kube.fields import Data, mappings, text_map
+
+HIDDEN = "(hidden)"
+_SHORTEST = 4
+_SHORTEST_TELLING = 8
+"""A shorter value, such as `info`, turns up elsewhere by chance."""
+_CREDENTIAL_KEY = r"(?i)pass|pw|secret|token|key|pin"
+_ORDINARY_WORD = r"(?=.{,16}\Z)(?:[A-Z]?[a-z]+(?:[A-Z][a-z]{2,}){,2}|[A-Z]+|[0-9.]{1,5}[A-Za-z]{,2})"
+_COMMON_WORDS = "true false null none default admin root user http https svc cluster local"
+_PUBLIC_FIELDS = frozenset(
+    {
+        *("apiVersion", "kind", "name", "generateName", "namespace", "secretName", "serviceAccountName"),
+        *("image", "imagePullPolicy", "nodeSelector", "tolerations"),
+        *("helm.sh/hook", "helm.sh/hook-delete-policy"),
+    }
+)
+"""What messages and fixes cannot do without."""
+
+
+def is_secret(value: Any) -> bool:
+    """A mere reference has a kind too, but no metadata."""
+    kind = value.get("kind") if isinstance(value, dict) else None
+    return kind == "SecretList" or (
+        kind == "Secret" and not value.keys().isdisjoint(("metadata", "data", "stringData"))
+    )
+
+
+def secrets_in(value: Any) -> Iterator[Data]:
+    if is_secret(value):
+        yield from (value, *mappings(value, "items"))
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            if isinstance(item, dict | list):
+                yield from secrets_in(item)
+
+
+class SecretValues:
+    def __init__(self, objects: list[Data], others: Iterable[str] = ()) -> None:
+        """`others` are the values of Secrets outside the stream."""
+        self._objects = objects
+        self._others = others
+        self._is_public: dict[str, bool] = {}
+
+    def hidden(self, value: Any) -> Any:
+        """Text or data from a manifest, without the Secret values in it."""
+        if isinstance(value, dict):
+            return {self.hidden_in_prose(key): self.hidden(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.hidden(item) for item in value]
+        if type(value) not in (str, int, float):
+            return value
+        shown = self._without(str(value), ordinary_words=True)
+        return value if shown == str(value) else shown
+
+    def hidden_in_prose(self, sentence: str) -> str:
+        """For text that is mostly postrender's own, where an ordinary word is there by chance."""
+        return self._without(sentence, ordinary_words=False)
+
+    def are_in(self, value: Any) -> bool:
+        return bool(self.hidden(value) != value)
+
+    def _without(self, content: str, ordinary_words: bool) -> str:
+        for probe, form, value in self._forms:
+            if probe not in content or not self._counts(value):
+                continue
+            if ordinary_words or not re.fullmatch(_ORDINARY_WORD, form):
+                # A template may indent or fold what it repeats.
+                pattern = r"\s+".join(map(re.escape, form.split()))
+                whole = rf"(?<![^\W_]){pattern}(?![^\W_])"
+                content = re.sub(pattern if len(form) >= _SHORTEST_TELLING else whole, HIDDEN, content)
+        return content
+
+    @cached_property
+    def _forms(self) -> list[tuple[str, str, str]]:
+        """Each spelling of each value, longest first, after a part of it that is quick to look for."""
+        entries = [entry for secret in secrets_in(self._objects) for entry in _entries(secret)]
+        values = {
+            value
+            for key, value in entries
+            if len(value.strip()) >= _SHORTEST_TELLING or re.search(_CREDENTIAL_KEY, key)
+        }
+        forms = {
+            (form, value.strip())
+            for value in values.union(self._others)
+            if len(value.strip()) >= _SHORTEST
+            for form in _spellings(value)
+        }
+        ordered = sorted(forms, key=lambda pair: (-len(pair[0]), pair))
+        return [(max(form.split(), key=len), form, value) for form, value in ordered]
+
+    def _counts(self, value: str) -> bool:
+        """Hiding a value that the names spell out would only give it away."""
+        if value not in self._is_public:
+            names, known = self._public
+            words = re.findall(r"[^\W_]+", value)
+            only_known = all(word in known or re.fullmatch("[0-9]{1,5}", word) for word in words)
+            self._is_public[value] = value in names or value.lower() in known or (only_known and bool(words))
+        return not self._is_public[value]
+
+    @cached_property
+    def _public(self) -> tuple[str, set[str]]:
+        names = "\0".join({*_public_texts(self._objects), HIDDEN})
+        return names, {*re.findall(r"[^\W_]+", names), *_COMMON_WORDS.split()}
+
+
+def _entries(secret: Data) -> Iterator[tuple[str, str]]:
+    from base64 import b64decode
+
+    yield from text_map(secret, "stringData").items()
+    for key, encoded in text_map(secret, "data").items():
+        value = encoded
+        # What is not text can only be repeated as it is written.
+        with suppress(ValueError):
+            value = b64decode("".join(encoded.split()), validate=True).decode()
+        yield key, value
+
+
+def _spellings(value: str) -> set[str]:
+    import json
+    from base64 import b64encode
+    from urllib.parse import quote, quote_plus
+
+    bare = value.strip()
+    raw = bare.encode(errors="replace")
+    forms = {bare, json.dumps(bare)[1:-1], quote(raw, safe=""), quote_plus(raw)}
+    forms |= {b64encode(data).decode() for data in (raw, value.encode(errors="replace"))}
+    # Inside a longer text, such as `user:password`, base64 spells it in one of three ways.
+    for skipped in range(3):
+        inner = raw[skipped:]
+        if len(core := b64encode(inner[: len(inner) // 3 * 3]).decode()) >= _SHORTEST_TELLING:
+            forms.add(core)
+    return forms
+
+
+def _public_texts(value: Any, field: str = "") -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            if key not in ("data", "stringData"):
+                yield from _public_texts(item, field if field in ("nodeSelector", "tolerations") else key)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _public_texts(item, field)
+    elif field in _PUBLIC_FIELDS and isinstance(value, str):
+        yield value
