@@ -1,6 +1,5 @@
 """What a render changes, as unified hunks with their reasons."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -8,19 +7,18 @@ from typing import Any
 from postrender.deployers.kubectl import wanted_order
 from postrender.kube.fields import dig
 from postrender.kube.resource import Resource
+from postrender.kube.secrets import secrets_in
 from postrender.pipeline import Change, Rendering
 from postrender.plan.planner import Step
 from postrender.stream import Document, apply_edits, dump, read_stream
 from postrender.stream.lines import next_token
 from postrender.views.hunks import Excerpt, Hunk, hunks
-from postrender.views.secrets import HIDDEN, contains_secret, masked, secret_values
+from postrender.views.secrets import shown_data
 from postrender.views.text import printable
 
 _Line = tuple[str, str]
 """A style and a text."""
 _COLOURS = {"title": "1", "reason": "36", "+": "32", "-": "31"}
-_SHORTEST_TELLING = 8
-"""A shorter value of a Secret, such as `true` or `5432`, turns up elsewhere by chance."""
 
 
 def diff(rendering: Rendering, colour: bool = False) -> str:
@@ -35,7 +33,7 @@ def diff(rendering: Rendering, colour: bool = False) -> str:
 class _Differ:
     def __init__(self, rendering: Rendering) -> None:
         self.rendering = rendering
-        self.repeats = _repeats_of_secrets(rendering)
+        self.secrets = rendering.secrets
         documents = rendering.stream.documents
         added = [change for change in rendering.changes if not change.before]
         self.added = {id(change): index for index, change in enumerate(added, len(documents))}
@@ -57,7 +55,8 @@ class _Differ:
             is_list = any(
                 change.before and change.before.place and change.before.place.path for change in changes
             )
-            if is_list or any(contains_secret(document.data) for document in (old, new) if document):
+            data = [document.data for document in (old, new) if document]
+            if is_list or any(secrets_in(data)) or self.secrets.are_in(data):
                 for change in changes:
                     yield from self._as_data(change, old)
             else:
@@ -79,7 +78,7 @@ class _Differ:
             new = new and apply_edits(old, [step.edit for step in change.steps if step.edit])
         sides = [
             Excerpt(dump(data).splitlines() if data else [])
-            for data in (masked(old), new and masked(new, old))
+            for data in (shown_data(self.secrets, old), new and shown_data(self.secrets, new, old))
         ]
         yield from self._section(change, ", reformatted", ((hunk, []) for hunk in hunks(*sides)))
 
@@ -93,19 +92,11 @@ class _Differ:
                 verb = "edited" if before else "added"
                 yield "title", f"+++ {after} ({verb}{note})" if after else "+++ /dev/null"
             reasons = dict.fromkeys(f"{step.reason} [{step.mechanism}]" for step in steps or change.steps)
-            yield "reason", f"{hunk.header} {'; '.join(reasons)}"
+            yield "reason", f"{hunk.header} {self.secrets.hidden_in_prose('; '.join(reasons))}"
             for line in hunk.lines:
-                yield line[0], line[0] + (self.repeats.sub(HIDDEN, line[1:]) if self.repeats else line[1:])
-
-
-def _repeats_of_secrets(rendering: Rendering) -> re.Pattern[str] | None:
-    """A chart may write a password into a pod's environment as well as into its Secret."""
-    releases = rendering.before.release, rendering.after.release
-    values = secret_values([item.data for release in releases for item in release if item.kind == "Secret"])
-    values -= {name for resource in rendering.after.release for name in (resource.name, resource.namespace)}
-    telling = [value for value in values if len(value) >= _SHORTEST_TELLING and "\n" not in value]
-    choices = "|".join(map(re.escape, sorted(telling, key=lambda value: (-len(value), value))))
-    return re.compile(rf"(?<![\w-])(?:{choices})(?![\w-])") if choices else None
+                # What the data does not hold: a comment, a skipped schema, the first of two equal keys.
+                code, sign, comment = self.secrets.hidden_in_prose(line[1:]).partition("#")
+                yield line[0], line[0] + code + sign + self.secrets.hidden(comment)
 
 
 def _excerpt(document: Document | None) -> Excerpt:
@@ -157,4 +148,4 @@ def _moves(rendering: Rendering) -> Iterator[_Line]:
             moves.append((resource, f"ahead of {overtaken}: {why}"))
     for resource, why in reversed(moves):
         yield "title", f"moved {_title(resource)}"
-        yield "reason", f"      {why} [kubectl]"
+        yield "reason", f"      {rendering.secrets.hidden_in_prose(why)} [kubectl]"

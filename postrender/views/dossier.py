@@ -60,7 +60,7 @@ class _Dossier:
             "Findings": self._findings(),
         }
         for title, section in sections.items():
-            body = [f"  {line}" for line in section]
+            body = [f"  {self.rendering.secrets.hidden_in_prose(line)}" for line in section]
             yield from ("", title, *body) if body else ("", f"{title}: none")
 
     def _place(self) -> Iterator[str]:
@@ -85,7 +85,9 @@ class _Dossier:
         operation, path, value = step.edit
         if operation == "remove":
             return f"remove {dotted(path)}"
-        shown = json.dumps(shown_value(self.resource, path, value), ensure_ascii=False)
+        shown = json.dumps(
+            shown_value(self.rendering.secrets, self.resource, path, value), ensure_ascii=False
+        )
         return f"{operation} {dotted(path)}: {shown[:_LONGEST_VALUE]}{' ...' * (len(shown) > _LONGEST_VALUE)}"
 
     def _needs(self) -> Iterator[str]:

@@ -71,9 +71,11 @@ class Comparison:
         data = dig(self.stream.documents[resource.place.document].full(), *resource.place.path)
         for pointer, value in entry.get("fields", {}).items():
             compared.append((pointer, tuple(JsonPointer(pointer).parts), value, _at(data, pointer)))
+        secrets = self.rendering.secrets
         for what, where, wanted, actual in compared:
             shown = [
-                None if item is None else shown_value(resource, where, item) for item in (wanted, actual)
+                None if item is None else shown_value(secrets, resource, where, item)
+                for item in (wanted, actual)
             ]
             yield what, wanted, actual, shown
 

@@ -78,9 +78,9 @@ def _notes(rendering: Rendering) -> list[str]:
         ]
         for findings, detail in ((left, "remedy"), (repaired, "outcome"))
     )
-    changed = marks(rendering)
+    changed, hidden = marks(rendering), rendering.secrets.hidden_in_prose
     edits = [
-        (changed[item.key], str(item), "; ".join(dict.fromkeys(step.reason for step in steps)))
+        (changed[item.key], str(item), "; ".join(dict.fromkeys(hidden(step.reason) for step in steps)))
         for before, after, steps in rendering.changes
         if (item := after or before)
     ]

@@ -8,6 +8,7 @@ from postrender.checks.silencing import is_silenced
 from postrender.deployers.base import Deployer, Stage
 from postrender.kube.release import Release
 from postrender.kube.resource import Resource
+from postrender.kube.secrets import SecretValues
 from postrender.needs.model import Cause
 from postrender.pipeline import Rendering
 from postrender.plan.model import Situation
@@ -74,7 +75,7 @@ def comparisons(rendering: Rendering) -> list[Comparison]:
         shown = _shown(rendering, deployer, [*was, *still], changed)
         before = _Drawing(f"b{number}", rendering.before, shown, was, {}, {})
         after = _Drawing(f"a{number}", rendering.after, shown, still, was, changed)
-        result.append(Comparison(before.picture(deployer), after.picture(deployer)))
+        result.append(Comparison(*(side.picture(deployer, rendering.secrets) for side in (before, after))))
     return result
 
 
@@ -143,13 +144,17 @@ class _Drawing:
             self.neighbours[dependent].add((True, prerequisite, state))
             self.neighbours[prerequisite].add((False, dependent, state))
 
-    def picture(self, deployer: Deployer) -> Picture:
+    def picture(self, deployer: Deployer, secrets: SecretValues) -> Picture:
         stages = list(_lanes(deployer, self.release))
         lanes = []
         for number, stage in enumerate(stages):
             name = f"{self.prefix}_{number}"
             lanes.append(Lane(name, stage_title(stage), list(self._boxes(name, stage.resources))))
-        return Picture(deployer.name, lanes, self._arrows(lanes, [stage.phase for stage in stages]))
+        arrows = [
+            arrow._replace(reason=printable(secrets.hidden_in_prose(arrow.reason)))
+            for arrow in self._arrows(lanes, [stage.phase for stage in stages])
+        ]
+        return Picture(deployer.name, lanes, arrows)
 
     def _boxes(self, lane: str, resources: list[Resource]) -> Iterator[Box]:
         """Objects of one kind with the same arrows share a box, and those that play no part share another."""
@@ -194,7 +199,7 @@ class _Drawing:
                 earlier = [box for lane, box in sources if lane < number]
                 source = (beside or earlier or [sources[0][1]])[-1]
                 if source != target:
-                    arrows[source, target] = Arrow(source, target, state, printable(reason))
+                    arrows[source, target] = Arrow(source, target, state, reason)
         return list(arrows.values())
 
 

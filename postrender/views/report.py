@@ -4,6 +4,7 @@ import json
 
 from postrender.kube.fields import Data, pointer
 from postrender.kube.resource import Resource
+from postrender.kube.secrets import SecretValues
 from postrender.pipeline import Change, Rendering
 from postrender.plan.planner import Step
 from postrender.views.records import finding_records, object_record
@@ -15,32 +16,37 @@ def report(rendering: Rendering) -> str:
         "target": rendering.target.name,
         "namespace": rendering.before.release.namespace.name,
         "reordered": rendering.is_reordered,
-        "edits": [edit for change in rendering.changes for edit in _edits(change)],
+        "edits": [edit for change in rendering.changes for edit in _edits(change, rendering.secrets)],
         "findings": finding_records(rendering.findings, rendering.stream),
     }
     return json.dumps(content, indent=2) + "\n"
 
 
-def _edits(change: Change) -> list[Data]:
+def _edits(change: Change, secrets: SecretValues) -> list[Data]:
     resource = change.after or change.before
     assert resource
     shared = {"object": object_record(resource), "source": resource.source or None}
     return [
-        {**shared, "mechanism": step.mechanism, "reason": step.reason, **_action(change, resource, step)}
+        {
+            **shared,
+            "mechanism": step.mechanism,
+            "reason": secrets.hidden_in_prose(step.reason),
+            **_action(change, resource, step, secrets),
+        }
         for step in change.steps
     ]
 
 
-def _action(change: Change, resource: Resource, step: Step) -> Data:
+def _action(change: Change, resource: Resource, step: Step, secrets: SecretValues) -> Data:
     if not step.edit:
         return (
-            {"op": "create", "path": "", "value": shown_data(resource)}
+            {"op": "create", "path": "", "value": shown_data(secrets, resource.data)}
             if change.after
             else {"op": "drop", "path": ""}
         )
     operation, path, value = step.edit
     return {
         "op": operation,
-        "path": pointer(path),
-        **({} if operation == "remove" else {"value": shown_value(resource, path, value)}),
+        "path": pointer(tuple(secrets.hidden_in_prose(str(part)) for part in path)),
+        **({} if operation == "remove" else {"value": shown_value(secrets, resource, path, value)}),
     }

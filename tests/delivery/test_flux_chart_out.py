@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from postrender.delivery.flux.charts import read_folder
-from tests.delivery.support import EXAMPLES, helmrelease, hook_job, only
-from tests.lab.objects import is_ours, manifest, parse
+from tests.delivery.support import EXAMPLES, helmrelease, hook_job, only, policy
+from tests.lab.objects import is_ours, manifest, parse, secret
 
 pytestmark = pytest.mark.programs
 
@@ -87,3 +87,35 @@ def test_no_secret_is_copied_into_the_chart(shell):
 def test_resources_are_deferred_only_where_that_can_work(flux, options, spec, deferred):
     result = flux(OUT, *options, chart=EXAMPLES / "policy-engine", **spec)
     assert ("post-install" in str(result.get("postRenderers"))) == deferred
+
+
+@pytest.mark.parametrize("written", ["{{ .Values.password }}", "{{ .Values.password | b64enc }}"])
+def test_a_copy_that_would_repeat_a_secret_from_values_is_left_out(shell, written):
+    job = hook_job(events="pre-install", volumes=[{"name": "v", "configMap": {"name": "settings"}}])
+    shutil.rmtree(shell.folder / "chart")
+    shell.chart("chart", job, manifest("v1", "ConfigMap", "settings", data={"url": f"db://me:{written}@db"}))
+    shell.write("release.yaml", helmrelease(valuesFrom=[{"kind": "Secret", "name": "login"}]))
+    shell.write("login.yaml", secret("login", None, {"values.yaml": b"password: hunter2"}))
+    done = shell.run(*FLUX, OUT, "--write", "--values-from=login.yaml", "--report=report.json")
+    assert done.returncode == 0
+    assert "ConfigMap/settings would put a Secret's value" in done.stderr
+    everything = b"".join(read_folder(shell.folder).values()).decode() + done.stderr
+    assert "hunter2" not in everything
+    assert "aHVudGVyMg" not in everything
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        {"patch": [{"op": "copy", "from": "/spec/template/spec/hostname", "path": "/spec/note"}]},
+        {"needs": [{"http": "http://api.example/?token=hunter2"}]},
+    ],
+)
+def test_no_patch_repeats_a_secret(shell, rule):
+    shutil.rmtree(shell.folder / "chart")
+    shell.chart("chart", hook_job(hostname="hunter2"), secret("login", None, {"password": b"hunter2"}))
+    shell.write("policy.yaml", policy({"match": {"kind": "Job"}} | rule))
+    message = shell.refusal(*FLUX, OUT, "--write", "--policy=policy.yaml")
+    assert "Job/migrate" in message
+    assert "hunter2" not in message
+    assert not (shell.folder / "charts").exists()

@@ -14,7 +14,8 @@ from postrender.delivery.flux.objects import (
     with_annotations,
     write_objects,
 )
-from postrender.delivery.programs import run
+from postrender.delivery.flux.values import Values
+from postrender.delivery.programs import ProgramFailed, run
 from postrender.errors import PostrenderError
 
 # kustomize drops comments, so an object's source travels through it the way it does under Helm 4.
@@ -22,7 +23,7 @@ _SOURCE = "postrenderer.helm.sh/postrender-filename"
 
 
 def apply_renderers(
-    renderers: Sequence[dict[str, Any]], strategy: str, objects: list[Rendered], scratch: Path
+    renderers: Sequence[dict[str, Any]], strategy: str, objects: list[Rendered], values: Values, scratch: Path
 ) -> list[Rendered]:
     if not renderers:
         return objects
@@ -32,7 +33,11 @@ def apply_renderers(
     for stream in filter(None, streams):
         manifests = write_objects([_with_source(rendered) for rendered in stream])
         for renderer in renderers:
-            manifests = _build(renderer, manifests, scratch / "kustomize")
+            try:
+                manifests = _build(renderer, manifests, scratch / "kustomize")
+            except ProgramFailed as failure:
+                said = values.redact(failure.stderr, [rendered.data for rendered in objects])
+                raise ProgramFailed(failure.what, said) from None
         result += map(_without_source, read_objects(manifests))
     return result
 

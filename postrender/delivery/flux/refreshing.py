@@ -13,7 +13,7 @@ from postrender.delivery.flux.objects import Rendered
 from postrender.delivery.flux.preview import preview
 from postrender.delivery.flux.review import refuse_frozen_variables, review_hooks, review_source
 from postrender.delivery.flux.rewriting import rewrite
-from postrender.delivery.flux.values import values_of
+from postrender.delivery.flux.values import Values, values_of
 from postrender.delivery.helm import Template
 from postrender.errors import PostrenderError
 from postrender.pipeline import Options, Rendering
@@ -57,12 +57,12 @@ def refresh(request: Request) -> Refresh:
         renders = preview(_template(request, release, scratch / "chart"), packed, values, scratch)
         abilities = abilities_of(release, version, renders[0])
         strategy = abilities.strategy
-        patched = [apply_renderers(own_renderers, strategy, objects, scratch) for objects in renders]
-        result = rewrite(patched, _options(request, release, abilities), strategy)
+        patched = [apply_renderers(own_renderers, strategy, objects, values, scratch) for objects in renders]
+        result = rewrite(patched, _options(request, release, abilities, values), strategy)
         if result.added:
             # The user's patches meet the added objects too. One that fails on them must fail here.
             with_added = renders[0] + [Rendered("", data) for data in result.added]
-            apply_renderers(own_renderers, strategy, with_added, scratch)
+            apply_renderers(own_renderers, strategy, with_added, values, scratch)
 
     refuse_frozen_variables(release, [[_decoded(patch["patch"]) for patch in result.patches], result.added])
     warnings = [
@@ -93,7 +93,7 @@ def _template(request: Request, release: HelmRelease, folder: Path) -> Template:
     )
 
 
-def _options(request: Request, release: HelmRelease, abilities: Abilities) -> Options:
+def _options(request: Request, release: HelmRelease, abilities: Abilities, values: Values) -> Options:
     return Options(
         target="flux" if abilities.waits else "helm",
         namespace=release.release_namespace,
@@ -101,6 +101,7 @@ def _options(request: Request, release: HelmRelease, abilities: Abilities) -> Op
         add_objects=request.chart_out is not None,
         edit_hooks=abilities.strategy != "nohooks",
         without=frozenset({"secretCopies"} if abilities.can_defer else {"secretCopies", "deferral"}),
+        secrets=frozenset(values.secrets),
     )
 
 

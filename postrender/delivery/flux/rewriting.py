@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from postrender.delivery.flux.abilities import passes
+from postrender.delivery.flux.discretion import refuse_secret_values
 from postrender.delivery.flux.objects import Rendered, annotations, identity, with_annotations, write_objects
 from postrender.delivery.flux.patches import Patch, patches_for
 from postrender.errors import PostrenderError
 from postrender.kube.fields import Data
 from postrender.kube.resource import ObjectId
 from postrender.pipeline import Options, Rendering, render
-from postrender.stream import edits_between
 
 _SKIP = "Leave the object alone with `skip: true` in a policy rule"
 _OWN_PATCH = "Write that patch into spec.postRenderers yourself."
@@ -30,6 +30,7 @@ def rewrite(renders: Sequence[list[Rendered]], options: Options, strategy: str) 
     identities = [{identity(rendered.data) for rendered in objects} for objects in renders]
     passing = set.union(*identities) - set.intersection(*identities)
     renderings = [_render(objects, passing, options) for objects in renders]
+    refuse_secret_values(renderings[0])
     plans = [_plan(*pair, strategy) for pair in zip(renderings, renders, strict=True)]
     for other in plans[1:]:
         if differing := sorted(key for key in plans[0] | other if plans[0].get(key) != other.get(key)):
@@ -99,11 +100,6 @@ def _patches_by_object(
             )
         if any(step.edit and "openAPIV3Schema" in step.edit.path for step in change.steps):
             raise PostrenderError(f"A policy patches the schema of {identity(before)}. {_OWN_PATCH}")
-        if before["kind"] == "Secret" and after and _reveals(before, after):
-            raise PostrenderError(
-                f"A policy patches the data of {identity(before)}, and a HelmRelease must hold none.\n"
-                "Supply it through valuesFrom instead."
-            )
         found.append((identity(before), patches_for(before, after, stream, strategy != "separate")))
     # Sorted, because the order of a chart's documents differs between versions of Helm.
     return sorted(found, key=lambda pair: pair[0])
@@ -125,18 +121,3 @@ def _reached(strategy: str, objects: list[Rendered], added: list[Data]) -> list[
 def _added(rendering: Rendering) -> list[Data]:
     added = [change.after.data for change in rendering.changes if change.after and not change.before]
     return sorted(added, key=identity)
-
-
-def _reveals(before: Data, after: Data) -> bool:
-    """Whether the edits touch a Secret's content, or copy some of it into the metadata."""
-    maps = [before[key] for key in ("data", "stringData") if isinstance(before.get(key), dict)]
-    content = [*maps, *(value for entries in maps for value in entries.values())]
-    return any(
-        edit.path[0] in ("data", "stringData") or _holds(edit.value, content)
-        for edit in edits_between(before, after)
-    )
-
-
-def _holds(value: Any, content: list[Any]) -> bool:
-    members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return bool(value and value in content) or any(_holds(member, content) for member in members)

@@ -12,6 +12,8 @@ from postrender.delivery.flux.assignments import assign, parse_value
 from postrender.delivery.flux.fields import Field
 from postrender.delivery.flux.helmrelease import HelmRelease
 from postrender.errors import PostrenderError
+from postrender.kube.fields import Data
+from postrender.kube.secrets import SecretValues
 from postrender.stream import read_stream
 
 _SHORTEST_SECRET = 4
@@ -23,12 +25,12 @@ class Values:
     secrets: set[str] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
 
-    def redact(self, text: str) -> str:
-        """Helm quotes a value that fails the chart's schema or a template."""
+    def redact(self, text: str, objects: Sequence[Data] = ()) -> str:
+        """Helm quotes a value that fails the chart's schema or a template, and kustomize whole objects."""
         for secret in sorted(self.secrets, key=lambda secret: (-len(secret), secret)):
             if len(secret) >= _SHORTEST_SECRET:
                 text = text.replace(secret, "***")
-        return text
+        return str(SecretValues(list(objects), self.secrets).hidden(text))
 
 
 def values_of(release: HelmRelease, files: Sequence[Path]) -> Values:
