@@ -13,6 +13,7 @@ from postrender.delivery.flux.objects import Rendered
 from postrender.delivery.flux.preview import preview
 from postrender.delivery.flux.review import refuse_frozen_variables, review_hooks, review_source
 from postrender.delivery.flux.rewriting import rewrite
+from postrender.delivery.flux.uninstalling import with_uninstall_settings
 from postrender.delivery.flux.values import Values, values_of
 from postrender.delivery.helm import Template
 from postrender.errors import PostrenderError
@@ -97,7 +98,7 @@ def _options(request: Request, release: HelmRelease, abilities: Abilities, value
     return Options(
         target="flux" if abilities.waits else "helm",
         namespace=release.release_namespace,
-        policy=load_policy(request.policies),
+        policy=with_uninstall_settings(load_policy(request.policies), release),
         add_objects=request.chart_out is not None,
         edit_hooks=abilities.strategy != "nohooks",
         without=frozenset({"secretCopies"} if abilities.can_defer else {"secretCopies", "deferral"}),
