@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from postrender.checks.catalog import RULES
+from postrender.checks.templates import idle_templates
 from postrender.findings import Finding
 from postrender.kube.annotations import IGNORE
 from postrender.kube.resource import Resource
@@ -39,6 +40,7 @@ def without_effect(situation: Situation) -> Iterator[Finding]:
     for rule in situation.graph.policy.rules:
         if not rule.built_in and id(rule) not in matched:
             yield Finding("no-effect", "warning", None, f"{rule.title} matches nothing")
+    yield from idle_templates(situation.graph.policy, situation.release)
     for message in unknown_rules(situation.graph.policy):
         yield Finding("no-effect", "warning", None, message)
     for resource in situation.release:

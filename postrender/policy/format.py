@@ -2,6 +2,7 @@
 
 from postrender.kube.annotations import ARGO_HOOKS, HELM_EVENTS
 from postrender.kube.fields import Data
+from postrender.policy.templates import TEMPLATE
 from postrender.policy.types import Choice, Flag, Integer, ListOf, MapOf, Record, Text, Type
 
 API_VERSION = "postrender/v1"
@@ -25,6 +26,10 @@ _HOST = r"(?:[A-Za-z0-9_][A-Za-z0-9_.-]*|\[[0-9A-Fa-f:]+\])"
 _PORT = r"(?:[1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5])"
 _CONDITION = Text(r"[A-Za-z][A-Za-z0-9_./-]*", "a condition type such as Ready")
 _API_WORD = Text(r"[a-z0-9][a-z0-9.-]*", "a lower-case name")
+_QUANTITY = Text(
+    r"\+?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?",
+    "a quantity such as 100m or 64Mi",
+)
 _HOOK = Text(
     "|".join(("true", "false", r".*[*?].*", *HELM_EVENTS, *ARGO_HOOKS)),
     "true, false, a Helm event such as pre-install, or an Argo CD phase such as PreSync",
@@ -123,13 +128,21 @@ RULE = Record(
 )
 
 _OBJECT = {
-    "group": (_TEXT, "The API group, for a kind that is not Kubernetes' own."),
-    "kind": (_TEXT, "The kind; a template."),
-    "name": (_TEXT, "The name; a template."),
-    "namespace": (_TEXT, "The namespace; a template. Default: that of the described object."),
+    "group": (TEMPLATE, "The API group, for a kind that is not Kubernetes' own."),
+    "kind": (TEMPLATE, "The kind; a template."),
+    "name": (TEMPLATE, "The name; a template."),
+    "namespace": (TEMPLATE, "The namespace; a template. Default: that of the described object."),
 }
 _CREATES = Record(
     {**_OBJECT, "port": (Integer(1, 65535), "The port of a Service.")}, required=("kind", "name")
+)
+_LITERAL = Text(r"[^{}]*", "written out, with no template")
+_LEFTOVER = Record(
+    {
+        **{key: (_LITERAL, f"Its {key}.") for key in _OBJECT},
+        "version": (_API_WORD, "Its API version."),
+    },
+    required=("kind", "name"),
 )
 _REFERS = Record({**_OBJECT, "until": (_UNTIL, "Default: `exists`.")}, required=("kind", "name"))
 _OPERATOR = Record(
@@ -139,19 +152,19 @@ _OPERATOR = Record(
     }
 )
 _CREATES_KIND = Record(
-    {"group": (_TEXT, "The API group of the new kind."), "kind": (_TEXT, "The new kind; a template.")},
+    {"group": (_TEXT, "The API group of the new kind."), "kind": (TEMPLATE, "The new kind; a template.")},
     required=("group", "kind"),
 )
 _SUPPLIES_CA = Record(
     {
-        "name": (_TEXT, "The name of the webhook configurations; a template."),
+        "name": (TEMPLATE, "The name of the webhook configurations; a template."),
         "namedBy": (_TEXT, "An annotation in which the receiver names this object as `namespace/name`."),
         "to": (ListOf(MATCH, single=True), "Receivers that match any of these."),
     }
 )
 _VIA_INGRESS = Record(
     {
-        "hosts": (_TEXT, "The host names; a template. Names within the cluster do not count."),
+        "hosts": (TEMPLATE, "The host names; a template. Names within the cluster do not count."),
         "ifNeedHas": (_TEXT, "Only if what it needs ready has this field, or is outside the stream."),
     },
     required=("hosts", "ifNeedHas"),
@@ -210,17 +223,12 @@ SETTINGS = Record(
         ),
         "resourcePolicy": (_TEXT, "A `helm.sh/resource-policy` that the deployer puts on every object."),
         "closingGateOnTimeout": (_ON_TIMEOUT, "The same for a gate that nothing in the release waits for."),
-        "leftovers": (
-            ListOf(
-                Record({**_OBJECT, "version": (_API_WORD, "Its API version.")}, required=("kind", "name"))
-            ),
-            "Objects, by name, for a Job to delete after the uninstall.",
-        ),
+        "leftovers": (ListOf(_LEFTOVER), "Objects, by name, for a Job to delete after the uninstall."),
         "image": (Text(r"\S*", "an image reference"), 'The image of all added containers; "" adds none.'),
         "imagePullSecrets": (_GLOBS, "Names of pull Secrets for the pods that run that image."),
         "runAsUser": (Integer(0), "The user of added containers; 0 leaves the choice to the platform."),
         "resources": (
-            Record({key: (MapOf(_TEXT), "As in a container.") for key in ("requests", "limits")}),
+            Record({key: (MapOf(_QUANTITY), "As in a container.") for key in ("requests", "limits")}),
             "The requests and limits of added containers.",
         ),
         "nodeSelector": (MapOf(_TEXT), "For added Jobs."),

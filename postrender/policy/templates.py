@@ -2,12 +2,22 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
-from postrender.kube.fields import text, walk
+from postrender.kube.fields import sequence, text, walk
 from postrender.kube.resource import Resource
+from postrender.policy.types import Text, nearest
 from postrender.stream import Path
 
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
+_ALTERNATIVE = r"""\s*(?:[=-][^{}|]*|[A-Za-z_][^{}|\[\]\\"']*)"""
+_ALMOST_THE_SAME = 0.85
+
+TEMPLATE = Text(
+    rf"[^{{}}]*(?:\{{{_ALTERNATIVE}(?:\|{_ALTERNATIVE})*\}}[^{{}}]*)*",
+    "a template such as {spec.users.*.name|metadata.labels.example.com/user|=admin}, "
+    "with no quotes, brackets or backslashes in a field",
+)
 
 
 def expand(template: str, resource: Resource) -> list[tuple[str, Path]]:
@@ -23,6 +33,41 @@ def expand_one(template: str, resource: Resource) -> str:
     return next((value for value, _ in expand(template, resource)), "")
 
 
+def mistake_in(template: str, resource: Resource) -> str:
+    """What shows that a field of the template is written wrongly, and not merely left out of the object."""
+    for alternatives in _PLACEHOLDER.findall(template):
+        for field in map(str.strip, alternatives.split("|")):
+            if field.startswith(("=", "-", "env:")):
+                continue
+            for path, value, rest in _ends(resource.data, field.split(".")):
+                where = ".".join(step if isinstance(step, str) else "*" for step in path)
+                if isinstance(value, list) and value:
+                    return f"{where} is a list; write {where}.* for its items"
+                if isinstance(value, dict) and value and rest[:1] in ([], ["*"]):
+                    return f"{where} is a map; name one of its keys"
+                if isinstance(value, dict) and rest:
+                    for written in (rest[0], ".".join(rest)):
+                        if key := nearest(written, value, _ALMOST_THE_SAME):
+                            return f"did you mean {key} for {written}?"
+                elif value and rest:
+                    return f"{where} has no fields"
+    return ""
+
+
+def _ends(value: Any, steps: list[str], at: Path = ()) -> Iterator[tuple[Path, Any, list[str]]]:
+    """Where the steps lead, with those that could not be taken. A key with dots takes several at once."""
+    ways: list[tuple[str | int, int]] = []
+    if steps[:1] == ["*"]:
+        ways = [(index, 1) for index in range(len(sequence(value)))]
+    elif isinstance(value, dict):
+        keys = ((".".join(steps[:count]), count) for count in range(1, len(steps) + 1))
+        ways = [(key, count) for key, count in keys if key in value]
+    for step, count in ways:
+        yield from _ends(value[step], steps[count:], (*at, step))
+    if not ways:
+        yield at, value, steps
+
+
 def _first_present(alternatives: str, resource: Resource) -> list[tuple[str, Path]]:
     for alternative in map(str.strip, alternatives.split("|")):
         if alternative.startswith("="):
@@ -32,8 +77,11 @@ def _first_present(alternatives: str, resource: Resource) -> list[tuple[str, Pat
         elif alternative.startswith("env:"):
             values = list(_variable_values(alternative.removeprefix("env:"), resource))
         else:
-            found = walk(resource.data, tuple(alternative.split(".")))
-            values = [(value, path) for path, value in found if value and isinstance(value, str)]
+            values = [
+                (str(value), path)
+                for path, value, rest in _ends(resource.data, alternative.split("."))
+                if not rest and type(value) in (str, int) and value != ""
+            ]
         if values:
             return values
     return []

@@ -19,6 +19,8 @@ GOOD = [
     "rules: [{needs: [{tcp: 'db:5432'}, {http: 'https://a/b'}, {kind: Job, name: a, until: complete}]}]",
     "rules: [{patch: [{op: add, path: /a, value: null}, {op: remove, path: /b}]}]",
     "kinds: [{group: a.example, kind: '*', finalizer: true}]",
+    "settings: {resources: {requests: {cpu: 0.5, memory: 1e6}, limits: {cpu: 1, memory: 1.5Gi, a/b: .5k}}}",
+    "kinds: [{group: a, kind: A, needs: [{kind: B, name: 'x-{ a.b/c | --flag | env:A | = }-{data.*}'}]}]",
 ]
 BAD = [
     "rule: []",
@@ -31,6 +33,15 @@ BAD = [
     "rules: [{patch: [{op: add, path: spec, value: 1}]}]",
     "rules: [{ignore: [{rule: cycle}]}]",
     "kinds: [{kind: A}]",
+    *(
+        f"settings: {{resources: {{limits: {{memory: {bad}}}}}}}"
+        for bad in ("much", "64MB", "1K", "-1Gi", "on")
+    ),
+    "settings: {leftovers: [{kind: Secret, name: '{metadata.name}'}]}",
+    *(
+        f"kinds: [{{group: a, kind: A, creates: [{{kind: B, name: '{bad}'}}]}}]"
+        for bad in ("{}", "{spec.a", "a}", "{spec.a|}", "{.spec.a}", "{{spec.a}}", "{spec.a[0]}", r"{a\.b}")
+    ),
 ]
 BAD_ACROSS_KEYS = ["rules: [{needs: [{kind: Job}]}]", "rules: [{patch: [{op: add, path: /a}]}]"]
 

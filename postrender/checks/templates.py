@@ -1,0 +1,45 @@
+"""Templates in a user's `kinds` that yield nothing for any object that they describe."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from postrender.findings import Finding
+from postrender.kube.fields import Data
+from postrender.kube.resource import Resource
+from postrender.policy.model import Part, Policy
+from postrender.policy.templates import expand, mistake_in
+from postrender.stream import Path
+
+_TEMPLATE_KEYS = ("name", "hosts", "kind", "group", "namespace")
+
+
+def idle_templates(policy: Policy, resources: Iterable[Resource]) -> Iterator[Finding]:
+    """A field that is simply absent may be optional, so that is only a note."""
+    described: dict[int, list[Resource]] = defaultdict(list)
+    for resource in resources:
+        for part in () if resource.role else policy.entries_for(resource):
+            described[id(part)].append(resource)
+    for part in policy.kinds:
+        if not part.built_in and (objects := described[id(part)]):
+            for path, item in _items(part.value):
+                idle = (
+                    _finding(part._replace(value=item[key], path=(*part.path, *path, key)), objects)
+                    for key in _TEMPLATE_KEYS
+                    if key in item and not any(expand(item[key], resource) for resource in objects)
+                )
+                if finding := next(idle, None):
+                    yield finding
+
+
+def _items(entry: Data) -> Iterator[tuple[Path, Data]]:
+    for key in ("needs", "creates"):
+        yield from (((key, index), item) for index, item in enumerate(entry.get(key, [])))
+    yield from (((key,), entry[key]) for key in ("createsKind", "suppliesCA", "viaIngress") if key in entry)
+
+
+def _finding(template: Part, objects: list[Resource]) -> Finding:
+    message = f"gives the template {template.value} ({template.where}) no value"
+    for resource in objects:
+        if mistake := mistake_in(template.value, resource):
+            return Finding("no-effect", "warning", resource, f"{message}: {mistake}")
+    return Finding("no-effect", "note", objects[0], f"{message}, which is right if the field is optional")
