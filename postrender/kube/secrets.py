@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from postrender.kube.fields import Data, mappings, text_map
 
@@ -23,6 +23,13 @@ _PUBLIC_FIELDS = frozenset(
     }
 )
 """What messages and fixes cannot do without."""
+
+
+class _Form(NamedTuple):
+    probe: str
+    """The spelling's longest word, which no folding changes."""
+    spelling: str
+    value: str
 
 
 def is_secret(value: Any) -> bool:
@@ -68,7 +75,7 @@ class SecretValues:
         return bool(self.hidden(value) != value)
 
     def _without(self, content: str, ordinary_words: bool) -> str:
-        for probe, form, value in self._forms:
+        for probe, form, value in self._candidates(content):
             if probe not in content or not self._counts(value):
                 continue
             if ordinary_words or not re.fullmatch(_ORDINARY_WORD, form):
@@ -78,9 +85,17 @@ class SecretValues:
                 content = re.sub(pattern if len(form) >= _SHORTEST_TELLING else whole, HIDDEN, content)
         return content
 
+    def _candidates(self, content: str) -> list[_Form]:
+        """Longest first. Trying every form on every text would take minutes with thousands of Secrets."""
+        if not self._forms:
+            return []
+        starts = {"", *(content[at : at + _SHORTEST] for at in range(len(content) - _SHORTEST + 1))}
+        found = [form for start in self._forms.keys() & starts for form in self._forms[start]]
+        return sorted(found, key=lambda form: (-len(form.spelling), form))
+
     @cached_property
-    def _forms(self) -> list[tuple[str, str, str]]:
-        """Each spelling of each value, longest first, after a part of it that is quick to look for."""
+    def _forms(self) -> dict[str, list[_Form]]:
+        """Each spelling of each value, by the start of its probe; under "" if that is too short."""
         entries = [entry for secret in secrets_in(self._objects) for entry in _entries(secret)]
         values = {
             value
@@ -93,8 +108,12 @@ class SecretValues:
             if len(value.strip()) >= _SHORTEST
             for form in _spellings(value)
         }
-        ordered = sorted(forms, key=lambda pair: (-len(pair[0]), pair))
-        return [(max(form.split(), key=len), form, value) for form, value in ordered]
+        index: dict[str, list[_Form]] = {}
+        for form, value in forms:
+            probe = max(form.split(), key=len)
+            start = probe[:_SHORTEST] if len(probe) >= _SHORTEST else ""
+            index.setdefault(start, []).append(_Form(probe, form, value))
+        return index
 
     def _counts(self, value: str) -> bool:
         """Hiding a value that the names spell out would only give it away."""

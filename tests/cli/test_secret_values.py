@@ -50,6 +50,8 @@ def copied_entry(cli, tmp_path, stream):
         ({"a": VALUE}, json.dumps({"p": VALUE}), '{"p": "(hidden)"}'),
         ({"a": PEM}, "key: |\n  " + PEM.replace("\n", "\n  "), "key: |\n  (hidden)\n  "),
         ({"password": "hunter2"}, "hunter2 hunter22", "(hidden) hunter22"),
+        ({"a": "q1 w2 e3 r4"}, "say q1 w2\n e3 r4", "say (hidden)"),
+        ({"a": "z9y8x7w6", "b": "z9y8x7w6-v5u4"}, "z9y8x7w6-v5u4 z9y8x7w6", "(hidden) (hidden)"),
         ({"a": "swordfish"}, "swordfish", "(hidden)"),
         ({"password": "true", "token": "admin"}, "admin: true", "admin: true"),
         ({"level": "info"}, "info", "info"),
