@@ -213,7 +213,7 @@ RULES = {
         "Correct the field.",
     ),
     "no-effect": Rule(
-        "A policy rule matches nothing, or a silencing does not count.",
+        "A policy rule matches nothing, a template yields nothing, or a silencing does not count.",
         _NO_ERROR,
         "Correct it, or remove it.",
     ),
