@@ -1,4 +1,5 @@
 # CloudNativePG: a Cluster brings Services and Secrets that are named after it.
+# Checked against cloudnative-pg/cloudnative-pg v1.30.0.
 apiVersion: postrender/v1
 kind: Policy
 kinds:
@@ -26,8 +27,8 @@ kinds:
     kind: Pooler
     creates: [{kind: Service, name: "{metadata.name}", port: 5432}]
   - group: postgresql.cnpg.io
-    kind: [Pooler, Backup, ScheduledBackup, Database, Publication, Subscription]
+    kind: [Pooler, Backup, ScheduledBackup, Database, DatabaseRole, Publication, Subscription]
     needs: [{group: postgresql.cnpg.io, kind: Cluster, name: "{spec.cluster.name}"}]
   - group: postgresql.cnpg.io
-    kind: [Database, Publication, Subscription]
+    kind: [Database, DatabaseRole, Publication, Subscription]
     finalizer: true

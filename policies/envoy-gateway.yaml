@@ -1,4 +1,5 @@
 # Envoy Gateway: its certgen Job writes the control plane's certificates under fixed names.
+# Checked against envoyproxy/gateway v1.9.0.
 apiVersion: postrender/v1
 kind: Policy
 kinds:
@@ -9,3 +10,4 @@ kinds:
       - {kind: Secret, name: envoy-gateway}
       - {kind: Secret, name: envoy}
       - {kind: Secret, name: envoy-rate-limit}
+      - {kind: Secret, name: envoy-oidc-hmac}

@@ -1,12 +1,21 @@
 # External Secrets Operator: an ExternalSecret reads from a store and writes a Secret.
+# Checked against external-secrets/external-secrets v2.9.0.
 apiVersion: postrender/v1
 kind: Policy
 kinds:
   - group: external-secrets.io
     kind: [SecretStore, ClusterSecretStore, ExternalSecret, ClusterExternalSecret, PushSecret]
+    # Served from 0.16. No images are given, since the webhook and the cert controller run the same one.
     version: v1
     ready: Ready
+  - group: external-secrets.io
+    kind: [SecretStore, ClusterSecretStore]
+    # A store has one only while a PushSecret with deletionPolicy Delete uses it.
     finalizer: false
+  - group: external-secrets.io
+    kind: [ExternalSecret, ClusterExternalSecret]
+    # From 0.20.
+    finalizer: true
   - group: external-secrets.io
     kind: ExternalSecret
     needs:
@@ -18,10 +27,14 @@ kinds:
   - group: external-secrets.io
     kind: PushSecret
     version: v1alpha1
+    # With deletionPolicy Delete.
     finalizer: true
     needs:
       - {kind: Secret, name: "{spec.selector.secret.name}"}
-      - {group: external-secrets.io, kind: SecretStore, name: "{spec.secretStoreRefs.*.name}", until: ready}
+      - group: external-secrets.io
+        kind: "{spec.secretStoreRefs.*.kind|=SecretStore}"
+        name: "{spec.secretStoreRefs.*.name}"
+        until: ready
   - group: apps
     kind: Deployment
     when: {image: "*external-secrets*", command: "certcontroller*"}

@@ -1,4 +1,5 @@
 # Gatekeeper: each ConstraintTemplate becomes a CRD, some time after it is applied.
+# Checked against open-policy-agent/gatekeeper v3.12.0 and v3.23.0.
 apiVersion: postrender/v1
 kind: Policy
 kinds:
@@ -7,6 +8,7 @@ kinds:
     version: v1
     scope: Cluster
     operator: {images: ["*/gatekeeper:*", "*/gatekeeper@*"]}
+    # Templates and constraints last got one in v3.1.0-beta.7.
     finalizer: false
     createsKind: {group: constraints.gatekeeper.sh, kind: "{spec.crd.spec.names.kind}"}
   - group: constraints.gatekeeper.sh
@@ -24,3 +26,6 @@ kinds:
     scope: Cluster
     operator: {images: ["*/gatekeeper:*", "*/gatekeeper@*"], until: exists}
     finalizer: false
+  - group: mutations.gatekeeper.sh
+    kind: AssignImage
+    version: v1alpha1

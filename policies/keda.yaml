@@ -1,4 +1,5 @@
-# KEDA: a ScaledObject is refused while its target is missing, and its finalizer restores the target.
+# KEDA: a ScaledObject on CPU or memory is refused without its target, which its finalizer may scale back.
+# Checked against kedacore/keda v2.20.2.
 apiVersion: postrender/v1
 kind: Policy
 kinds:
@@ -10,7 +11,10 @@ kinds:
   - group: keda.sh
     kind: [ScaledObject, ScaledJob]
     ready: Ready
-    needs: [{group: keda.sh, kind: TriggerAuthentication, name: "{spec.triggers.*.authenticationRef.name}"}]
+    needs:
+      - group: keda.sh
+        kind: "{spec.triggers.*.authenticationRef.kind|=TriggerAuthentication}"
+        name: "{spec.triggers.*.authenticationRef.name}"
   - group: keda.sh
     kind: ScaledObject
     needs: [{kind: "{spec.scaleTargetRef.kind|=Deployment}", name: "{spec.scaleTargetRef.name}"}]

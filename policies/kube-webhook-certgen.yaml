@@ -1,4 +1,5 @@
 # kube-webhook-certgen: one Job writes a certificate Secret, and another patches its CA into webhooks.
+# Checked against kubernetes/ingress-nginx 0df08a9 (the patch command), and charts that run v1.6.9.
 apiVersion: postrender/v1
 kind: Policy
 kinds:

@@ -1,4 +1,5 @@
 # MetalLB: the controller checks its objects by webhook, and makes the speakers' Secret.
+# Checked against metallb/metallb v0.16.1.
 apiVersion: postrender/v1
 kind: Policy
 kinds:

@@ -1,4 +1,5 @@
 # OpenTelemetry Operator. A collector's finalizer removes the cluster-scoped RBAC made for it.
+# Checked against open-telemetry/opentelemetry-operator v0.158.0.
 apiVersion: postrender/v1
 kind: Policy
 kinds:
@@ -10,6 +11,11 @@ kinds:
   - group: opentelemetry.io
     kind: OpenTelemetryCollector
     version: v1beta1
+    # Only where the operator may create RBAC.
     finalizer: true
     needs: [{kind: ServiceAccount, name: "{spec.serviceAccount}"}]
     creates: [{kind: Service, name: "{metadata.name}-collector"}]
+  - group: opentelemetry.io
+    kind: ClusterObservability
+    scope: Namespaced
+    finalizer: true

@@ -1,4 +1,5 @@
 # Prometheus Operator. Its objects may arrive before it does, and go without its help.
+# Checked against prometheus-operator/prometheus-operator v0.93.0.
 apiVersion: postrender/v1
 kind: Policy
 kinds:
@@ -6,12 +7,15 @@ kinds:
     kind: "*"
     version: v1
     operator: {images: "*/prometheus-operator:*", until: exists}
+    # The status-cleanup finalizer needs the feature gate StatusForConfigurationResources, off by default.
     finalizer: false
   - group: monitoring.coreos.com
     kind: [Prometheus, PrometheusAgent, Alertmanager, ThanosRuler]
     ready: Available
+    needs: [{kind: ServiceAccount, name: "{spec.serviceAccountName}"}]
+  - group: monitoring.coreos.com
+    kind: [Prometheus, PrometheusAgent, Alertmanager]
     needs:
-      - {kind: ServiceAccount, name: "{spec.serviceAccountName}"}
       - {kind: Secret, name: "{spec.secrets.*}"}
       - {kind: ConfigMap, name: "{spec.configMaps.*}"}
   - group: monitoring.coreos.com

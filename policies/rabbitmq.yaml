@@ -1,4 +1,5 @@
 # RabbitMQ's cluster operator, and the topology operator, which needs the broker to delete a queue.
+# Checked against rabbitmq/cluster-operator v2.22.3 and rabbitmq/messaging-topology-operator v1.20.1.
 apiVersion: postrender/v1
 kind: Policy
 kinds:
@@ -14,7 +15,7 @@ kinds:
       - {kind: Service, name: "{metadata.name}", port: 5672}
   - group: rabbitmq.com
     kind: [Binding, Exchange, Federation, OperatorPolicy, Permission, Policy, Queue, SchemaReplication,
-           Shovel, TopicPermission, User, Vhost]
+           Shovel, SuperStream, TopicPermission, User, Vhost]
     version: v1beta1
     operator: {images: "*messaging-topology-operator*"}
     ready: Ready
@@ -26,5 +27,11 @@ kinds:
         namespace: "{spec.rabbitmqClusterReference.namespace}"
         until: ready
   - group: rabbitmq.com
+    kind: SuperStream
+    version: v1alpha1
+    # The exchange, queues and bindings that it owns have them.
+    finalizer: false
+  - group: rabbitmq.com
     kind: User
+    needs: [{kind: Secret, name: "{spec.importCredentialsSecret.name}"}]
     creates: [{kind: Secret, name: "{metadata.name}-user-credentials"}]

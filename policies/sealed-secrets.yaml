@@ -1,4 +1,5 @@
 # Sealed Secrets: the controller decrypts a SealedSecret into a Secret of the same name.
+# Checked against bitnami-labs/sealed-secrets v0.36.6.
 apiVersion: postrender/v1
 kind: Policy
 kinds:
