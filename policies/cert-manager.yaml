@@ -6,7 +6,7 @@ kinds:
   - group: cert-manager.io
     kind: [Issuer, ClusterIssuer, Certificate]
     version: v1
-    operator: {images: ["*cert-manager-controller*", "*/cert-manager:*"]}
+    operator: {images: ["*cert-manager-controller*", "*/cert-manager[:@]*"]}
     ready: Ready
     finalizer: false
   - group: cert-manager.io

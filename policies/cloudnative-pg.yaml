@@ -6,7 +6,7 @@ kinds:
   - group: postgresql.cnpg.io
     kind: "*"
     version: v1
-    operator: {images: "*/cloudnative-pg:*"}
+    operator: {images: "*cloudnative-pg[:@]*"}
     finalizer: false
   - group: postgresql.cnpg.io
     kind: Cluster

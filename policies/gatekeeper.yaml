@@ -7,7 +7,7 @@ kinds:
     kind: ConstraintTemplate
     version: v1
     scope: Cluster
-    operator: {images: ["*/gatekeeper:*", "*/gatekeeper@*"]}
+    operator: {images: ["*/gatekeeper[:@]*", "*openpolicyagent-gatekeeper[:@]*"]}
     # Templates and constraints last got one in v3.1.0-beta.7.
     finalizer: false
     createsKind: {group: constraints.gatekeeper.sh, kind: "{spec.crd.spec.names.kind}"}
@@ -16,7 +16,7 @@ kinds:
     version: v1beta1
     plural: "{kind}"
     scope: Cluster
-    operator: {images: ["*/gatekeeper:*", "*/gatekeeper@*"]}
+    operator: {images: ["*/gatekeeper[:@]*", "*openpolicyagent-gatekeeper[:@]*"]}
     finalizer: false
     definedAtRunTime: true
   - group: mutations.gatekeeper.sh
@@ -24,7 +24,7 @@ kinds:
     version: v1
     plural: "{kind}"
     scope: Cluster
-    operator: {images: ["*/gatekeeper:*", "*/gatekeeper@*"], until: exists}
+    operator: {images: ["*/gatekeeper[:@]*", "*openpolicyagent-gatekeeper[:@]*"], until: exists}
     finalizer: false
   - group: mutations.gatekeeper.sh
     kind: AssignImage

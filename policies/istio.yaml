@@ -6,5 +6,5 @@ kinds:
   - group: install.istio.io
     kind: IstioOperator
     version: v1alpha1
-    operator: {images: ["*istio*/operator:*", "*istio*/operator@*"]}
+    operator: {images: ["*istio*/operator[:@]*", "*istio-operator[:@]*"]}
     finalizer: true

@@ -6,7 +6,7 @@ kinds:
   - group: keda.sh
     kind: [ScaledObject, ScaledJob, TriggerAuthentication, ClusterTriggerAuthentication]
     version: v1alpha1
-    operator: {images: ["*/keda:*", "*/keda@*"]}
+    operator: {images: "*[/-]keda[:@]*"}
     finalizer: true
   - group: keda.sh
     kind: [ScaledObject, ScaledJob]

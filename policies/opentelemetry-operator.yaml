@@ -6,7 +6,7 @@ kinds:
   - group: opentelemetry.io
     kind: "*"
     version: v1alpha1
-    operator: {images: "*/opentelemetry-operator:*"}
+    operator: {images: "*opentelemetry-operator[:@]*"}
     finalizer: false
   - group: opentelemetry.io
     kind: OpenTelemetryCollector

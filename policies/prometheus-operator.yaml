@@ -6,7 +6,7 @@ kinds:
   - group: monitoring.coreos.com
     kind: "*"
     version: v1
-    operator: {images: "*/prometheus-operator:*", until: exists}
+    operator: {images: "*prometheus-operator[:@]*", until: exists}
     # The status-cleanup finalizer needs the feature gate StatusForConfigurationResources, off by default.
     finalizer: false
   - group: monitoring.coreos.com

@@ -6,7 +6,7 @@ kinds:
   - group: rabbitmq.com
     kind: RabbitmqCluster
     version: v1beta1
-    operator: {images: ["*rabbitmq*cluster-operator:*", "*rabbitmq*cluster-operator@*"]}
+    operator: {images: "*rabbitmq*cluster-operator[:@]*"}
     ready: AllReplicasReady
     finalizer: true
     needs: [{kind: Secret, name: "{spec.tls.secretName}"}]

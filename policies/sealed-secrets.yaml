@@ -6,7 +6,7 @@ kinds:
   - group: bitnami.com
     kind: SealedSecret
     version: v1alpha1
-    operator: {images: "*sealed-secrets-controller*"}
+    operator: {images: ["*sealed-secrets-controller*", "*/sealed-secrets[:@]*"]}
     ready: Synced
     finalizer: false
     creates: [{kind: Secret, name: "{metadata.name}"}]
