@@ -21,8 +21,9 @@ kinds:
       - {kind: Secret, name: "{metadata.name}-superuser"}
       - {kind: Secret, name: "{metadata.name}-ca"}
       - {kind: Service, name: "{metadata.name}-rw", port: 5432}
-      - {kind: Service, name: "{metadata.name}-ro", port: 5432}
-      - {kind: Service, name: "{metadata.name}-r", port: 5432}
+      # No port, so no wait: -ro has no endpoints with one instance, and either can be switched off.
+      - {kind: Service, name: "{metadata.name}-ro"}
+      - {kind: Service, name: "{metadata.name}-r"}
   - group: postgresql.cnpg.io
     kind: Pooler
     creates: [{kind: Service, name: "{metadata.name}", port: 5432}]

@@ -23,7 +23,8 @@ kinds:
     version: v1alpha1
   - group: monitoring.coreos.com
     kind: Prometheus
-    creates: [{kind: Service, name: prometheus-operated, port: 9090}]
+    # No ports, so no waits: serviceName replaces these Services, and listenLocal closes their ports.
+    creates: [{kind: Service, name: prometheus-operated}]
   - group: monitoring.coreos.com
     kind: Alertmanager
-    creates: [{kind: Service, name: alertmanager-operated, port: 9093}]
+    creates: [{kind: Service, name: alertmanager-operated}]

@@ -12,7 +12,8 @@ kinds:
     needs: [{kind: Secret, name: "{spec.tls.secretName}"}]
     creates:
       - {kind: Secret, name: "{metadata.name}-default-user"}
-      - {kind: Service, name: "{metadata.name}", port: 5672}
+      # No port, so no wait: disableNonTLSListeners closes 5672.
+      - {kind: Service, name: "{metadata.name}"}
   - group: rabbitmq.com
     kind: [Binding, Exchange, Federation, OperatorPolicy, Permission, Policy, Queue, SchemaReplication,
            Shovel, SuperStream, TopicPermission, User, Vhost]
