@@ -10,6 +10,9 @@ kinds:
     ready: Ready
     finalizer: false
   - group: cert-manager.io
+    kind: [Issuer, ClusterIssuer]
+    health: strict
+  - group: cert-manager.io
     kind: Issuer
     needs: [{kind: Secret, name: "{spec.ca.secretName}"}]
   - group: cert-manager.io
@@ -18,6 +21,8 @@ kinds:
     needs: [{kind: Secret, name: "{spec.ca.secretName}", namespace: cert-manager}]
   - group: cert-manager.io
     kind: Certificate
+    # It counts as being issued for as long as its issuer is missing or not ready.
+    health: patient
     needs:
       - group: "{spec.issuerRef.group|=cert-manager.io}"
         kind: "{spec.issuerRef.kind|=Issuer}"

@@ -7,10 +7,13 @@ kinds:
     kind: "*"
     version: v1
     operator: {images: "*cloudnative-pg[:@]*"}
+    health: none
     finalizer: false
   - group: postgresql.cnpg.io
     kind: Cluster
     ready: Ready
+    # Degraded during a switchover, a restart or a change of configuration; Suspended in hibernation.
+    health: unsteady
     needs:
       - {kind: Secret, name: "{spec.bootstrap.initdb.secret.name}"}
       - {kind: Secret, name: "{spec.superuserSecret.name}"}

@@ -8,6 +8,7 @@ kinds:
     # Served from 0.16. No images are given, since the webhook and the cert controller run the same one.
     version: v1
     ready: Ready
+    health: strict
   - group: external-secrets.io
     kind: [SecretStore, ClusterSecretStore]
     # A store has one only while a PushSecret with deletionPolicy Delete uses it.
@@ -16,6 +17,10 @@ kinds:
     kind: [ExternalSecret, ClusterExternalSecret]
     # From 0.20.
     finalizer: true
+  - group: external-secrets.io
+    kind: ClusterExternalSecret
+    # Argo CD looks for failure in conditions that the operator no longer sets.
+    health: patient
   - group: external-secrets.io
     kind: ExternalSecret
     needs:

@@ -7,6 +7,7 @@ kinds:
     kind: ConstraintTemplate
     version: v1
     scope: Cluster
+    health: none
     operator: {images: ["*/gatekeeper[:@]*", "*openpolicyagent-gatekeeper[:@]*"]}
     # Templates and constraints last got one in v3.1.0-beta.7.
     finalizer: false
@@ -16,6 +17,7 @@ kinds:
     version: v1beta1
     plural: "{kind}"
     scope: Cluster
+    health: none
     operator: {images: ["*/gatekeeper[:@]*", "*openpolicyagent-gatekeeper[:@]*"]}
     finalizer: false
     definedAtRunTime: true
@@ -24,6 +26,7 @@ kinds:
     version: v1
     plural: "{kind}"
     scope: Cluster
+    health: none
     operator: {images: ["*/gatekeeper[:@]*", "*openpolicyagent-gatekeeper[:@]*"], until: exists}
     finalizer: false
   - group: mutations.gatekeeper.sh

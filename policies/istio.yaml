@@ -7,4 +7,5 @@ kinds:
     kind: IstioOperator
     version: v1alpha1
     operator: {images: ["*istio*/operator[:@]*", "*istio-operator[:@]*"]}
+    health: patient
     finalizer: true

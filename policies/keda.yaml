@@ -7,10 +7,13 @@ kinds:
     kind: [ScaledObject, ScaledJob, TriggerAuthentication, ClusterTriggerAuthentication]
     version: v1alpha1
     operator: {images: "*[/-]keda[:@]*"}
+    health: none
     finalizer: true
   - group: keda.sh
     kind: [ScaledObject, ScaledJob]
     ready: Ready
+    # Suspended while paused, and Degraded whenever the source of a trigger fails.
+    health: unsteady
     needs:
       - group: keda.sh
         kind: "{spec.triggers.*.authenticationRef.kind|=TriggerAuthentication}"

@@ -7,6 +7,7 @@ kinds:
     kind: "*"
     version: v1beta1
     operator: {images: ["*metallb/controller*", "*metallb-controller*"], until: exists}
+    health: none
     finalizer: false
   - group: metallb.io
     kind: [L2Advertisement, BGPAdvertisement]

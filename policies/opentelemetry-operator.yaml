@@ -7,10 +7,13 @@ kinds:
     kind: "*"
     version: v1alpha1
     operator: {images: "*opentelemetry-operator[:@]*"}
+    health: none
     finalizer: false
   - group: opentelemetry.io
     kind: OpenTelemetryCollector
     version: v1beta1
+    # Degraded whenever no replica is ready, which includes every first start.
+    health: unsteady
     # Only where the operator may create RBAC.
     finalizer: true
     needs: [{kind: ServiceAccount, name: "{spec.serviceAccount}"}]

@@ -7,6 +7,7 @@ kinds:
     kind: "*"
     version: v1
     operator: {images: "*prometheus-operator[:@]*", until: exists}
+    health: none
     # The status-cleanup finalizer needs the feature gate StatusForConfigurationResources, off by default.
     finalizer: false
   - group: monitoring.coreos.com
@@ -23,6 +24,8 @@ kinds:
     version: v1alpha1
   - group: monitoring.coreos.com
     kind: Prometheus
+    # Degraded whenever no pod is ready: at first, and at each restart of a single replica.
+    health: unsteady
     # No ports, so no waits: serviceName replaces these Services, and listenLocal closes their ports.
     creates: [{kind: Service, name: prometheus-operated}]
   - group: monitoring.coreos.com

@@ -8,6 +8,8 @@ kinds:
     version: v1beta1
     operator: {images: "*rabbitmq*cluster-operator[:@]*"}
     ready: AllReplicasReady
+    # Degraded without its TLS Secret.
+    health: strict
     finalizer: true
     needs: [{kind: Secret, name: "{spec.tls.secretName}"}]
     creates:
@@ -20,6 +22,7 @@ kinds:
     version: v1beta1
     operator: {images: "*messaging-topology-operator*"}
     ready: Ready
+    health: none
     finalizer: true
     needs:
       - group: rabbitmq.com
@@ -27,6 +30,10 @@ kinds:
         name: "{spec.rabbitmqClusterReference.name}"
         namespace: "{spec.rabbitmqClusterReference.namespace}"
         until: ready
+  - group: rabbitmq.com
+    kind: [Binding, Exchange, Permission, Policy, Queue, Shovel, User, Vhost]
+    # Degraded while the broker does not answer, or lacks the vhost.
+    health: strict
   - group: rabbitmq.com
     kind: SuperStream
     version: v1alpha1

@@ -8,5 +8,6 @@ kinds:
     version: v1alpha1
     operator: {images: ["*sealed-secrets-controller*", "*/sealed-secrets[:@]*"]}
     ready: Synced
+    health: patient
     finalizer: false
     creates: [{kind: Secret, name: "{metadata.name}"}]
