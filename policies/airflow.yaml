@@ -1,4 +1,6 @@
 # Airflow: its pods wait, in an init container of their own, for the database to be migrated.
+# Checked against apache/airflow 001394a (the chart's values) and 002843d (its helpers), the community
+# chart 8.9.0 and Bitnami's chart 25.1.0.
 apiVersion: postrender/v1
 kind: Policy
 rules:
@@ -7,5 +9,17 @@ rules:
       kind: [Deployment, StatefulSet]
       command: "*airflow db check-migrations*"
     needs:
-      - {kind: Job, name: "*-db-migrations", until: complete, wait: false}
-      - {kind: Job, name: "*-run-airflow-migrations", until: complete, wait: false}
+      - kind: Job
+        # The community chart migrates by a script that it mounts.
+        match: {command: ["*airflow db migrate*", "*airflow db upgrade*", "* /mnt/scripts/db_migrations.py*"]}
+        until: complete
+        wait: false
+  - name: bitnami-airflow-waits-for-migrations
+    match:
+      kind: [Deployment, StatefulSet]
+      command: "*airflow_wait_for_db_migrations*"
+    needs:
+      - kind: Job
+        match: {command: ["*airflow_execute db migrate*", "*airflow_execute db upgrade*"]}
+        until: complete
+        wait: false

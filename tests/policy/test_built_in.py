@@ -1,6 +1,9 @@
 import subprocess
 import sys
 
+import pytest
+
+from tests.charts import deployment, job, run
 from tests.programs import ROOT
 
 CASES = ROOT / "tests" / "policies"
@@ -18,3 +21,37 @@ def test_every_built_in_policy_has_a_case():
         "defaults",
         *(path.name for path in CASES.iterdir()),
     }
+
+
+CHECK = "airflow db check-migrations"
+
+
+@pytest.mark.parametrize(
+    ("waits", "migrates"),
+    [
+        (CHECK, "exec \\\nairflow db migrate"),
+        (CHECK, "airflow db upgrade"),
+        (CHECK, ["python", "-u", "/mnt/scripts/db_migrations.py"]),
+        ("airflow_wait_for_db_migrations", "set -e\nairflow_execute db migrate\ntrue"),
+    ],
+)
+def test_airflow_needs_the_job_that_migrates_it_whatever_the_names(waits, migrates):
+    result = run(
+        deployment("web", run=waits),
+        job("setup", run=migrates, hook="post-install"),
+        job("billing-db-migrations", run="rake db:migrate", hook="post-install"),
+        job("other-run-airflow-migrations", hook="post-install"),
+    )
+    assert result.needs("Deployment/web") == {"Job/setup"}
+
+
+def test_each_airflow_of_an_umbrella_chart_needs_its_own_job():
+    def airflow(name):
+        source = f"umbrella/charts/{name}/templates/all.yaml"
+        return (
+            deployment(name, run=CHECK, source=source),
+            job(name, run="airflow db migrate", hook="post-install", source=source),
+        )
+
+    result = run(*airflow("a"), *airflow("b"))
+    assert [result.needs(f"Deployment/{name}") for name in "ab"] == [{"Job/a"}, {"Job/b"}]

@@ -10,7 +10,7 @@ spec:
       labels: {app: rel-db-migrations}
     spec:
       containers:
-      - {name: main, image: 'app:1'}
+      - {name: main, image: airflow, args: [bash, -c, exec airflow db migrate]}
 ---
 apiVersion: apps/v1
 kind: Deployment
