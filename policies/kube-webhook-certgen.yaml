@@ -1,5 +1,5 @@
 # kube-webhook-certgen: one Job writes a certificate Secret, and another patches its CA into webhooks.
-# Checked against kubernetes/ingress-nginx 0df08a9 (the patch command), and charts that run v1.6.9.
+# Checked against kubernetes/ingress-nginx dbb11b9, which builds v1.6.9 of the image.
 apiVersion: postrender/v1
 kind: Policy
 kinds:

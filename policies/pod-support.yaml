@@ -1,5 +1,7 @@
 # Custom resources without which a pod does not start or connect, and that wait for nothing themselves.
-# Checked against the health checks of argoproj/argo-cd v3.4.3, which has none for these kinds.
+# Checked against cilium/cilium 00b34c0 and 1410426, projectcalico/api d4009e4, openshift/api 2a3d739,
+# k8snetworkplumbingwg/network-attachment-definition-client 46fcc41, and the CRDs in the charts of Istio and
+# of the Secrets Store CSI driver 1.6.0. argoproj/argo-cd v3.4.3 has no health check for these kinds.
 apiVersion: postrender/v1
 kind: Policy
 kinds:
