@@ -29,7 +29,7 @@ kinds:
         name: "{spec.issuerRef.name}"
         until: ready
     creates: [{kind: Secret, name: "{spec.secretName}"}]
-    # An HTTP-01 challenge comes in through the ingress controller, and often through DNS made from an Ingress.
+    # An HTTP-01 challenge comes in through the ingress controller, often by DNS made from an Ingress.
     viaIngress: {hosts: "{spec.dnsNames.*|spec.commonName}", ifNeedHas: spec.acme.solvers.*.http01}
     suppliesCA: {namedBy: cert-manager.io/inject-ca-from}
   - group: apps
