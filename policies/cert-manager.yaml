@@ -1,13 +1,17 @@
 # cert-manager: issuers sign Certificates into Secrets, and the injector hands out their CAs.
+# Checked against cert-manager/cert-manager v1.21.1.
 apiVersion: postrender/v1
 kind: Policy
 kinds:
   - group: cert-manager.io
     kind: [Issuer, ClusterIssuer, Certificate]
     version: v1
-    operator: {images: ["*cert-manager-controller*", "*/cert-manager:*"]}
+    operator: {images: ["*cert-manager-controller*", "*/cert-manager[:@]*"]}
     ready: Ready
     finalizer: false
+  - group: cert-manager.io
+    kind: [Issuer, ClusterIssuer]
+    health: strict
   - group: cert-manager.io
     kind: Issuer
     needs: [{kind: Secret, name: "{spec.ca.secretName}"}]
@@ -17,13 +21,15 @@ kinds:
     needs: [{kind: Secret, name: "{spec.ca.secretName}", namespace: cert-manager}]
   - group: cert-manager.io
     kind: Certificate
+    # It counts as being issued for as long as its issuer is missing or not ready.
+    health: patient
     needs:
       - group: "{spec.issuerRef.group|=cert-manager.io}"
         kind: "{spec.issuerRef.kind|=Issuer}"
         name: "{spec.issuerRef.name}"
         until: ready
     creates: [{kind: Secret, name: "{spec.secretName}"}]
-    # An HTTP-01 challenge comes in through the ingress controller, and often through DNS made from an Ingress.
+    # An HTTP-01 challenge comes in through the ingress controller, often by DNS made from an Ingress.
     viaIngress: {hosts: "{spec.dnsNames.*|spec.commonName}", ifNeedHas: spec.acme.solvers.*.http01}
     suppliesCA: {namedBy: cert-manager.io/inject-ca-from}
   - group: apps

@@ -1,15 +1,19 @@
 # CloudNativePG: a Cluster brings Services and Secrets that are named after it.
+# Checked against cloudnative-pg/cloudnative-pg v1.30.0.
 apiVersion: postrender/v1
 kind: Policy
 kinds:
   - group: postgresql.cnpg.io
     kind: "*"
     version: v1
-    operator: {images: "*/cloudnative-pg:*"}
+    operator: {images: "*cloudnative-pg[:@]*"}
+    health: none
     finalizer: false
   - group: postgresql.cnpg.io
     kind: Cluster
     ready: Ready
+    # Degraded during a switchover, a restart or a change of configuration; Suspended in hibernation.
+    health: unsteady
     needs:
       - {kind: Secret, name: "{spec.bootstrap.initdb.secret.name}"}
       - {kind: Secret, name: "{spec.superuserSecret.name}"}
@@ -20,14 +24,15 @@ kinds:
       - {kind: Secret, name: "{metadata.name}-superuser"}
       - {kind: Secret, name: "{metadata.name}-ca"}
       - {kind: Service, name: "{metadata.name}-rw", port: 5432}
-      - {kind: Service, name: "{metadata.name}-ro", port: 5432}
-      - {kind: Service, name: "{metadata.name}-r", port: 5432}
+      # No port, so no wait: -ro has no endpoints with one instance, and either can be switched off.
+      - {kind: Service, name: "{metadata.name}-ro"}
+      - {kind: Service, name: "{metadata.name}-r"}
   - group: postgresql.cnpg.io
     kind: Pooler
     creates: [{kind: Service, name: "{metadata.name}", port: 5432}]
   - group: postgresql.cnpg.io
-    kind: [Pooler, Backup, ScheduledBackup, Database, Publication, Subscription]
+    kind: [Pooler, Backup, ScheduledBackup, Database, DatabaseRole, Publication, Subscription]
     needs: [{group: postgresql.cnpg.io, kind: Cluster, name: "{spec.cluster.name}"}]
   - group: postgresql.cnpg.io
-    kind: [Database, Publication, Subscription]
+    kind: [Database, DatabaseRole, Publication, Subscription]
     finalizer: true

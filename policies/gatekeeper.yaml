@@ -1,4 +1,5 @@
 # Gatekeeper: each ConstraintTemplate becomes a CRD, some time after it is applied.
+# Checked against open-policy-agent/gatekeeper v3.12.0 and v3.23.0.
 apiVersion: postrender/v1
 kind: Policy
 kinds:
@@ -6,7 +7,9 @@ kinds:
     kind: ConstraintTemplate
     version: v1
     scope: Cluster
-    operator: {images: ["*/gatekeeper:*", "*/gatekeeper@*"]}
+    health: none
+    operator: {images: ["*/gatekeeper[:@]*", "*openpolicyagent-gatekeeper[:@]*"]}
+    # Templates and constraints last got one in v3.1.0-beta.7.
     finalizer: false
     createsKind: {group: constraints.gatekeeper.sh, kind: "{spec.crd.spec.names.kind}"}
   - group: constraints.gatekeeper.sh
@@ -14,7 +17,8 @@ kinds:
     version: v1beta1
     plural: "{kind}"
     scope: Cluster
-    operator: {images: ["*/gatekeeper:*", "*/gatekeeper@*"]}
+    health: none
+    operator: {images: ["*/gatekeeper[:@]*", "*openpolicyagent-gatekeeper[:@]*"]}
     finalizer: false
     definedAtRunTime: true
   - group: mutations.gatekeeper.sh
@@ -22,5 +26,9 @@ kinds:
     version: v1
     plural: "{kind}"
     scope: Cluster
-    operator: {images: ["*/gatekeeper:*", "*/gatekeeper@*"], until: exists}
+    health: none
+    operator: {images: ["*/gatekeeper[:@]*", "*openpolicyagent-gatekeeper[:@]*"], until: exists}
     finalizer: false
+  - group: mutations.gatekeeper.sh
+    kind: AssignImage
+    version: v1alpha1

@@ -1,16 +1,23 @@
-# KEDA: a ScaledObject is refused while its target is missing, and its finalizer restores the target.
+# KEDA: a ScaledObject on CPU or memory is refused without its target, which its finalizer may scale back.
+# Checked against kedacore/keda v2.20.2.
 apiVersion: postrender/v1
 kind: Policy
 kinds:
   - group: keda.sh
     kind: [ScaledObject, ScaledJob, TriggerAuthentication, ClusterTriggerAuthentication]
     version: v1alpha1
-    operator: {images: ["*/keda:*", "*/keda@*"]}
+    operator: {images: "*[/-]keda[:@]*"}
+    health: none
     finalizer: true
   - group: keda.sh
     kind: [ScaledObject, ScaledJob]
     ready: Ready
-    needs: [{group: keda.sh, kind: TriggerAuthentication, name: "{spec.triggers.*.authenticationRef.name}"}]
+    # Suspended while paused, and Degraded whenever the source of a trigger fails.
+    health: unsteady
+    needs:
+      - group: keda.sh
+        kind: "{spec.triggers.*.authenticationRef.kind|=TriggerAuthentication}"
+        name: "{spec.triggers.*.authenticationRef.name}"
   - group: keda.sh
     kind: ScaledObject
     needs: [{kind: "{spec.scaleTargetRef.kind|=Deployment}", name: "{spec.scaleTargetRef.name}"}]

@@ -1,4 +1,5 @@
 # MetalLB: the controller checks its objects by webhook, and makes the speakers' Secret.
+# Checked against metallb/metallb v0.16.1.
 apiVersion: postrender/v1
 kind: Policy
 kinds:
@@ -6,6 +7,7 @@ kinds:
     kind: "*"
     version: v1beta1
     operator: {images: ["*metallb/controller*", "*metallb-controller*"], until: exists}
+    health: none
     finalizer: false
   - group: metallb.io
     kind: [L2Advertisement, BGPAdvertisement]

@@ -1,17 +1,22 @@
 # Prometheus Operator. Its objects may arrive before it does, and go without its help.
+# Checked against prometheus-operator/prometheus-operator v0.93.0.
 apiVersion: postrender/v1
 kind: Policy
 kinds:
   - group: monitoring.coreos.com
     kind: "*"
     version: v1
-    operator: {images: "*/prometheus-operator:*", until: exists}
+    operator: {images: "*prometheus-operator[:@]*", until: exists}
+    health: none
+    # The status-cleanup finalizer needs the feature gate StatusForConfigurationResources, off by default.
     finalizer: false
   - group: monitoring.coreos.com
     kind: [Prometheus, PrometheusAgent, Alertmanager, ThanosRuler]
     ready: Available
+    needs: [{kind: ServiceAccount, name: "{spec.serviceAccountName}"}]
+  - group: monitoring.coreos.com
+    kind: [Prometheus, PrometheusAgent, Alertmanager]
     needs:
-      - {kind: ServiceAccount, name: "{spec.serviceAccountName}"}
       - {kind: Secret, name: "{spec.secrets.*}"}
       - {kind: ConfigMap, name: "{spec.configMaps.*}"}
   - group: monitoring.coreos.com
@@ -19,7 +24,10 @@ kinds:
     version: v1alpha1
   - group: monitoring.coreos.com
     kind: Prometheus
-    creates: [{kind: Service, name: prometheus-operated, port: 9090}]
+    # Degraded whenever no pod is ready: at first, and at each restart of a single replica.
+    health: unsteady
+    # No ports, so no waits: serviceName replaces these Services, and listenLocal closes their ports.
+    creates: [{kind: Service, name: prometheus-operated}]
   - group: monitoring.coreos.com
     kind: Alertmanager
-    creates: [{kind: Service, name: alertmanager-operated, port: 9093}]
+    creates: [{kind: Service, name: alertmanager-operated}]

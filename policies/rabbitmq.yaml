@@ -1,23 +1,28 @@
 # RabbitMQ's cluster operator, and the topology operator, which needs the broker to delete a queue.
+# Checked against rabbitmq/cluster-operator v2.22.3 and rabbitmq/messaging-topology-operator v1.20.1.
 apiVersion: postrender/v1
 kind: Policy
 kinds:
   - group: rabbitmq.com
     kind: RabbitmqCluster
     version: v1beta1
-    operator: {images: ["*rabbitmq*cluster-operator:*", "*rabbitmq*cluster-operator@*"]}
+    operator: {images: "*rabbitmq*cluster-operator[:@]*"}
     ready: AllReplicasReady
+    # Degraded without its TLS Secret.
+    health: strict
     finalizer: true
     needs: [{kind: Secret, name: "{spec.tls.secretName}"}]
     creates:
       - {kind: Secret, name: "{metadata.name}-default-user"}
-      - {kind: Service, name: "{metadata.name}", port: 5672}
+      # No port, so no wait: disableNonTLSListeners closes 5672.
+      - {kind: Service, name: "{metadata.name}"}
   - group: rabbitmq.com
     kind: [Binding, Exchange, Federation, OperatorPolicy, Permission, Policy, Queue, SchemaReplication,
-           Shovel, TopicPermission, User, Vhost]
+           Shovel, SuperStream, TopicPermission, User, Vhost]
     version: v1beta1
     operator: {images: "*messaging-topology-operator*"}
     ready: Ready
+    health: none
     finalizer: true
     needs:
       - group: rabbitmq.com
@@ -26,5 +31,15 @@ kinds:
         namespace: "{spec.rabbitmqClusterReference.namespace}"
         until: ready
   - group: rabbitmq.com
+    kind: [Binding, Exchange, Permission, Policy, Queue, Shovel, User, Vhost]
+    # Degraded while the broker does not answer, or lacks the vhost.
+    health: strict
+  - group: rabbitmq.com
+    kind: SuperStream
+    version: v1alpha1
+    # The exchange, queues and bindings that it owns have them.
+    finalizer: false
+  - group: rabbitmq.com
     kind: User
+    needs: [{kind: Secret, name: "{spec.importCredentialsSecret.name}"}]
     creates: [{kind: Secret, name: "{metadata.name}-user-credentials"}]

@@ -1,11 +1,13 @@
 # Sealed Secrets: the controller decrypts a SealedSecret into a Secret of the same name.
+# Checked against bitnami-labs/sealed-secrets v0.36.6.
 apiVersion: postrender/v1
 kind: Policy
 kinds:
   - group: bitnami.com
     kind: SealedSecret
     version: v1alpha1
-    operator: {images: "*sealed-secrets-controller*"}
+    operator: {images: ["*sealed-secrets-controller*", "*/sealed-secrets[:@]*"]}
     ready: Synced
+    health: patient
     finalizer: false
     creates: [{kind: Secret, name: "{metadata.name}"}]
