@@ -12,6 +12,8 @@ settings:
   gates: true
   deferral: true
   teardown: true
+  # A gate whose image cannot be pulled fails its release, and this one serves only the next release.
+  closingGate: false
 
   # Kubernetes spaces retries 10, 20, 40, 80 and 160 s apart, so a fifth retry would outlast Helm.
   hookBackoffLimit: 4
@@ -22,11 +24,11 @@ settings:
   teardownOnTimeout: fail
   deletionPropagation: background
   resourcePolicy: ""
-  # A closing gate serves the next release, so it does not fail one that installed without it.
+  forceConflicts: true
   closingGateOnTimeout: continue
   leftovers: []
 
-  image: curlimages/curl:8.16.0
+  image: docker.io/curlimages/curl:8.16.0
   imagePullSecrets: []
   # The image names its user, and runAsNonRoot accepts only a number.
   runAsUser: 65532

@@ -125,7 +125,7 @@ def render(raw: bytes, options: Options, name: str = "stdin") -> Rendering:
             "arrives empty: pass --target helm3."
         )
     graph = Graph(read_release(stream, options.namespace, policy.api), policy, not target.is_plain)
-    limits = Limits(options.add_objects, options.edit_hooks, options.without, options.secrets)
+    limits = Limits(options.add_objects, options.edit_hooks, options.without, options.secrets, raw)
     return Rendering(stream, Situation(graph, target, limits))
 
 

@@ -110,6 +110,15 @@ def server(name, port=80, source=None, **options):
     return [deployment(name, source=source, **options), service(name, port, source=source)]
 
 
+def cluster_rbac(name, rules=()):
+    subjects = [{"kind": "ServiceAccount", "name": name, "namespace": "ns"}]
+    return [
+        obj("ServiceAccount", name),
+        obj("ClusterRole", name, rules=list(rules)),
+        obj("ClusterRoleBinding", name, roleRef={"kind": "ClusterRole", "name": name}, subjects=subjects),
+    ]
+
+
 def rbac(name, rules=(), **rest):
     subjects = [{"kind": "ServiceAccount", "name": name}]
     return [
@@ -143,6 +152,15 @@ def webhook(name, backend, group="example.com", resources=("widgets",), entry=No
 
 def issuer(name, **rest):
     return obj("Issuer", name, spec={"selfSigned": {}}, **rest)
+
+
+def ca_issuer(name, secret, **rest):
+    """Degraded until that Secret is there."""
+    return obj("Issuer", name, spec={"ca": {"secretName": secret}}, **rest)
+
+
+def custom(api_version, kind, name, **rest):
+    return obj(kind, name, **rest) | {"apiVersion": api_version}
 
 
 def certificate(name, issued_by, **rest):
@@ -197,12 +215,19 @@ def pod_of(data):
     return spec if data["kind"] == "Pod" else spec.get("template", {}).get("spec") or {}
 
 
-def waits_of(data):
+def waiter_of(data):
     pod = pod_of(data)
-    for container in (pod.get("initContainers") or []) + (pod.get("containers") or []):
-        if container["name"] == "postrender-wait":
-            return list(zip(container["args"][1::2], container["args"][2::2], strict=True))
-    return []
+    containers = (pod.get("initContainers") or []) + (pod.get("containers") or [])
+    return next((container for container in containers if container["name"] == "postrender-wait"), None)
+
+
+def waits_of(data):
+    words = (waiter_of(data) or {}).get("args", [])
+    return list(zip(words[1::2], words[2::2], strict=True))
+
+
+def variables_of(data):
+    return {variable["name"]: variable.get("value") for variable in waiter_of(data).get("env", [])}
 
 
 class Result:

@@ -85,7 +85,7 @@ RULES = {
     "left-behind": Rule(
         "A deferred custom resource stays after the uninstall.",
         _NO_ERROR,
-        "Set `teardown: true` for it in a rule, if its operator may clean up after it.",
+        "Let postrender add a teardown Job, or delete the resource yourself.",
     ),
     "wave-order": Rule(
         "An object is in an earlier wave than something that it needs, so its wave does not finish.",
@@ -130,12 +130,17 @@ RULES = {
     "no-gate": Rule(
         "Nothing waits until a run-time CRD is served or a webhook answers.",
         "`no matches for kind` or `failed calling webhook`, here or in the next release",
-        "Let postrender add a gate Job.",
+        "Let postrender add a gate Job; for the next release's sake, set `closingGate: true`.",
     ),
     "no-teardown": Rule(
         "Nothing holds the uninstall until custom resources are gone.",
         "resources stuck in Terminating",
         "Let postrender add a teardown Job.",
+    ),
+    "added-image": Rule(
+        "An added container comes from a registry that the chart itself does not use.",
+        "`ImagePullBackOff` in a closed network, then a timeout",
+        "Point the setting `image` at your mirror; or repeat the default there, to accept it.",
     ),
     "fix-declined": Rule(
         "postrender leaves a fix out, because it could not be made whole and safe.",

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from postrender.checks import lifetimes, metadata, references, silencing
+from postrender.checks import images, lifetimes, metadata, references, silencing
+from postrender.deployers.argocd import phases_of, sync_phases
 from postrender.findings import SEVERITIES, Finding
 from postrender.plan.model import Situation
 from postrender.plan.planner import Plan
@@ -34,8 +35,12 @@ def findings_after(before: Situation, plan: Plan, stream: Stream) -> list[Findin
 
 
 def findings_before(before: Situation, plan: Plan, stream: Stream) -> list[Finding]:
-    remaining = {_identity(finding) for finding in _judge(plan.outcome)}
-    found = [finding._replace(fixable=_identity(finding) not in remaining) for finding in _judge(before)]
+    left = _judge(plan.outcome)
+    remaining = {_identity(finding) for finding in left}
+    stops = {
+        (item.deployer, _ends_a_release(item)): item for item in reversed(left) if item.severity == "error"
+    }
+    found = [item if _identity(item) in remaining else _repaired(item, stops) for item in _judge(before)]
     said = {(finding.rule, key) for finding in found for key in finding.pair}
     for notice in plan.notices:
         if (notice.rule, notice.pair[0]) not in said and (
@@ -45,12 +50,38 @@ def findings_before(before: Situation, plan: Plan, stream: Stream) -> list[Findi
     return _presented(before, [*found, *_general(before, plan, stream)])
 
 
+def _repaired(finding: Finding, stops: dict[tuple[str, bool], Finding]) -> Finding:
+    """An error is fixable only if the deployer then finishes that install, or that uninstall."""
+    moment = _ends_a_release(finding)
+    stop = stops.get((finding.deployer, moment)) or stops.get(("", moment))
+    if finding.severity != "error" or not stop:
+        return finding._replace(fixable=True)
+    cause = f"its need for {stop.other}" if stop.other else stop.rule
+    return finding._replace(
+        message=f"{finding.message}; once that is repaired, {stop.resource} still fails on {cause}"
+    )
+
+
+def _ends_a_release(finding: Finding) -> bool:
+    if finding.rule in ("operator-removed-first", "webhook-outlives-backend"):
+        return True
+    hook = finding.resource
+    if hook and finding.rule == "needs-deleted" and "post-delete" in hook.helm_events:
+        return True
+    return bool(hook and phases_of(hook) and not sync_phases(hook))
+
+
 def _judge(situation: Situation) -> list[Finding]:
     return [*situation.hazards, *(finding for check in _CHECKS for finding in check(situation))]
 
 
 def _general(before: Situation, plan: Plan, stream: Stream) -> list[Finding]:
-    return [*plan.declined, *metadata.unreadable_documents(stream), *silencing.without_effect(before)]
+    return [
+        *plan.declined,
+        *images.added_image(plan.outcome),
+        *metadata.unreadable_documents(stream),
+        *silencing.without_effect(before),
+    ]
 
 
 def _identity(finding: Finding) -> tuple[object, ...]:

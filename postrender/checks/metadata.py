@@ -54,7 +54,7 @@ def order_values(situation: Situation) -> Iterator[Finding]:
 def hook_names(situation: Situation) -> Iterator[Finding]:
     target = situation.target
     for resource in situation.release:
-        if resource.is_helm_hook and not target.is_plain:
+        if resource.is_helm_hook and not target.is_plain and not resource.role:
             written = resource.annotations[a.HOOK]
             unknown = [name for name in a.helm_hook_names(written) if name not in a.HELM_EVENTS]
             if target.argocd and written.lower() != written:

@@ -65,7 +65,7 @@ def is_removed_on_success(resource: Resource) -> bool:
 
 def survives_deletion(resource: Resource) -> bool:
     return (
-        resource.is_kept
+        "keep" in resource.annotation_items(a.RESOURCE_POLICY)
         or resource.core_kind == CRD
         or "Delete=false" in resource.annotation_items(a.SYNC_OPTIONS)
     )
@@ -110,17 +110,26 @@ def is_in_force(need: Need, phase: str) -> bool:
     return place < (SYNC_PHASES.index(phase), sync_order(need.dependent))
 
 
-def wave_gap(graph: Graph, need: Need, phase: str) -> int | None:
-    """How many waves the prerequisite must be ahead, within one phase; None if any order will do."""
+def health_of(graph: Graph, resource: Resource) -> str | None:
+    """The policy's word for a custom resource. Without one, only a wave of its own is known to be safe."""
+    return graph.policy.describe(resource.group, resource.kind).get("health") if resource.is_custom else None
+
+
+def wave_gap(graph: Graph, need: Need, phase: str, is_awaited: bool = True) -> int | None:
+    """How many waves the prerequisite must be ahead, within one phase; None if any order will do.
+
+    It is 1 only where sharing a wave fails the sync or the deletion. `is_awaited` is about the dependent.
+    """
     resource, other, cause = need.dependent, need.prerequisite, need.cause
     if cause in HOISTED or is_incidental(need, is_hook(other)) or not is_in_force(need, phase):
         return None
+    health = health_of(graph, resource)
     if cause is Cause.OPERATOR:
-        if need.until == "ready" or (not is_hook(resource) and graph.operators.may_finalize(resource, other)):
-            return 1
-        return 0 if "ready" in graph.policy.describe(resource.group, resource.kind) else None
+        return _operator_gap(graph, need, health)
     if cause in (Cause.BACKEND, Cause.CA):
-        return int(other.is_custom) if resource.core_kind == "APIService" else None
+        return 0 if resource.core_kind == "APIService" else None
+    if cause in (Cause.PRODUCT, Cause.REFERENCE) and health and need.until != "exists":
+        return int(health == "strict" and is_awaited)
     if cause is Cause.WEBHOOK and need.until == "exists":
         return None
     if cause is Cause.CLAIM:
@@ -130,14 +139,31 @@ def wave_gap(graph: Graph, need: Need, phase: str) -> int | None:
     if need.patient:
         return 0
     if cause is Cause.PRODUCT:
-        return int(other.is_custom or not resource.pod or (is_hook(resource) and is_hook(other)))
+        # The kubelet waits for a Secret or a claim by itself.
+        is_unknown = other.is_custom and not health_of(graph, other)
+        return int(is_unknown or not resource.pod or (is_hook(resource) and is_hook(other)))
     if cause is Cause.ADDRESS:
         one_attempt = number(resource.data, "spec", "backoffLimit") == 0 or resource.core_kind == "Pod"
         return int(need.until == "ready" and one_attempt and not (resource.pod and resource.pod.waiter))
     if cause is Cause.CLASS:
         # A controller retries a refused pod; nobody retries a bare one.
-        return int(resource.core_kind == "Pod" and other.kind != "StorageClass")
+        return int(resource.core_kind == "Pod" and other.core_kind in ("PriorityClass", "RuntimeClass"))
     return int(need.until != "exists" or (cause is Cause.DECLARED and not resource.pod))
+
+
+def needs_its_operator_to_go(graph: Graph, resource: Resource) -> bool:
+    return not is_hook(resource) and not survives_deletion(resource) and graph.operators.finalizes(resource)
+
+
+def _operator_gap(graph: Graph, need: Need, health: str | None) -> int | None:
+    resource, wants_it_ready = need.dependent, need.until == "ready"
+    if needs_its_operator_to_go(graph, resource) or (wants_it_ready and not health):
+        return 1
+    if health == "none":
+        # Argo CD calls it done at once, so what relies on its effect has only the pause between waves.
+        is_relied_on = any(other.until != "exists" for other in graph.needs_on(resource))
+        return 1 if wants_it_ready and is_relied_on else None
+    return 0 if health or "ready" in graph.policy.describe(resource.group, resource.kind) else None
 
 
 def why_it_may_hang(resource: Resource) -> str | None:

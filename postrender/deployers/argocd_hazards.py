@@ -20,9 +20,9 @@ _WAVE = ("metadata", "annotations", SYNC_WAVE)
 
 
 def hazards(graph: Graph) -> Iterator[Finding]:
-    gates = gates_of(graph.release)
+    gates, last = gates_of(graph.release), last_unawaited_wave(graph.release)
     for need in graph.needs:
-        found = (_judge(graph, need, phase) for phase in phases_of(need.dependent))
+        found = (_judge(graph, need, phase, last) for phase in phases_of(need.dependent))
         if finding := next(filter(None, found), None):
             yield finding
         elif need.cause is Cause.KIND and phases_of(need.dependent) == phases_of(need.prerequisite):
@@ -37,16 +37,13 @@ def hazards(graph: Graph) -> Iterator[Finding]:
             yield Finding("dry-run-unknown-kind", severity, resource, message, ("kind",), deployer=NAME)
     yield from _kinds_of_the_first_wave(graph)
     yield from _early_claims(graph)
-    last = last_unawaited_wave(graph.release)
     final = max((resource.wave for resource in graph.release if "Sync" in phases_of(resource)), default=0)
     for resource in graph.release:
-        if why := stalls(graph, resource):
-            awaited = phases_of(resource) != ("Sync",) or resource.wave != last
-            if awaited and sync_phases(resource):
-                # Behind a PostSync hook every object is awaited, and most do get healthy.
-                severity = "error" if resource.pod else "warning" if resource.wave < final else "note"
-                message = f"{why}, and the sync waits for it"
-                yield Finding("wave-hangs", severity, resource, message, _WAVE, deployer=NAME)
+        if (why := stalls(graph, resource)) and is_awaited(resource, last) and sync_phases(resource):
+            # Behind a PostSync hook every object is awaited, and most do get healthy.
+            severity = "error" if resource.pod else "warning" if resource.wave < final else "note"
+            message = f"{why}, and the sync waits for it"
+            yield Finding("wave-hangs", severity, resource, message, _WAVE, deployer=NAME)
 
 
 def lacks_dry_run_option(graph: Graph, resource: Resource) -> bool:
@@ -71,21 +68,28 @@ def last_unawaited_wave(release: Release) -> int | None:
     return last if in_one_go or not hooked else None
 
 
+def is_awaited(resource: Resource, last_unawaited: int | None) -> bool:
+    return phases_of(resource) != ("Sync",) or resource.wave != last_unawaited
+
+
 def stalls(graph: Graph, resource: Resource) -> str | None:
     if resource.core_kind == "PersistentVolumeClaim" and not graph.needs_on(resource):
         return "is used by no pod of the stream, so it may stay Pending"
     if awaits_traffic(graph, resource):
         return "may be ready only once traffic reaches the release"
+    if argocd.health_of(graph, resource) == "unsteady":
+        return "is Degraded or Suspended at times in its normal life"
     return argocd.why_it_may_hang(resource)
 
 
-def _judge(graph: Graph, need: Need, phase: str) -> Finding | None:
+def _judge(graph: Graph, need: Need, phase: str, last: int | None) -> Finding | None:
     resource, other, cause = need.dependent, need.prerequisite, need.cause
     if cause in argocd.HOISTED or is_incidental(need, is_hook(other)) or not argocd.is_in_force(need, phase):
         return None
     when = argocd.timing(need, phase)
     if phase in SYNC_PHASES and when is not Timing.GONE:
-        if (gap := argocd.wave_gap(graph, need, phase)) is None or when is Timing.EARLIER:
+        gap = argocd.wave_gap(graph, need, phase, is_awaited(resource, last))
+        if gap is None or when is Timing.EARLIER:
             return None
         return (
             _within_phase(graph, need, gap) if when is Timing.TOGETHER else _across_phases(need, phase, when)
@@ -125,10 +129,9 @@ def _within_phase(graph: Graph, need: Need, gap: int) -> Finding | None:
     )
     if cause in _ADMISSION:
         return unmet(NAME, need, _ADMISSION[cause], "error", but)
-    if cause is Cause.OPERATOR and graph.operators.may_finalize(resource, other):
-        severity: Severity = "error" if graph.operators.finalizes(resource) else "warning"
+    if cause is Cause.OPERATOR and argocd.needs_its_operator_to_go(graph, resource):
         return unmet(
-            NAME, need, "operator-removed-first", severity, f"{but}, so it is not deleted before that"
+            NAME, need, "operator-removed-first", "error", f"{but}, so it is not deleted before that"
         )
     if not same:
         hangs = cause in STOPS_A_POD or need.until != "exists" or not (resource.is_custom or resource.pod)

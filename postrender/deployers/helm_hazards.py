@@ -1,5 +1,6 @@
 """The needs that Helm's order does not meet."""
 
+from bisect import bisect
 from collections.abc import Iterator
 
 from postrender.deployers.base import STOPS_A_POD, Timing, gravity, is_incidental, unmet
@@ -13,6 +14,7 @@ from postrender.deployers.helm import (
     timing,
 )
 from postrender.findings import Finding, Severity
+from postrender.kube.release import Release
 from postrender.kube.resource import Resource
 from postrender.needs.graph import Graph
 from postrender.needs.model import Cause, Need
@@ -27,14 +29,8 @@ class HelmJudge:
         self._helm, self._graph = helm, graph
         release = graph.release
         self._gates = gates_of(release)
-        self._first_job = min(
-            (
-                helm.hook_order(job)
-                for job in release
-                if job.runs_once and "post-install" in job.helm_events and not job.role
-            ),
-            default=None,
-        )
+        hooks = helm.hooks(release, "post-install")
+        self._jobs = [helm.hook_order(job) for job in hooks if job.runs_once and not job.role]
 
     def hazards(self) -> Iterator[Finding]:
         for need in self._graph.needs:
@@ -132,8 +128,9 @@ class HelmJudge:
             self._helm.waits and is_ordinary(other) and need.cause is not Cause.KIND
         ):
             return None
-        if not resource.is_deferred and self._first_job and self._first_job < self._helm.hook_order(resource):
-            # An author's Job that runs first is most likely there to wait.
+        ahead = bisect(self._jobs, self._helm.hook_order(other)) if other.is_helm_hook else 0
+        if not resource.is_deferred and ahead < bisect(self._jobs, self._helm.hook_order(resource)):
+            # An author's Job that runs between the two is most likely there to wait.
             return None
         return self._unmet(need, event, rule, "error", f"the {event} hook is sent without waiting for that")
 
@@ -141,22 +138,19 @@ class HelmJudge:
         ahead = [
             w for gate, w in self._gates if event in gate.helm_events and gate.weight < need.dependent.weight
         ]
-        return any(covers(self._graph, waits, need) for waits in (waits_in(need.dependent), *ahead))
+        # A pod's own wait comes too late for the admission of its Job.
+        own = [] if need.cause in _ADMISSION else [waits_in(need.dependent)]
+        return any(covers(self._graph, waits, need) for waits in (*own, *ahead))
 
     def _teardown(self) -> Iterator[Finding]:
         graph = self._graph
         jobs = [job for job in graph.release.of_kind("Job") if "pre-delete" in job.helm_events]
         removed = {subject for job in jobs for verb, subject in waits_in(job) if verb == "delete"}
-        commands = " ".join(
-            word for job in jobs if job.pod for item in job.pod.containers for word in item.words
-        )
-        for resource in graph.release.custom:
+        for resource in graph.release.custom if not graph.policy.settings["resourcePolicy"] else ():
             if resource.is_kept or not (is_ordinary(resource) or resource.is_deferred):
                 continue
             wait = api_wait(graph, "delete", resource.id, resource.version, resource.written_namespace)
-            if wait.subject in removed or (
-                "delete" in commands and resource.kind.lower() in commands.lower()
-            ):
+            if wait.subject in removed or deleted_by_the_author(graph.release, resource.kind):
                 continue
             operator = next((need for need in graph.needs_of(resource) if need.cause is Cause.OPERATOR), None)
             if operator and graph.operators.finalizes(resource) and not operator.prerequisite.is_kept:
@@ -170,6 +164,13 @@ class HelmJudge:
         return unmet(
             self._helm.name, need, rule, "note" if event == "test" and severity != "error" else severity, but
         )
+
+
+def deleted_by_the_author(release: Release, kind: str) -> bool:
+    """The command of a pre-delete hook speaks of deleting the kind."""
+    pods = [hook.pod for hook in release.workloads if hook.pod and "pre-delete" in hook.helm_events]
+    commands = " ".join(word for pod in pods for item in pod.containers for word in item.words).lower()
+    return "delete" in commands and kind.lower() in commands
 
 
 def _goes_with_its_crd(graph: Graph, resource: Resource) -> bool:

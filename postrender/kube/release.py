@@ -62,6 +62,17 @@ class Release:
         """The built-in object that `user` means by a bare name."""
         return self.find(self.identify(kind, user.namespace, name), user)
 
+    def custom_named(self, name: str, user: Resource) -> list[Resource]:
+        """The custom resources, of any kind, that `user` may mean by a bare name."""
+        return [r for r in self.by_name.get(name, ()) if r.is_custom and r.namespace in ("", user.namespace)]
+
+    @cached_property
+    def by_name(self) -> dict[str, list[Resource]]:
+        found: dict[str, list[Resource]] = {}
+        for resource in self.resources:
+            found.setdefault(resource.name, []).append(resource)
+        return found
+
     @cached_property
     def crds(self) -> dict[tuple[str, str], Resource]:
         return {defined_kind(crd.data): crd for crd in self.of_kind(CRD)}
@@ -122,6 +133,15 @@ class Release:
         """It holds some part of the way from outside to a pod."""
         return bool(self.of_kind("Ingress", "IngressClass")) or any(
             resource.group == "gateway.networking.k8s.io" for resource in self.custom
+        )
+
+    @cached_property
+    def reaches_cluster_scope(self) -> bool:
+        """Its author's objects take rights beyond namespaces. Those of crds/ may be there already."""
+        return any(
+            not self.catalog.api(resource.group, resource.kind).namespaced
+            for resource in self.resources
+            if not resource.role and not resource.in_crds_folder
         )
 
     def namespace_labels(self, name: str) -> dict[str, str]:

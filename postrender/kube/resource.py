@@ -127,7 +127,8 @@ class Resource:
 
     @property
     def is_kept(self) -> bool:
-        return self.annotations.get(a.RESOURCE_POLICY, "").strip().lower() == "keep"
+        """Helm's uninstall spares an object with any resource policy, even an empty one."""
+        return a.RESOURCE_POLICY in self.annotations
 
     @property
     def is_deferred(self) -> bool:

@@ -62,6 +62,14 @@ class Webhook(NamedTuple):
             for rule in mappings(self.data, "rules")
         )
 
+    def intercepts(self, release: Release, resource: Resource) -> bool:
+        """No namespace selector exempts a cluster-scoped object."""
+        if not self.covers(release, resource.group, resource.version, resource.kind):
+            return False
+        if release.catalog.api(resource.group, resource.kind).namespaced:
+            return self.selects(release.namespace_labels(resource.namespace), resource.labels)
+        return selects(mapping(self.data, "objectSelector"), resource.labels)
+
     def selects(self, namespace_labels: Mapping[str, str], labels: Mapping[str, str]) -> bool:
         in_namespace = selects(mapping(self.data, "namespaceSelector"), namespace_labels)
         return in_namespace and selects(mapping(self.data, "objectSelector"), labels)

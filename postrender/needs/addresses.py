@@ -49,13 +49,12 @@ def address_needs(release: Release, policy: Policy, services: Services) -> Itera
             yield from _needs(release, workload, evidence, waits_first)
 
 
-def is_only_a_probe(release: Release, workload: Resource) -> bool:
+def sole_probes(release: Release, workload: Resource) -> list[commands.Probe]:
+    """The probes of a workload that does nothing else."""
     readings = [reading for _, reading in _readings(release, workload)]
-    return bool(readings) and all(reading.only_probes for reading in readings)
-
-
-def probes_patiently(release: Release, workload: Resource) -> bool:
-    return all(probe.patient for _, reading in _readings(release, workload) for probe in reading.probes)
+    if not all(reading.only_probes for reading in readings):
+        return []
+    return [probe for reading in readings for probe in reading.probes]
 
 
 def _needs(release: Release, workload: Resource, evidence: _Evidence, waits_first: bool) -> Iterator[Need]:
@@ -71,7 +70,9 @@ def _needs(release: Release, workload: Resource, evidence: _Evidence, waits_firs
     address = (
         Address(service.id, port, owner.written_namespace, owner if is_service else None) if port else None
     )
-    patient = patient or not workload.runs_once or (waits_first and strength == _DATA_STORE)
+    # A policy gives no port to a Service that may never answer, such as that of a database's replicas.
+    is_left_alone = strength == _DATA_STORE and (waits_first or not (is_service or service.ports))
+    patient = patient or not workload.runs_once or is_left_alone
     need = Need(
         workload, owner, "exists", cause, reason, path, None, address, "", patient, strength == _PROBED
     )
@@ -103,22 +104,24 @@ def _offers(service: Service, port: int) -> bool:
 def _named(
     release: Release, services: Services, workload: Resource, store_ports: list[int]
 ) -> Iterator[_Evidence]:
-    assert workload.pod
-    runs = " ".join(
-        f"{item.image} {' '.join(item.words)}" for item in workload.pod.containers if not item.init
-    )
     for path, where, content in _texts(release, workload):
         for mention in services.mentioned(content, workload.namespace):
-            port = _data_store_port(mention, store_ports)
+            port = data_store_port(mention, store_ports)
             # A Job that makes a data store's certificate names it as a host too, and must run before it.
-            if port and (mention.port or not _MAKES_CERTIFICATES.search(f"{workload.name} {runs}")):
+            if port and (mention.port or not makes_certificates(workload)):
                 reason = f"{where} names {mention.service.id}, a data store on port {port}"
                 yield _Evidence(mention.service, port, _DATA_STORE, path, reason)
             elif mention.port or mention.scheme or _NAMES_A_HOST.search(mention.before):
                 yield _Evidence(mention.service, None, _NAMED, path, f"{where} names {mention.service.id}")
 
 
-def _data_store_port(mention: Mention, store_ports: list[int]) -> int | None:
+def makes_certificates(workload: Resource) -> bool:
+    assert workload.pod
+    runs = (f"{item.image} {' '.join(item.words)}" for item in workload.pod.containers if not item.init)
+    return bool(_MAKES_CERTIFICATES.search(" ".join([workload.name, *runs])))
+
+
+def data_store_port(mention: Mention, store_ports: list[int]) -> int | None:
     if port := mention.implied_port:
         return port if port in store_ports and _offers(mention.service, port) else None
     if mention.scheme or _NAMES_A_HOST.search(mention.before):
@@ -127,10 +130,10 @@ def _data_store_port(mention: Mention, store_ports: list[int]) -> int | None:
 
 
 def _texts(release: Release, workload: Resource) -> Iterator[tuple[Path, str, str]]:
-    """Commands, variables and ConfigMaps. Secrets are never read, so that no value of one can leak."""
+    """Commands, variables and ConfigMaps. No need rests on a Secret, so that no message can leak one."""
     assert workload.pod
     for container in workload.pod.containers:
-        environment = _environment(release, workload, container)
+        environment = environment_of(release, workload, container)
         yield container.path, dotted(container.path), commands.expand(" ".join(container.words), environment)
         lines = "\n".join(f"{name}={value}" for name, value in environment.items())
         yield (*container.path, "env"), dotted((*container.path, "env")), lines
@@ -156,10 +159,10 @@ def _readings(release: Release, workload: Resource) -> Iterator[tuple[Container,
     }
     for container in workload.pod.containers:
         if container.init or workload.runs_once:
-            yield container, commands.read(container, _environment(release, workload, container), files)
+            yield container, commands.read(container, environment_of(release, workload, container), files)
 
 
-def _environment(release: Release, workload: Resource, container: Container) -> dict[str, str]:
+def environment_of(release: Release, workload: Resource, container: Container) -> dict[str, str]:
     def entries(name: str) -> dict[str, str]:
         config = release.named("ConfigMap", name, workload) if name else None
         return text_map(config.data, "data") if config else {}

@@ -1,27 +1,22 @@
 """Reads what a container runs, far enough to tell a probe from a mention. Nothing is executed."""
 
 import re
-from collections.abc import Iterator, Mapping
-from itertools import pairwise
+from collections.abc import Mapping
+from functools import lru_cache
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from postrender.kube.fields import sequence
 from postrender.kube.pods import Container
 
 _VARIABLE = re.compile(r"\$(?:\((\w+)\)|\{(\w+)(?::?-[^}]*)?\}|(\w+))")
-_TOKEN = re.compile(
-    r"""#[^\n]*|&&|\|\||\$\(|[;|&\n()`]|(?:"[^"]*"|'[^']*'|\\.|\$\{[^}]*\}|[^\s;|&()`"'\\])+"""
-)
-_SEPARATORS = frozenset({"&&", "||", "$(", ";", "|", "&", "\n", "(", ")", "`"})
 _SHELLS = frozenset({"sh", "bash", "ash", "dash", "zsh"})
-_KEYWORDS = frozenset(
-    {"if", "elif", "then", "else", "fi", "until", "while", "do", "done", "!", "{", "}", "exec"}
-)
 _CONNECTING = frozenset({"curl", "wget", "nc", "ncat", "netcat", "pg_isready", "grpc_health_probe"})
 _WAITING = frozenset({"wait-for", "wait-for-it", "wait-for-port", "wait4x", "dockerize"})
-_IDLE = frozenset(
-    {"echo", "printf", "sleep", "exit", "set", "true", "break", "date", "grep", "test", "[", "for", "seq"}
-)
+_IDLE = frozenset({"echo", "printf", "sleep", "exit", "set", "true", "break", "date", "grep", "test", "seq"})
+_MAY_CONNECT = re.compile(rf"\b(?:{'|'.join(sorted(_CONNECTING | _WAITING))})\b|/dev/tcp/")
+_POLLS = re.compile(r"(?m)(?:^|[;&|({])\s*(?:until|while|for)\b")
+_SLEEPS = re.compile(r"\bsleep\b")
 _SENDS = re.compile(
     r"-[dFT]$|--(data|form|json|upload|post|body)|(-X|--request=?|--method=)?(POST|PUT|PATCH|DELETE)$"
 )
@@ -32,6 +27,8 @@ _DEV_TCP = re.compile(r"/dev/tcp/([^/\s]+)/(\d+)")
 _NUMBER = re.compile(r"(?:-p|--port=)?([0-9]{1,5})")
 # Variables that are defined by each other could otherwise grow without bound.
 _LONGEST_VALUE, _MOST_VARIABLES = 512, 500
+_MOST_PROBES = 50
+"""The script is played once for each."""
 
 
 class Probe(NamedTuple):
@@ -43,8 +40,12 @@ class Probe(NamedTuple):
     patient: bool
     """It tries again after a refused connection."""
     tolerant: bool
-    """Its script goes on if it fails."""
+    """Its script succeeds even if it fails."""
     sends: bool
+    endless: bool = False
+    """It never gives up."""
+    persists: bool = False
+    """Once it is connected, it tries again after a failure."""
 
 
 class Reading(NamedTuple):
@@ -79,17 +80,35 @@ def read(container: Container, environment: Mapping[str, str], files: Mapping[st
     shell = next((index for index, word in enumerate(words) if _program(word) in _SHELLS), None)
     if not scripts and shell is not None:
         scripts = [word for word in words[shell + 1 :] if not word.startswith("-")][:1]
-    commands = [command for script in scripts for command in _simple_commands(script)] or [(words, False)]
-    loops = any(words[:1] in (["until"], ["while"], ["for"]) for words, _ in commands)
-    probes, other_work = [], False
-    for command, followed_by_or in commands:
-        if probe := _probe(command, loops, followed_by_or):
-            probes.append(probe)
+    if not scripts:
+        probe = _probe(words)
+        return Reading([probe] if probe else [], bool(probe and not probe.sends), False)
+    flags = takewhile(lambda word: word.startswith("-"), words[shell + 1 :] if shell is not None else ())
+    return _read_script("\n".join(scripts), any(re.fullmatch(r"-[a-z]*e[a-z]*", flag) for flag in flags))
+
+
+@lru_cache(maxsize=1024)
+def _read_script(source: str, errexit: bool) -> Reading:
+    polls = bool(_POLLS.search(source) and _SLEEPS.search(source))
+    if not _MAY_CONNECT.search(source):
+        return Reading([], False, polls)
+    from postrender.needs.shell import Script, words_of
+
+    script = Script(source, errexit)
+    probes: list[Probe] = []
+    other_work = False
+    for command in script.commands:
+        words = words_of(command)
+        if len(probes) < _MOST_PROBES and (probe := _probe(words)):
+            try:
+                fate = script.fate(command)
+            except RecursionError:
+                return Reading([], False, polls)
+            patient = probe.patient or fate.retried
+            probes.append(probe._replace(patient=patient, tolerant=fate.forgiven, endless=fate.endless))
         else:
-            rest = [word for word in command if word not in _KEYWORDS]
-            other_work |= bool(rest) and rest[0] not in _IDLE and "=" not in rest[0] and not rest[0].isdigit()
-    only_probes = bool(probes) and not other_work and not any(probe.sends for probe in probes)
-    return Reading(probes, only_probes, loops and any("sleep" in command[:2] for command, _ in commands))
+            other_work |= bool(words) and words[0] not in _IDLE
+    return Reading(probes, bool(probes) and not other_work and not any(p.sends for p in probes), polls)
 
 
 def _program_file(word: str) -> str:
@@ -100,38 +119,26 @@ def _program(word: str) -> str:
     return word.rpartition("/")[2].removesuffix(".sh")
 
 
-def _simple_commands(script: str) -> Iterator[tuple[list[str], bool]]:
-    """Each with whether `|| true`, or the like, forgives its failure."""
-    tokens = [token for token in _TOKEN.findall(script.replace("\\\n", " ")) if token[0] != "#"]
-    words: list[str] = []
-    for index, token in enumerate([*tokens, ";"]):
-        if token not in _SEPARATORS:
-            words.append(token.replace('"', "").replace("'", ""))
-        elif words:
-            yield words, token == "||" and tokens[index + 1 : index + 2] in (["true"], [":"], ["echo"])
-            words = []
-
-
-def _probe(command: list[str], loops: bool, forgiven: bool) -> Probe | None:
-    head = [word for word in command[:3] if word in _KEYWORDS]
-    awaits_failure = head[-2:] == ["until", "!"] or head[-1:] == ["while"]
-    tolerant = forgiven or awaits_failure or (not loops and "!" not in head and "if" in head)
+def _probe(command: list[str]) -> Probe | None:
     if socket := _DEV_TCP.search(" ".join(command)):
-        return Probe([socket[1]], [int(socket[2][:5])], loops, tolerant, False)
-    rest = [word for word in command if word not in _KEYWORDS]
+        return Probe([socket[1]], [int(socket[2][:5])], False, False, False)
+    rest = command[1:] if command[:1] == ["exec"] else command
     if rest[:1] == ["timeout"]:
         rest = rest[2:]
     if not rest or (program := _program(rest[0])) not in _CONNECTING | _WAITING:
         return None
     arguments = [word for before, word in pairwise(rest) if before not in _TAKES_TEXT]
-    retries = "--retry-connrefused" in rest or "--retry-all-errors" in rest
-    retries &= program == "wget" or any(word.partition("=")[0] == "--retry" for word in rest)
+    persists = any(word.partition("=")[0] == "--retry" for word in rest)
+    retries = (persists or program == "wget") and bool(
+        {"--retry-connrefused", "--retry-all-errors"} & {*rest}
+    )
     return Probe(
         [word.partition("=")[2] if word.startswith("-") else word for word in arguments],
         [int(found[1]) for word in reversed(arguments) if (found := _NUMBER.fullmatch(word))],
-        loops or retries or program in _WAITING,
-        tolerant,
+        retries or program in _WAITING,
+        False,
         any(_SENDS.match(word) for word in rest[1:]) or (program[0] == "n" and not _only_scans(rest)),
+        persists=persists,
     )
 
 

@@ -32,6 +32,7 @@ class Graph:
         self.policy = policy
         self.products = Products(release, policy)
         self.operators = Operators(release, policy)
+        self.services = Services(release, self.products)
         self.ca_suppliers = ca_suppliers(release, self.products)
         self.rules: dict[int, list[Part]] = {resource.key: policy.rules_for(resource) for resource in release}
         self.needs: list[Need] = []
@@ -56,8 +57,8 @@ class Graph:
 
     def _edges(self) -> Iterator[Edge]:
         release, policy, products = self.release, self.policy, self.products
-        services = Services(release, products)
-        yield from pod_needs(release, products)
+        services = self.services
+        yield from pod_needs(release, policy, products)
         yield from storage_needs(release)
         yield from namespace_needs(release)
         yield from custom_resource_needs(release, policy, products, self.operators)

@@ -14,7 +14,7 @@ class Cause(Enum):
     RBAC = "a binding or role of that ServiceAccount"
     CONFIG = "a ConfigMap or Secret that a pod reads"
     CLAIM = "a pod's PersistentVolumeClaim"
-    CLASS = "a PriorityClass, RuntimeClass or StorageClass"
+    CLASS = "a PriorityClass, RuntimeClass or StorageClass, or a custom resource of that sort"
     NETWORK_POLICY = "a NetworkPolicy that selects a hook's pods"
     NAMESPACE = "an object's Namespace"
     CRD = "a custom resource's CRD"

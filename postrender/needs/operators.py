@@ -1,10 +1,11 @@
 """What an object needs of its Namespace, its CRD, its operator, and the objects that it names."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from postrender.kube.fields import Data, dotted, sequence, text, texts
+from postrender.kube.fields import Data, dotted, mappings, sequence, text, texts
 from postrender.kube.release import Release
 from postrender.kube.resource import ObjectId, Resource
 from postrender.needs.model import Cause, Edge, Need, Until
@@ -13,6 +14,9 @@ from postrender.policy import Policy
 from postrender.policy.matching import any_fits
 
 WRITE = {"update", "patch"}
+_SCOPE_VARIABLE = re.compile(r"\w*(?:WATCH|SCOPE)\w*_NAMESPACES?")
+_SCOPE_FLAG = re.compile(r"--(?:watch(?:ed)?-)?namespaces?[= ](\S+)")
+_NAMESPACE = re.compile(r"[a-z0-9][a-z0-9-]*")
 
 
 def allows(rule: Data, group: str, plural: str, verbs: set[str]) -> bool:
@@ -45,12 +49,21 @@ class Operators:
         described = self._policy.describe(resource.group, resource.kind)
         return bool(described.get("finalizer") or sequence(resource.data, "metadata", "finalizers"))
 
-    def may_finalize(self, resource: Resource, operator: Resource) -> bool:
-        """Where no policy says, an operator with the express right to write an object may finalize it."""
-        if "finalizer" in self._policy.describe(resource.group, resource.kind):
-            return self.finalizes(resource)
-        is_named = operator in self._by_group.get(resource.group, [])
-        return self.finalizes(resource) or (is_named and self._may(operator, *resource.id[:2], WRITE))
+    def namespaces(self, operator: Resource, group: str, kind: str) -> list[str] | None:
+        """Where it serves the kind, by its settings and its bindings; None for the whole cluster."""
+        release, api = self._release, self._release.catalog.api(group, kind)
+        bindings = [
+            binding
+            for binding, role in release.grants(operator)
+            if not role
+            or "aggregationRule" in role.data
+            or any(allows(rule, group, api.plural, {"watch"}) for rule in mappings(role.data, "rules"))
+        ]
+        is_wide = any(binding.kind == "ClusterRoleBinding" for binding in bindings)
+        if is_wide or (not bindings and release.reaches_cluster_scope):
+            return (api.namespaced and _watched(operator)) or None
+        bound = sorted({binding.namespace for binding in bindings}) or [operator.namespace]
+        return bound if api.namespaced else []
 
     def _by_image(self, images: list[str]) -> list[Resource]:
         return [
@@ -67,8 +80,10 @@ class Operators:
             candidates = candidates or [w for w in self._by_group.get("*", []) if w.chart == crd.chart]
         watchers = [server for server in candidates if self._may(server, group, kind, {"watch"})]
         reporters = [server for server in watchers if self._reports_status(server, group, kind)]
-        if reporters or not crd:
-            # Without the CRD, whoever edits such objects is more often their user than their operator.
+        if not crd:
+            # Whoever edits such objects is more often their user, and surely so on an image of its own.
+            return [] if images_differ else reporters
+        if reporters:
             return reporters
         writers = [server for server in watchers if self._may(server, group, kind, WRITE)]
         return writers or ([] if images_differ else watchers)
@@ -93,6 +108,21 @@ class Operators:
             }:
                 found[group].append(server)
         return found
+
+
+def _watched(operator: Resource) -> list[str]:
+    """The namespaces to which a variable or flag of the usual names confines an operator."""
+    assert operator.pod
+    values = []
+    for container in operator.pod.containers:
+        values += _SCOPE_FLAG.findall(" ".join(container.words))
+        for variable in mappings(container.data, "env"):
+            if _SCOPE_VARIABLE.fullmatch(text(variable, "name")):
+                values.append("$" if "valueFrom" in variable else text(variable, "value"))
+    names = (name.strip() for value in values for name in value.split(","))
+    return sorted(
+        {operator.namespace if "$" in n else n for n in names if "$" in n or _NAMESPACE.fullmatch(n)}
+    )
 
 
 def namespace_needs(release: Release) -> Iterator[Need]:

@@ -19,10 +19,10 @@ class Product(NamedTuple):
 
 def named_objects(release: Release, resource: Resource, entry: Data) -> Iterator[tuple[ObjectId, Path]]:
     """The objects that an item of `needs` or `creates` stands for."""
-    kind = expand_one(entry["kind"], resource)
-    group = expand_one(entry["group"], resource) if "group" in entry else None
-    namespace = expand_one(entry.get("namespace", ""), resource) or resource.namespace
     for name, path in expand(entry["name"], resource):
+        kind = expand_one(entry["kind"], resource, path)
+        group = expand_one(entry["group"], resource, path) if "group" in entry else None
+        namespace = expand_one(entry.get("namespace", ""), resource, path) or resource.namespace
         yield release.identify(kind, namespace, name, group), path
 
 

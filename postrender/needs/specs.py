@@ -25,7 +25,7 @@ def spec_mentions(release: Release, policy: Policy, products: Products, services
         described = policy.describe(resource.group, resource.kind)
         if described and "ready" not in described:
             continue
-        for path, value in _strings(resource.data.get("spec"), ("spec",)):
+        for path, value in strings(resource.data.get("spec"), ("spec",)):
             reason = f"{dotted(path)} names it"
             mention = Need(resource, resource, "exists", Cause.MENTION, reason, path)
             for other in _servers(release, services, resource, value):
@@ -50,12 +50,12 @@ def spec_mentions(release: Release, policy: Policy, products: Products, services
                 )
 
 
-def _strings(value: Any, at: Path) -> Iterator[tuple[Path, str]]:
+def strings(value: Any, at: Path) -> Iterator[tuple[Path, str]]:
     if isinstance(value, str):
         yield at, value
     elif isinstance(value, dict | list):
         for step, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _strings(item, (*at, step))
+            yield from strings(item, (*at, step))
 
 
 def _servers(release: Release, services: Services, resource: Resource, value: str) -> Iterator[Resource]:

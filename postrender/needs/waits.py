@@ -1,7 +1,8 @@
 """What a container can observe to know that a need is met, written as that container's arguments."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from postrender.kube.fields import texts
@@ -12,9 +13,12 @@ from postrender.needs.graph import Graph
 from postrender.needs.model import Address, Cause, Need, Remote
 
 NAMESPACE_VARIABLE = "POSTRENDER_NAMESPACE"
+EVERY_NAMESPACE = "*"
 _OWN_NAMESPACE = f"$({NAMESPACE_VARIABLE})"
 _CONDITIONS = {"Deployment": "Available", "Pod": "Ready", "APIService": "Available", CRD: "Established"}
 _KUBELET_EXPANDS = re.compile(r"\$\$|\$\([A-Z0-9_]+\)")
+_BATCHED = frozenset({"keep", "delete", "gone"})
+_BATCH = 200
 
 
 class Wait(NamedTuple):
@@ -27,6 +31,12 @@ class Wait(NamedTuple):
     address: Address | None = None
     relative: bool = False
     """The subject holds no namespace, and so is right only for a pod in the release namespace."""
+    is_guess: bool = False
+    """When time runs out, the container succeeds all the same."""
+
+    @property
+    def is_in_a_namespace(self) -> bool:
+        return "/namespaces/" in self.subject
 
 
 class Unobservable(Exception):
@@ -74,7 +84,7 @@ def tcp_wait(graph: Graph, address: Address) -> Wait:
 def api_wait(
     graph: Graph, verb: str, target: ObjectId, version: str = "", written_namespace: str = ""
 ) -> Wait:
-    """With no name in `target`, the subject is the kind's collection across all namespaces."""
+    """With no name in `target`, the subject is the kind's collection in its namespace."""
     api = graph.release.catalog.api(target.group, target.kind)
     if not (version := version or api.version) or (not target.group and GROUP_OF.get(target.kind) != ""):
         raise Unobservable(
@@ -84,7 +94,7 @@ def api_wait(
         f"/apis/{_escaped(target.group)}/{_escaped(version)}" if target.group else f"/api/{_escaped(version)}"
     )
     relative = False
-    if api.namespaced and target.name:
+    if api.namespaced and target.namespace != EVERY_NAMESPACE:
         namespace = _namespace(graph, written_namespace, target)
         path += f"/namespaces/{_escaped(namespace) or _OWN_NAMESPACE}"
         relative = not namespace
@@ -92,12 +102,29 @@ def api_wait(
     return Wait(verb, path, target, None, relative)
 
 
+def arguments_of(waits: Sequence[Wait]) -> Iterator[str]:
+    """A verb and a subject for each wait. Neighbours that act on one collection share both."""
+    for (verb, start), group in groupby(waits, lambda wait: (wait.verb, wait.subject.rpartition("/")[0])):
+        subjects = [wait.subject for wait in group]
+        if verb in _BATCHED:
+            names = [subject.rpartition("/")[2] for subject in subjects]
+            subjects = [f"{start}/{','.join(names[at : at + _BATCH])}" for at in range(0, len(names), _BATCH)]
+        for subject in subjects:
+            yield from (verb, subject)
+
+
 def waits_in(resource: Resource) -> set[tuple[str, str]]:
     """The verb and subject of each wait that postrender gave a pod."""
     if not resource.pod or not resource.pod.waiter:
         return set()
     words = texts(resource.pod.waiter.data, "args")
-    return set(zip(words[1::2], words[2::2], strict=False))
+    found = set()
+    for verb, subject in zip(words[1::2], words[2::2], strict=False):
+        start, slash, names = subject.rpartition("/")
+        found |= {
+            (verb, start + slash + name) for name in (names.split(",") if verb in _BATCHED else [names])
+        }
+    return found
 
 
 def gates_of(release: Release) -> list[tuple[Resource, set[tuple[str, str]]]]:

@@ -14,7 +14,8 @@ from postrender.findings import Finding
 from postrender.kube.annotations import ARGO_HOOK
 from postrender.kube.resource import Resource
 from postrender.needs.graph import Graph
-from postrender.needs.model import Need
+from postrender.needs.model import Cause, Need
+from postrender.needs.unseen import Unseen
 from postrender.plan.model import Declined, Situation, Touch, annotate, declined
 from postrender.plan.solver import Constraint, Firmness
 
@@ -95,6 +96,8 @@ def _convert(situation: Situation, phase: str, seeds: dict[Resource, Need]) -> C
             follows = phase == "PostSync" or other.core_kind == "PersistentVolumeClaim"
             if follows and sync_phases(other) == [phase]:
                 reasons.setdefault(other, f"{hook} {need}")
+    if phase == "PreSync":
+        _keep_upgrade_hooks_ahead(situation.graph, list(reasons))
     touches = []
     for hook in sorted(reasons, key=sync_order):
         situation.require_editable(hook)
@@ -103,6 +106,21 @@ def _convert(situation: Situation, phase: str, seeds: dict[Resource, Need]) -> C
         kept = [name for name in hook.annotation_items(ARGO_HOOK) if name != phase]
         touches.append(annotate(hook, ARGO_HOOK, ",".join(["Sync", *kept]), reasons[hook]))
     return Conversion(phase, min(seeds, key=sync_order), [touch.resource for touch in touches], touches)
+
+
+def _keep_upgrade_hooks_ahead(graph: Graph, hooks: list[Resource]) -> None:
+    """Such a hook prepares a workload for its change, and as a Sync hook it would come after that."""
+    likely = [need for hook in hooks if hook.pod for need in Unseen(graph).of(hook)]
+    ahead = _needed_by(graph, hooks, likely)
+    for need in (*graph.needs, *graph.mentions, *likely):
+        hook, other = need.dependent, need.prerequisite
+        is_for_upgrades = "pre-upgrade" in hook.helm_events and "pre-install" not in hook.helm_events
+        talks = need.cause in (Cause.ADDRESS, Cause.MENTION) and (other.is_server or other.is_custom)
+        if is_for_upgrades and talks and hook in hooks and other.key in ahead and not other.is_any_hook:
+            raise Declined(
+                f"{hook} is for upgrades only, and would run after {other} has changed; "
+                "switch it off for the first sync"
+            )
 
 
 def constraints_of(graph: Graph, conversion: Conversion, held: dict[int, int]) -> Iterator[Constraint]:
@@ -118,22 +136,28 @@ def constraints_of(graph: Graph, conversion: Conversion, held: dict[int, int]) -
         yield constraint(earlier, later, int(earlier.wave < later.wave), f"it stays ahead of {later}")
     if conversion.phase != "PreSync":
         return
-    needed = _needed_by(graph, chain)
+    unseen = Unseen(graph)
+    likely = [n for hook in chain if hook.pod for n in unseen.of(hook) if "Sync" in phases_of(n.prerequisite)]
+    for need in likely:
+        reason = f"{need.dependent} moves, and may need it ({need.reason})"
+        yield constraint(need.prerequisite, need.dependent, int(need.until == "ready"), reason)
+    needed = _needed_by(graph, [*chain, *unseen.network_agents], likely)
     floor = max((held[key] for key in needed if key in held), default=None)
     for other in graph.release:
         # Sharing the last wave with a hook would also make Argo CD wait for what may never be healthy.
-        follows = other.pod or other.is_custom or stalls(graph, other)
+        is_support = other.is_custom and graph.policy.describe(*other.id[:2]).get("supportsPods")
+        follows = other.pod or (other.is_custom and not is_support) or stalls(graph, other)
         is_later_work = follows and other.key in held and other.key not in needed
         if is_later_work and (floor is None or held[other.key] >= floor):
             yield constraint(chain[-1], other, 1, f"it ran before {other}, as a PreSync hook")
 
 
-def _needed_by(graph: Graph, hooks: list[Resource]) -> set[int]:
+def _needed_by(graph: Graph, hooks: list[Resource], likely: list[Need]) -> set[int]:
     """With a database go the data stores that it names, and the other workloads of its subchart."""
     own_charts = {hook.chart for hook in hooks}
     charts: dict[str, int] = {}
     edges = defaultdict(list)
-    for need in graph.needs:
+    for need in (*graph.needs, *likely):
         if argocd.is_in_force(need, "Sync"):
             edges[need.dependent.key].append(need.prerequisite.key)
     for mention in graph.mentions:

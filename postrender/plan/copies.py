@@ -9,13 +9,16 @@ from postrender.kube.fields import Data, mapping, mappings, text
 from postrender.kube.kinds import BINDINGS
 from postrender.kube.resource import Resource
 from postrender.needs.model import Cause, Need
+from postrender.needs.unseen import Unseen
 from postrender.plan.added.names import generated_name, manifest
 from postrender.plan.model import Addition, Declined, Fix, Outcomes, Situation, Touch, declined
+from postrender.plan.sweeping import sweep
 from postrender.stream import Edit
 
 _COPIED = frozenset({Cause.ACCOUNT, Cause.RBAC, Cause.CONFIG})
 _IGNORED = frozenset({Cause.NAMESPACE, Cause.WEBHOOK})
 _CONTENT = ("type", "data", "stringData", "binaryData", "rules", "automountServiceAccountToken")
+_APPLY_OPTIONS = ("ServerSideApply=true", "Replace=true")
 _FROM_ARGO = dict.fromkeys(argocd.SYNC_PHASES, "pre-install") | {
     "PreDelete": "pre-delete",
     "PostDelete": "post-delete",
@@ -24,10 +27,11 @@ _FROM_ARGO = dict.fromkeys(argocd.SYNC_PHASES, "pre-install") | {
 
 def copy_for_hooks(situation: Situation) -> Outcomes:
     users: dict[Resource, list[Resource]] = {}
+    unseen = Unseen(situation.graph)
     for job in situation.release.workloads:
         if job.runs_once and situation.target.is_hook(job) and situation.may_edit(job) and not job.role:
             try:
-                for original in _originals(situation, job):
+                for original in _originals(situation, job, unseen):
                     users.setdefault(original, []).append(job)
             except Declined as why:
                 yield declined(job, "gets no hook copies", why)
@@ -45,7 +49,14 @@ def copy_for_hooks(situation: Situation) -> Outcomes:
             )
             for original, jobs in users.items()
         ]
-        yield Fix(next(iter(users.values()))[0], touches, additions)
+        first = next(iter(users.values()))[0]
+        try:
+            additions += sweep(
+                situation, [(copy.data, jobs) for copy, jobs in zip(additions, users.values(), strict=True)]
+            )
+        except Declined as why:
+            yield declined(first, "may leave its hook copies behind under Argo CD", why)
+        yield Fix(first, touches, additions)
 
 
 def _is_missing(situation: Situation, need: Need) -> bool:
@@ -61,7 +72,7 @@ def _is_missing(situation: Situation, need: Need) -> bool:
     )
 
 
-def _originals(situation: Situation, job: Resource) -> list[Resource]:
+def _originals(situation: Situation, job: Resource, unseen: Unseen) -> list[Resource]:
     needs = situation.graph.needs_of(job)
     missing = [need for need in needs if _is_missing(situation, need)]
     if not any(need.cause in _COPIED for need in missing):
@@ -70,6 +81,12 @@ def _originals(situation: Situation, job: Resource) -> list[Resource]:
         if need.cause not in _COPIED:
             raise Declined(
                 f"it also needs {need.prerequisite}, which cannot be copied; install that beforehand"
+            )
+    for need in unseen.evident_to(job):
+        if _is_missing(situation, need):
+            raise Declined(
+                f"it may also need {need.prerequisite} ({need.reason}), which cannot be copied; "
+                "install that beforehand"
             )
     originals = {need.prerequisite: None for need in missing}
     assert job.pod
@@ -139,6 +156,10 @@ def _copy(
         return names[found] if found and found in users and {*users[found]} & {*jobs} else name
 
     marks = _schedule(situation, jobs) | {a.FOR: str(original)}
+    # Without these, Argo CD cannot apply a large object.
+    options = [item for item in original.annotation_items(a.SYNC_OPTIONS) if item in _APPLY_OPTIONS]
+    if options and situation.target.argocd:
+        marks[a.SYNC_OPTIONS] = ",".join(options)
     copy = manifest(
         original.data["apiVersion"], original.kind, names[original], original.written_namespace, "copy", marks
     )

@@ -1,6 +1,6 @@
 """Gives a hook's ServiceAccount, RBAC and NetworkPolicy the events of the hook that uses them."""
 
-from postrender.deployers.helm import delete_policies
+from postrender.deployers.helm import delete_policies, ran_before
 from postrender.findings import Finding
 from postrender.kube.annotations import HELM_EVENTS, HOOK
 from postrender.kube.fields import mapping
@@ -28,7 +28,11 @@ def extend_events(situation: Situation) -> Outcomes:
         if not jobs or not all(map(_is_hook_job, [*users, *_isolated_by(situation, resource)])):
             continue
         wanted = {event for job in jobs for event in job.helm_events} - resource.helm_events
-        missing = [event for event in HELM_EVENTS if event in wanted]
+        if ran_before(resource, "test") and "hook-succeeded" not in delete_policies(resource):
+            # The test finds it there, and `helm test --logs` fails on a test hook that is no pod.
+            wanted -= {"test"}
+        if not (missing := [event for event in HELM_EVENTS if event in wanted]):
+            continue
         written = resource.annotations[HOOK].strip()
         reason = f"{jobs[0]} needs it, and also runs in {', '.join(missing)}"
         value = (", " if ", " in written else ",").join([written, *missing])

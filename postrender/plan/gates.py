@@ -12,7 +12,15 @@ from postrender.kube.webhooks import fail_closed_webhooks
 from postrender.needs.model import Cause, Need
 from postrender.needs.waits import Unobservable, Wait, api_wait, gates_of, kind_wait
 from postrender.needs.webhooks import address_of
-from postrender.plan.added.jobs import JobPlan, Schedule, helm_hook, job_objects, stand_in, sync_hook
+from postrender.plan.added.jobs import (
+    JobPlan,
+    Schedule,
+    helm_hook,
+    job_objects,
+    refuse_interception,
+    stand_in,
+    sync_hook,
+)
 from postrender.plan.model import Addition, Declined, Fix, Outcomes, Situation, declined
 from postrender.plan.reach import choose_wait
 
@@ -50,6 +58,10 @@ def gate_waves(situation: Situation) -> Outcomes:
 
 def close_with_gate(situation: Situation) -> Outcomes:
     """For the sake of the next release, which should find this one's kinds and webhooks working."""
+    settings, policy = situation.settings, situation.graph.policy
+    is_wanted = (
+        settings["closingGate"] if policy.states("closingGate") else policy.states("closingGateOnTimeout")
+    )
     awaited = {words for _, waits in gates_of(situation.release) for words in waits}
     offers: list[tuple[Resource, Wait]] = []
     try:
@@ -57,26 +69,36 @@ def close_with_gate(situation: Situation) -> Outcomes:
             if wait[:2] not in awaited:
                 awaited.add(wait[:2])
                 offers.append((owner, wait))
-        if offers:
-            anchor = min((owner for owner, _ in offers), key=lambda resource: resource.id)
-            settings, waits = situation.settings, [wait for _, wait in offers]
-            schedule = _closing_schedule(situation, {owner.chart for owner, _ in offers})
-            fails = settings["closingGateOnTimeout"] == "fail"
-            plan = JobPlan("gate", anchor, schedule, waits, settings["waitSeconds"], fails, "ready")
-            yield _fix(situation, plan, f"the next release may rely on {anchor} at once")
+        if not offers:
+            return
+        anchor = min((owner for owner, _ in offers), key=lambda resource: resource.id)
+        reason = f"the next release may rely on {anchor} at once"
+        if not is_wanted:
+            yield _no_gate(anchor, reason)
+            return
+        schedule = _closing_schedule(situation, {owner.chart for owner, _ in offers})
+        fails = settings["closingGateOnTimeout"] == "fail"
+        waits = [wait for _, wait in offers]
+        yield _fix(
+            situation,
+            JobPlan("gate", anchor, schedule, waits, settings["waitSeconds"], fails, "ready"),
+            reason,
+        )
     except (Declined, Unobservable) as why:
         subject = offers[0][0] if offers else situation.release.resources[0]
-        yield declined(
-            subject,
-            "the release does not end with a gate",
-            why,
-            "warning" if "--namespace" in str(why) else "note",
-        )
+        if is_wanted:
+            yield declined(subject, "the release does not end with a gate", why)
+        yield _no_gate(subject, "the next release may rely on this one at once")
+
+
+def _no_gate(subject: Resource, reason: str) -> Finding:
+    return Finding("no-gate", "note", subject, f"has no gate: {reason}")
 
 
 def _fix(situation: Situation, plan: JobPlan, reason: str) -> Fix:
-    notice = Finding("no-gate", "note", plan.anchor, f"has no gate: {reason}")
-    return Fix(plan.anchor, (), [Addition(data, reason) for data in job_objects(situation, plan)], notice)
+    objects = job_objects(situation, plan)
+    refuse_interception(situation, objects)
+    return Fix(plan.anchor, (), [Addition(data, reason) for data in objects], _no_gate(plan.anchor, reason))
 
 
 def _is_there_by(resource: Resource, wave: int) -> bool:

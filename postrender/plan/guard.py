@@ -1,9 +1,14 @@
 """The last line of defence: a fix after which a deployer's model sees a new error is taken back."""
 
+import zlib
+
 from postrender.findings import Finding
 from postrender.plan.model import Fix, Situation, declined
 
 _WHAT = "a fix is left out"
+_SECRET_BYTES = 1 << 20
+_SLIGHT = 32 << 10
+"""Zipped bytes. Less than this is lost in the error of the estimate."""
 
 
 def without_harm(
@@ -15,6 +20,10 @@ def without_harm(
         why = "it needs an added object, which patches cannot carry; pass --chart-out"
         refusals = [declined(fix.subject, _WHAT, why) for fix in fixes if fix.additions]
         fixes = [fix for fix in fixes if not fix.additions]
+    if situation.target.helm and (large := [fix for fix in fixes if _overfills(situation, fix)]):
+        why = "its added objects may take the release past the 1 MiB that Helm can store; split the release"
+        refusals += [declined(fix.subject, _WHAT, why) for fix in large]
+        fixes = [fix for fix in fixes if not any(fix is other for other in large)]
     while fixes:
         following = situation.after(fixes)
         harms = {} if trusted else _harms(situation, following)
@@ -30,6 +39,16 @@ def without_harm(
         refusals += [declined(fixes[index].subject, _WHAT, harm) for index, harm in blamed.items()]
         fixes = [fix for index, fix in enumerate(fixes) if index not in blamed]
     return situation, [], refusals
+
+
+def _overfills(situation: Situation, fix: Fix) -> bool:
+    """Helm stores the manifests, zipped and in base64, with the chart, which is taken to be as large."""
+    if not fix.additions:
+        return False
+    added = len(zlib.compress(repr([addition.data for addition in fix.additions]).encode(errors="replace")))
+    return (
+        added > _SLIGHT and (2 * len(zlib.compress(situation.limits.stream)) + added) * 4 / 3 > _SECRET_BYTES
+    )
 
 
 def _harms(before: Situation, after: Situation) -> dict[int, str]:

@@ -21,6 +21,8 @@ class Limits(NamedTuple):
     edit_hooks: bool = True
     without: frozenset[str] = frozenset()
     secrets: frozenset[str] = frozenset()
+    stream: bytes = b""
+    """The input, by whose size that of the stored release is judged."""
 
 
 class Touch(NamedTuple):

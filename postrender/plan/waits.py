@@ -6,13 +6,13 @@ from postrender.deployers import argocd, helm
 from postrender.deployers.base import Timing
 from postrender.findings import Finding
 from postrender.kube import annotations as a
-from postrender.kube.fields import Data, mappings, number, sequence, text
+from postrender.kube.fields import Data, mappings, sequence, text
 from postrender.kube.resource import Resource
 from postrender.needs.mesh import mesh_marker
 from postrender.needs.model import Cause, Need, Remote
 from postrender.needs.waits import Unobservable, Wait, remote_wait
 from postrender.plan.added.access import Account, access
-from postrender.plan.added.container import container, token_volume, uses_api
+from postrender.plan.added.container import as_guest, container, token_volume, uses_api
 from postrender.plan.added.jobs import home
 from postrender.plan.added.names import generated_name
 from postrender.plan.backoff import seconds_per_attempt
@@ -50,6 +50,7 @@ def _wants_wait(situation: Situation, need: Need, unawaited: set[tuple[int, int]
         return not need.patient
     if (
         need.cause is not Cause.ADDRESS
+        or not need.address
         or not situation.target.is_hook(job)
         or job.helm_events & _NEVER_INFERRED
     ):
@@ -74,17 +75,20 @@ def _inject(situation: Situation, workload: Resource, needs: list[Need], remotes
             and need.address.resource is need.prerequisite
             and graph.release.backends(need.prerequisite)
         ):
-            wait = choose_wait(graph, need, workload)
-            reasons.setdefault(wait[:2], (wait, f"it {need}"))
+            wait = choose_wait(graph, need, workload)._replace(is_guess=need.cause is Cause.ADDRESS)
+            if wait[:2] not in reasons or (reasons[wait[:2]][0].is_guess and not wait.is_guess):
+                reasons[wait[:2]] = wait, f"it {need}"
     for remote in remotes:
         if (wait := remote_wait(graph, remote))[:2] not in reasons:
             if why := obstacle(graph, wait, workload):
                 raise Declined(why)
             reasons[wait[:2]] = wait, f"it needs {remote.subject} ({remote.reason})"
-    waits = [wait for wait, _ in reasons.values()]
+    waits = sorted((wait for wait, _ in reasons.values()), key=lambda wait: wait.is_guess)
+    if "secretCopies" in situation.limits.without and situation.secrets.are_in([w.subject for w in waits]):
+        raise Declined("the address is also a Secret's value, and would end up in a stored file")
     reason = "; ".join(reason for _, reason in reasons.values())
-    has_user = bool(number(pod.spec, "securityContext", "runAsUser"))
-    waiter = container(settings, waits, seconds_per_attempt(situation, workload), has_user=has_user)
+    seconds = seconds_per_attempt(situation, workload, all(wait.is_guess for wait in waits))
+    waiter = as_guest(container(settings, waits, seconds), pod, graph.policy)
     edits = [Edit("insert", (*pod.path, "initContainers", 0), waiter)]
     present = [text(secret, "name") for secret in mappings(pod.spec, "imagePullSecrets")]
     missing = [name for name in settings["imagePullSecrets"] if name not in present]

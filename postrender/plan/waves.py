@@ -5,13 +5,14 @@ from collections.abc import Hashable, Iterator
 
 from postrender.deployers import argocd
 from postrender.deployers.argocd import HOISTED, SYNC_PHASES, is_hook, phases_of
-from postrender.deployers.argocd_hazards import lacks_dry_run_option
+from postrender.deployers.argocd_hazards import is_awaited, lacks_dry_run_option, last_unawaited_wave
 from postrender.deployers.base import STOPS_A_POD, Timing
 from postrender.findings import Finding
 from postrender.kube.annotations import HOOK_WEIGHT, SKIP_DRY_RUN, SYNC_OPTIONS, SYNC_WAVE
 from postrender.kube.resource import Resource
 from postrender.needs.ingress import awaits_traffic
 from postrender.needs.model import Cause, Need
+from postrender.needs.unseen import Unseen
 from postrender.plan import conversions
 from postrender.plan.companions import Companions, lacks_a_need
 from postrender.plan.conversions import Conversion
@@ -35,10 +36,11 @@ def order_waves(situation: Situation) -> Outcomes:
     found = list(conversions.conversions(situation))
     yield from (item for item in found if isinstance(item, Finding))
     planned = [item for item in found if isinstance(item, Conversion)]
+    last = last_unawaited_wave(situation.release)
     while True:
         touches = [touch for conversion in planned for touch in conversion.touches]
         problem = _Problem(
-            situation.after([Fix(planned[0].seed, touches)]) if planned else situation, planned
+            situation.after([Fix(planned[0].seed, touches)]) if planned else situation, planned, last
         )
         solution = problem.solve()
         failed = next((item for item in planned if item.phase in solution.given_up), None)
@@ -66,7 +68,7 @@ def order_waves(situation: Situation) -> Outcomes:
 class _Problem:
     """Nodes are the keys of the objects; negative nodes stand for a place between them."""
 
-    def __init__(self, situation: Situation, planned: list[Conversion]) -> None:
+    def __init__(self, situation: Situation, planned: list[Conversion], last_unawaited: int | None) -> None:
         self._situation, self._graph, self._planned = situation, situation.graph, planned
         self.converted = {hook.key: conversion.phase for conversion in planned for hook in conversion.hooks}
         self.refusals: list[Finding] = []
@@ -75,15 +77,32 @@ class _Problem:
         }
         top = max([0, *(r.wave for r in self._members["Sync"] if r.key not in self.converted)])
         self._start = {r.key: top if r.key in self.converted else r.wave for r in situation.release}
+        self._awaited = {r.key for r in situation.release if is_awaited(r, last_unawaited)}
+        self._demanded = {
+            need.prerequisite.key
+            for need in self._graph.needs
+            if need.cause is Cause.DECLARED or need.dependent.key in self.converted
+        }
 
     def solve(self) -> Solution:
+        """Argo CD waits for what moves, and an object that may be Degraded then needs more."""
+        custom = self._graph.release.custom
+        strict = {r.key for r in custom if argocd.health_of(self._graph, r) == "strict"}
+        while True:
+            solution = self._solve()
+            if not (moved := (strict - self._awaited) & solution.reasons.keys()):
+                return solution
+            self._awaited |= moved
+
+    def _solve(self) -> Solution:
+        self.refusals = []
         constraints = list(self._needs())
         for conversion in self._planned:
             held = {r.key: r.wave for r in self._members["Sync"] if self._is_held(r)}
             constraints += conversions.constraints_of(self._graph, conversion, held)
         if all(item.firmness in (Firmness.FIXED, Firmness.PREFERENCE) for item in constraints):
             return Solution(self._start, {}, {}, constraints)
-        constraints += self._authored_order()
+        constraints += [*self._authored_order(), *self._unseen()]
         pinned = {resource.key for resource in self._situation.release if self._is_pinned(resource)}
         given_up: dict[Hashable, Conflict] = {}
         while True:
@@ -109,6 +128,7 @@ class _Problem:
             or self._graph.ruling(resource, "syncWave")
             or (resource.pod and argocd.why_it_may_hang(resource))
             or awaits_traffic(self._graph, resource)
+            or (argocd.health_of(self._graph, resource) == "unsteady" and resource.key not in self._demanded)
             or (is_synced_pod and lacks_a_need(self._graph, resource, STOPS_A_POD))
         )
 
@@ -138,6 +158,25 @@ class _Problem:
                     yield Constraint(previous, border, 1, "")
                 previous = border
 
+    def _unseen(self) -> Iterator[Constraint]:
+        """What was there in time for a pod or an operator's resource still is."""
+        unseen, synced = Unseen(self._graph), self._members["Sync"]
+        pairs = [
+            (need.prerequisite, workload, need.reason)
+            for workload in synced
+            if workload.pod
+            for need in unseen.settings_of(workload)
+        ]
+        on_host = {r.key for r in synced if r.pod and r.pod.spec.get("hostNetwork") is True}
+        for agent in unseen.network_agents:
+            awaited = (
+                r for r in synced if r.pod or (r.is_custom and argocd.health_of(self._graph, r) != "none")
+            )
+            pairs += [(agent, r, "it gives pods their network") for r in awaited if r.key not in on_host]
+        for first, second, why in pairs:
+            if "Sync" in phases_of(first) and self._start[first.key] <= self._start[second.key]:
+                yield Constraint(first.key, second.key, 0, f"{second} moves, and may need it ({why})")
+
     def _needs(self) -> Iterator[Constraint]:
         by_dependent: dict[int, list[Constraint]] = defaultdict(list)
         refused: set[int] = set()
@@ -158,7 +197,7 @@ class _Problem:
             yield from (item for item in constraints if not is_left or item.firmness is not Firmness.NEED)
 
     def _gap(self, need: Need, phase: str) -> int | None:
-        gap = argocd.wave_gap(self._graph, need, phase)
+        gap = argocd.wave_gap(self._graph, need, phase, need.dependent.key in self._awaited)
         other = need.prerequisite
         follows = other.is_passive or need.until != "exists"
         return 1 if gap == 0 and self.converted.get(need.dependent.key) == "PreSync" and follows else gap

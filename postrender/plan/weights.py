@@ -28,7 +28,7 @@ _WHAT = "hook weights are left as they are"
 
 
 def order_hooks(situation: Situation) -> Outcomes:
-    release, helm = situation.release, situation.target.helm or Helm(4, waits=False)
+    release, helm = situation.release, _helm(situation)
     constraints, refused = [], set()
     for need in situation.graph.needs:
         if not _orders_hooks(helm, need):
@@ -47,12 +47,7 @@ def order_hooks(situation: Situation) -> Outcomes:
     ]
     if all(start[item.earlier] < start[item.later] for item in constraints):
         return
-    pinned = {
-        hook.key
-        for hook in release
-        if not situation.may_edit(hook) or situation.graph.ruling(hook, "hookWeight")
-    }
-    solution = solve(start, [*constraints, *_present_order(situation, helm)], pinned)
+    solution = solve(start, [*constraints, *present_order(situation)], pinned_hooks(situation))
     for key, conflict in solution.given_up.items():
         assert isinstance(key, int)
         yield declined(release.by_key[key], _WHAT, explain(situation, conflict))
@@ -63,6 +58,10 @@ def order_hooks(situation: Situation) -> Outcomes:
         touches += _stay_in_wave(situation, hook, solution.levels)
     if touches:
         yield Fix(touches[0].resource, touches)
+
+
+def _helm(situation: Situation) -> Helm:
+    return situation.target.helm or Helm(4, waits=False)
 
 
 def _orders_hooks(helm: Helm, need: Need) -> bool:
@@ -79,11 +78,19 @@ def _acts(hook: Resource) -> bool:
     return not hook.is_passive and hook.core_kind not in _INERT
 
 
-def _present_order(situation: Situation, helm: Helm) -> Iterator[Constraint]:
+def pinned_hooks(situation: Situation) -> set[int]:
+    return {
+        hook.key
+        for hook in situation.release
+        if hook.helm_events and (not situation.may_edit(hook) or situation.graph.ruling(hook, "hookWeight"))
+    }
+
+
+def present_order(situation: Situation) -> Iterator[Constraint]:
     """Whatever precedes a hook that acts goes on preceding it. At equal weight, names already see to that."""
     for event in HELM_EVENTS:
         following = None
-        for hook in reversed(helm.hooks(situation.release, event)):
+        for hook in reversed(_helm(situation).hooks(situation.release, event)):
             if following:
                 gap = int(hook.weight < following.weight)
                 yield Constraint(hook.key, following.key, gap, f"it stays ahead of {following}")

@@ -40,6 +40,10 @@ class Policy:
         self._entries: dict[tuple[str, str], list[Part]] = {}
         self._descriptions: dict[tuple[str, str], Data] = {}
 
+    def states(self, setting: str) -> bool:
+        """A policy of the user's gives the setting, so that it is a wish and not a default."""
+        return not self.setting_parts[setting].built_in
+
     def entries(self, group: str, kind: str) -> list[Part]:
         if (group, kind) not in self._entries:
             self._entries[group, kind] = [

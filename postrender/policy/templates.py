@@ -20,17 +20,20 @@ TEMPLATE = Text(
 )
 
 
-def expand(template: str, resource: Resource) -> list[tuple[str, Path]]:
-    """Each value of the template, with the field that it came from; none if a field is absent."""
+def expand(template: str, resource: Resource, beside: Path = ()) -> list[tuple[str, Path]]:
+    """Each value of the template, with the field that it came from; none if a field is absent.
+
+    Of a list that the field `beside` lies in, only that item counts.
+    """
     results: list[tuple[str, Path]] = [("", ())]
     for index, part in enumerate(_PLACEHOLDER.split(template)):
-        values = _first_present(part, resource) if index % 2 else [(part, ())]
+        values = _first_present(part, resource, beside) if index % 2 else [(part, ())]
         results = [(start + value, at or path) for start, at in results for value, path in values]
     return results
 
 
-def expand_one(template: str, resource: Resource) -> str:
-    return next((value for value, _ in expand(template, resource)), "")
+def expand_one(template: str, resource: Resource, beside: Path = ()) -> str:
+    return next((value for value, _ in expand(template, resource, beside)), "")
 
 
 def mistake_in(template: str, resource: Resource) -> str:
@@ -68,7 +71,7 @@ def _ends(value: Any, steps: list[str], at: Path = ()) -> Iterator[tuple[Path, A
         yield at, value, steps
 
 
-def _first_present(alternatives: str, resource: Resource) -> list[tuple[str, Path]]:
+def _first_present(alternatives: str, resource: Resource, beside: Path) -> list[tuple[str, Path]]:
     for alternative in map(str.strip, alternatives.split("|")):
         if alternative.startswith("="):
             return [(alternative[1:], ())]
@@ -80,11 +83,15 @@ def _first_present(alternatives: str, resource: Resource) -> list[tuple[str, Pat
             values = [
                 (str(value), path)
                 for path, value, rest in _ends(resource.data, alternative.split("."))
-                if not rest and type(value) in (str, int) and value != ""
+                if not rest and type(value) in (str, int) and value != "" and not _in_other_item(path, beside)
             ]
         if values:
             return values
     return []
+
+
+def _in_other_item(path: Path, beside: Path) -> bool:
+    return isinstance(next((one for one, other in zip(path, beside, strict=False) if one != other), ""), int)
 
 
 def _flag_values(flag: str, resource: Resource) -> Iterator[tuple[str, Path]]:

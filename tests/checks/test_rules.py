@@ -6,6 +6,7 @@ from postrender.checks.catalog import RULES
 from postrender.views.records import finding_records
 from tests.charts import (
     WEIGHT,
+    ca_issuer,
     certificate,
     constraint_template,
     crd,
@@ -101,8 +102,13 @@ CASES = {
     ),
     "wave-race": (
         "argocd",
-        [issuer("i"), certificate("c", "i")],
-        [issuer("i", wave=-1), certificate("c", "i")],
+        [certificate("ca", "root"), ca_issuer("i", "ca"), job("j", **POST)],
+        [certificate("ca", "root"), ca_issuer("i", "ca")],
+    ),
+    "added-image": (
+        "helm",
+        [deployment("d", image="mirror.example/app:1", needs="Secret/outside")],
+        [deployment("d", image="index.docker.io/app:1", needs="Secret/outside")],
     ),
     "wave-hangs": (
         "argocd",
@@ -224,3 +230,19 @@ def test_a_finding_is_silenced_on_the_object_or_by_a_rule_but_only_with_a_reason
     assert rules_found(marks={"postrender/ignore": "job-ttl: no; job-immutable: never changes"}) == []
     assert rules_found(marks={"postrender/ignore": "job-immutable"}) == ["job-immutable", "no-effect"]
     assert rules_found(rules=[{"ignore": [{"rule": "job-immutable", "reason": "never changes"}]}]) == []
+
+
+def test_an_image_that_the_user_chose_needs_no_remark():
+    waiter = deployment("d", image="mirror.example/app:1", needs="Secret/outside")
+    assert "docker.io/curlimages/curl" in run(waiter).left("added-image")[0]
+    assert run(waiter, settings={"image": "other.example/curl:8"}).left() == []
+
+
+@pytest.mark.parametrize(("event", "fixable"), [("pre-install", False), ("post-delete", True)])
+def test_an_error_is_fixable_only_if_the_deployer_then_finishes(event, fixable):
+    hopeless = job("other", hook=event, claim="data")
+    objects = [SECRET, job("j", **PRE, **USES), obj("PersistentVolumeClaim", "data"), hopeless]
+    found = run(objects, target="helm").rendering.input_findings
+    (finding,) = [item for item in found if item.severity == "error" and item.resource.name == "j"]
+    assert finding.fixable == fixable
+    assert ("Job/other still fails on its need for PersistentVolumeClaim/data" in finding.message) != fixable

@@ -41,5 +41,6 @@ def test_plain_helm_cannot_install_three_releases_back_to_back(release):
 
 def test_three_releases_install_back_to_back(cluster, release):
     for part in PARTS:
-        release("policy-engine", part).through_postrender().install(values=only(part)).check()
+        closed = release("policy-engine", part).through_postrender(settings={"closingGate": True})
+        closed.install(values=only(part)).check()
     assert constraints_exist(cluster)

@@ -31,6 +31,11 @@ def servers_needed(*objects, **options):
         ("curl http://web/ || true", []),
         ("if curl http://web/; then upgrade; fi", []),
         ("while curl http://web/; do sleep 1; done", []),
+        ("for n in 1 2; do wget -q web/quiet && break; sleep 2; done; true", []),
+        ("curl http://web/; echo finished", []),
+        ("set -e; curl http://web/; echo finished", ["web"]),
+        ("ping() { curl http://web/; }; ping || exit 1; migrate", ["web"]),
+        ("curl http://web/ ((( done fi '", []),
         ("# curl http://web/\nmigrate", []),
         ("echo http://web/", []),
         ("certgen create --host=web,web.ns.svc", []),
@@ -72,7 +77,7 @@ def test_a_mounted_script_and_a_mounted_setting_are_read():
     assert servers_needed(config, pod=pod, run=["migrate"]) == ["db"]
 
 
-def test_a_secret_is_never_read():
+def test_no_need_rests_on_a_secret():
     assert servers_needed(obj("Secret", "s", stringData={"url": "db:5432"}), secrets=["s"]) == []
 
 
@@ -88,3 +93,15 @@ def test_a_long_running_pod_needs_a_service_only_through_an_init_container():
 def test_variables_that_double_each_other_stay_small():
     env = {"V0": "x"} | {f"V{number}": f"$(V{number - 1})" * 50 for number in range(1, 60)}
     assert servers_needed(env=env | {"DB": "db:5432"}) == ["db"]
+
+
+@pytest.mark.parametrize(
+    ("command", "waits"),
+    [
+        ("set -e; for page in a b; do curl -f web/$page; done", [("tcp", "web.ns.svc:80")]),
+        ("until curl -f web; do sleep 1; done", []),
+        ("for n in $(seq 30); do curl -f web && exit 0; sleep 1; done; exit 1", []),
+    ],
+)
+def test_a_loop_over_items_is_no_retry(command, waits):
+    assert run(SERVERS, job("j", hook="post-install", run=command), target="helm").waits("Job/j") == waits

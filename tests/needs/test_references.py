@@ -1,7 +1,7 @@
 import pytest
 
 from postrender.errors import PostrenderError
-from tests.charts import crd, deployment, obj, rbac, run, server, webhook, workload
+from tests.charts import crd, custom, deployment, obj, rbac, run, server, webhook, workload
 
 
 def container(**fields):
@@ -123,3 +123,19 @@ BINDING = obj(
 )
 def test_the_namespace_is_inferred_and_certain_only_if_unanimous(objects, expected):
     assert run(objects, namespace=None).rendering.before.release.namespace == expected
+
+
+def test_each_item_of_a_list_names_its_own_kind():
+    refs = [{"name": "a", "kind": "ClusterTriggerAuthentication"}, {"name": "b"}]
+    scaled = custom(
+        "keda.sh/v1alpha1", "ScaledJob", "s", spec={"triggers": [{"authenticationRef": r} for r in refs]}
+    )
+    named = [
+        custom("keda.sh/v1alpha1", kind, name)
+        for kind in ("TriggerAuthentication", "ClusterTriggerAuthentication")
+        for name in "ab"
+    ]
+    assert run(scaled, named).needs("ScaledJob/s") == {
+        "ClusterTriggerAuthentication/a",
+        "TriggerAuthentication/b",
+    }

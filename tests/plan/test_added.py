@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 import pytest
 
+from postrender.plan.added import acting, observing
 from postrender.plan.added.script import script
 from tests.charts import (
     constraint_template,
@@ -105,7 +106,7 @@ def refusing_port():
 @pytest.mark.parametrize("verb", ["tcp", "http"])
 def test_the_real_shell_takes_a_hostile_subject_for_an_argument(verb, tmp_path, refusing_port):
     subject = f"127.0.0.1:{refusing_port}/$(touch pwned)`touch pwned`;touch pwned"
-    command = [program("busybox"), "sh", "-c", script({verb}, True), "wait", "0", verb, subject]
+    command = [program("busybox"), "sh", "-c", script({verb}, True), "wait", "1", verb, subject]
     path = program("curl").rpartition("/")[0] + ":/usr/bin:/bin"
     done = subprocess.run(command, cwd=tmp_path, env={"PATH": path}, capture_output=True, text=True)
     assert done.returncode == 1
@@ -114,8 +115,8 @@ def test_the_real_shell_takes_a_hostile_subject_for_an_argument(verb, tmp_path, 
 
 
 def test_the_script_survives_variable_substitution():
-    verbs = "tcp http exists condition complete replicas bundle keep delete gone except drained"
-    source = script(set(verbs.split()), True)
-    assert all(f"try_{verb}()" in source for verb in verbs.split())
+    verbs = {*observing.VERBS, *acting.VERBS}
+    source = script(verbs, True)
+    assert all(f"try_{verb}()" in source for verb in verbs)
     assert "${" not in source
     assert "$$" not in source

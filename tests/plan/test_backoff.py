@@ -16,7 +16,8 @@ def limit(result):
         ({"hook": "pre-install", "spec": {"backoffLimit": 9}}, "all", 9),
         ({}, "all", None),
         ({"argo": "Sync"}, "all", None),
-        ({"argo": "Sync"}, "argocd", 4),
+        ({"argo": "Sync"}, "argocd", None),
+        ({"hook": "pre-install", "pod": {"restartPolicy": "OnFailure"}}, "helm", None),
         ({"hook": "pre-install"}, "kubectl", None),
         ({"hook": "pre-install", "skip": "true"}, "all", None),
     ],
@@ -28,20 +29,24 @@ def test_only_a_hook_job_without_a_limit_gets_one(options, target, expected):
 @pytest.mark.parametrize(
     ("command", "expected"),
     [
-        ("curl -f http://web/healthz", 0),
-        ("curl --retry 9 --retry-connrefused https://example.com", 0),
+        ("curl --retry 9 -f http://web/healthz", 0),
+        ("curl -f http://web/healthz", 4),
+        ("curl --retry 9 --retry-connrefused https://example.com", 4),
+        ("while ! curl -f https://example.com; do sleep 1; done", 0),
+        ("set -e; for page in a b; do curl -f https://example.com/$page; done", 4),
+        ("for i in 1 2 3; do curl -f https://example.com && exit 0; sleep 1; done; exit 1", 4),
         ("until nc -z example.com 80; do sleep 1; done", 0),
         ("curl --retry 9 https://example.com", 4),
         ("curl -X POST http://web/seed", 4),
         ("curl http://web/healthz && migrate", 4),
     ],
 )
-def test_a_probe_gets_one_attempt_only_if_something_waits_first(command, expected):
+def test_a_probe_gets_one_attempt_only_if_that_loses_none(command, expected):
     assert limit(run(server("web"), job("j", hook="post-install", run=command))) == expected
 
 
 def test_a_probe_keeps_its_retries_when_waits_are_off():
-    probe = job("j", hook="post-install", run="curl http://web")
+    probe = job("j", hook="post-install", run="curl --retry 9 http://web")
     assert limit(run(server("web"), probe, settings={"waits": False})) == 4
 
 
@@ -50,10 +55,26 @@ def test_a_rule_overrides_the_chart_and_the_later_rule_wins():
     assert limit(run(job("j", spec={"backoffLimit": 9}), rules=rules)) == 2
 
 
-@pytest.mark.parametrize("retries", [None, 0, 1, 2, 3, 4])
+@pytest.mark.parametrize("retries", [None, 1, 2, 3, 4])
 def test_all_attempts_of_a_waiting_job_fit_in_five_minutes(retries):
     migration = job("j", hook="post-install", env={"DB": "db:5432"}, spec={"backoffLimit": retries})
     result = run(server("db", 5432), migration)
     seconds = int(pod_of(result["Job/j"])["initContainers"][0]["args"][0])
     total = seconds * (limit(result) + 1) + sum(10 * 2**attempt for attempt in range(limit(result)))
     assert 250 < total < 300
+
+
+@pytest.mark.parametrize(
+    ("spec", "seconds"), [({"backoffLimit": 0}, 135), ({"backoffLimit": 0, "activeDeadlineSeconds": 60}, 30)]
+)
+def test_a_wait_on_a_guess_leaves_time_for_the_work(spec, seconds):
+    result = run(server("db", 5432), job("j", hook="post-install", env={"DB": "db:5432"}, spec=spec))
+    assert pod_of(result["Job/j"])["initContainers"][0]["args"][0] == str(seconds)
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"), [({"hookBackoffLimit": 2}, 2), ({"waitSeconds": 900}, None)]
+)
+def test_a_stated_limit_holds_anywhere_and_the_default_gives_way_to_a_long_timeout(settings, expected):
+    target = "argocd" if expected else "helm"
+    assert limit(run(job("j", hook="pre-install"), target=target, settings=settings)) == expected

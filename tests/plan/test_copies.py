@@ -1,6 +1,21 @@
+import base64
+import random
+
 import pytest
 
-from tests.charts import DELETE, HOOK, annotations_of, job, obj, pod_of, rbac, run, server, weight_of
+from tests.charts import (
+    DELETE,
+    HOOK,
+    annotations_of,
+    job,
+    obj,
+    pod_of,
+    rbac,
+    run,
+    server,
+    waits_of,
+    weight_of,
+)
 
 SECRET = obj("Secret", "s", labels={"reflect": "yes"}, data={"key": "dmFsdWU="})
 
@@ -77,3 +92,44 @@ def test_a_copied_binding_of_a_shared_account_concerns_the_hook_alone():
     result = run(role, binding, job("j", hook="pre-install"), server("web"), target="helm")
     assert result.added("copy", "RoleBinding")[0]["subjects"] == binding["subjects"]
     assert result.left() == []
+
+
+@pytest.mark.parametrize(
+    ("objects", "why"),
+    [
+        ([obj("Secret", "more", stringData={"DB_HOST": "db"}), *server("db", 5432)], "Service/db"),
+        ([obj("Widget", "w", spec={"writeTo": "more"})], "Widget/w"),
+    ],
+)
+def test_nothing_is_copied_for_a_hook_that_seems_to_need_more(objects, why):
+    result = run(SECRET, objects, job("j", secrets=["s", "more"], hook="pre-install"), target="helm")
+    assert result.added("copy", "Secret") == []
+    assert why in result.declined()
+
+
+@pytest.mark.parametrize(
+    ("content", "copies"),
+    [(random.Random(1).randbytes(450_000), 0), (b"ab" * 225_000, 1)],
+    ids=["random", "repetitive"],
+)
+def test_no_copy_takes_a_release_past_what_helm_can_store(content, copies):
+    large = obj("Secret", "s", data={"key": base64.b64encode(content).decode()})
+    result = run(large, job("j", secrets=["s"], hook="pre-install"), target="helm")
+    assert len(result.added("copy", "Secret")) == copies
+    assert ("1 MiB" in result.declined()) != bool(copies)
+
+
+def test_a_copy_is_applied_as_its_original_is_but_not_spared_as_it_is():
+    options = "argocd.argoproj.io/sync-options"
+    original = obj("Secret", "s", annotations={options: "Delete=false, ServerSideApply=true"})
+    (copy,) = run(original, job("j", secrets=["s"], hook="pre-install")).added("copy", "Secret")
+    assert annotations_of(copy)[options] == "ServerSideApply=true"
+
+
+@pytest.mark.parametrize(("target", "helm_hook"), [("argocd", None), ("all", "argocd-only")])
+def test_under_argo_cd_a_job_owns_the_post_delete_copies(target, helm_hook):
+    result = run(SECRET, job("j", secrets=["s"], hook="post-delete"), target=target)
+    (sweeper,), (copy,) = result.added("sweep"), result.added("copy", "Secret")
+    assert ("adopt", f"/api/v1/namespaces/ns/secrets/{copy['metadata']['name']}") in waits_of(sweeper)
+    assert (annotations_of(sweeper).get(HOOK), result.left()) == (helm_hook, [])
+    assert run(SECRET, job("j", secrets=["s"], hook="post-delete"), target="helm").added("sweep") == []

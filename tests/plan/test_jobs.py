@@ -1,4 +1,4 @@
-"""Gates, deferral and teardown: the mechanisms that add Jobs."""
+"""Gates and deferral."""
 
 import pytest
 
@@ -19,6 +19,8 @@ from tests.charts import (
     role_of,
     run,
     server,
+    title,
+    variables_of,
     waits_of,
     wave_of,
     webhook,
@@ -27,7 +29,7 @@ from tests.charts import (
 
 POLICIES = [constraint_template(), obj("Labels", "l")]
 LABELS_CRD = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/labels.constraints.gatekeeper.sh"
-MESH = "/apis/install.istio.io/v1alpha1/namespaces/ns/istiooperators/mesh"
+CLOSING = {"closingGate": True}
 CERT_MANAGER = [
     *server("cm", 443, image="jetstack/cert-manager-controller:1"),
     webhook("cm", "cm", "cert-manager.io", ["*"]),
@@ -131,9 +133,7 @@ def test_deferral_that_could_not_work_is_left_out_whole(objects, options, why):
     assert why in result.declined()
 
 
-@pytest.mark.parametrize(
-    ("setting", "status"), [("continue", "status=0; break"), ("fail", "status=1; break")]
-)
+@pytest.mark.parametrize(("setting", "status"), [("continue", "exit 0"), ("fail", "exit 1")])
 def test_a_release_ends_with_a_gate_for_what_it_offers(setting, status):
     objects = [
         constraint_template(),
@@ -159,64 +159,48 @@ def test_under_argo_cd_the_gate_is_a_sync_hook_that_needs_no_wave_of_its_own():
 
 
 def test_a_closing_gate_does_not_make_argo_cd_wait_for_more():
-    result = run(server("op", 443), webhook("op", "op"), obj("Ingress", "i"), target="argocd")
+    result = run(
+        server("op", 443), webhook("op", "op"), obj("Ingress", "i"), target="argocd", settings=CLOSING
+    )
     assert result.unchanged
     assert "Ingress/i" in result.declined()
 
 
-def test_teardown_deletes_its_own_by_name_then_waits_for_others_ahead_of_the_authors_hooks():
-    result = run(
-        istio_operator(),
-        obj("IstioOperator", "mesh"),
-        job("theirs", hook="pre-delete", weight=-4),
-        target="helm",
-    )
-    (teardown,) = result.added("teardown")
-    assert waits_of(teardown) == [
-        ("delete", MESH),
-        ("gone", MESH),
-        ("drained", "/apis/install.istio.io/v1alpha1/istiooperators"),
+def test_a_closing_gate_is_asked_for_and_otherwise_only_suggested():
+    result = run(server("op", 443), webhook("op", "op"), target="helm")
+    assert result.unchanged
+    assert [(item.rule, item.severity) for item in result.rendering.findings] == [("no-gate", "note")]
+
+
+@pytest.mark.parametrize("target", ["helm", "argocd"])
+@pytest.mark.parametrize(
+    ("group", "resources", "exempt", "gates"),
+    [("batch", ["jobs"], False, 0), ("", ["pods"], False, 0), ("batch", ["jobs"], True, 1)],
+)
+def test_no_gate_is_added_that_the_releases_own_webhook_would_see(target, group, resources, exempt, gates):
+    unlabelled = {"matchExpressions": [{"key": "postrender/role", "operator": "DoesNotExist"}]}
+    guard = webhook("op", "op", group, resources, {"objectSelector": unlabelled} if exempt else {})
+    result = run(server("op", 443), guard, target=target, settings=CLOSING)
+    assert len(result.added("gate")) == gates
+    assert ("fails closed" in result.declined()) != bool(gates)
+    assert ("no-gate" in [item.rule for item in result.rendering.findings]) != bool(gates)
+
+
+@pytest.mark.parametrize(("first", "second"), [(1, 2), (0, 0), (-9, 5)])
+def test_the_authors_hooks_make_room_for_a_gate_between_them(first, second):
+    hooks = [
+        job("early", hook="post-install", weight=first - 1),
+        constraint_template(hook="post-install", weight=first),
+        obj("Labels", "z", hook="post-install", weight=second),
     ]
-    assert weight_of(teardown) < -4
-    rules = [
-        rule
-        for kind in ("Role", "ClusterRole")
-        for role in result.added("teardown", kind)
-        for rule in role["rules"]
-    ]
-    assert [(rule.get("resourceNames"), rule["verbs"]) for rule in rules] == [
-        (["mesh"], ["delete", "get"]),
-        (None, ["list"]),
-    ]
-    assert annotations_of(result.added("teardown", "ConfigMap")[0])[HOOK] == "test"
+    result = run(hooks, target="helm")
+    names = ["Job/early", "ConstraintTemplate/labels", title(result.added("gate")[0]), "Labels/z"]
+    weights = [result.weight(name) for name in names]
+    assert weights == sorted(set(weights))
+    assert (weights[-1], result.left()) == (second, [])
 
 
-def test_a_kept_resource_is_neither_deleted_nor_awaited():
-    kept = obj("IstioOperator", "mesh", annotations={"helm.sh/resource-policy": "keep"})
-    (teardown,) = run(istio_operator(), kept, target="helm").added("teardown")
-    assert [verb for verb, _ in waits_of(teardown)] == ["except", "drained"]
-
-
-def test_an_undescribed_kind_is_deleted_only_on_request():
-    objects = [*server("op", 443), webhook("op", "op"), obj("Widget", "w")]
-    unasked = run(objects, target="helm")
-    assert unasked.added("teardown") == []
-    assert unasked.left("left-behind")
-    asked = run(objects, target="helm", rules=[{"match": {"kind": "Widget"}, "teardown": True}])
-    assert waits_of(asked.added("teardown")[0])[0] == (
-        "delete",
-        "/apis/example.com/v1/namespaces/ns/widgets/w",
-    )
-
-
-def test_dependents_are_gone_before_what_they_need_is_deleted():
-    (teardown,) = run(CERT_MANAGER, target="helm").added("teardown")
-    steps = [(verb, subject.rpartition("/")[2]) for verb, subject in waits_of(teardown)]
-    assert steps == [("delete", "tls"), ("gone", "tls"), ("delete", "i"), ("gone", "i")]
-
-
-def test_leftovers_are_removed_by_name_after_the_uninstall():
-    settings = {"leftovers": [{"kind": "ValidatingWebhookConfiguration", "name": "made-at-run-time"}]}
-    (cleaner,) = run(deployment("op"), target="helm", settings=settings).added("leftovers")
-    assert annotations_of(cleaner)[HOOK] == "post-delete"
-    assert waits_of(cleaner)[0][1].endswith("/validatingwebhookconfigurations/made-at-run-time")
+@pytest.mark.parametrize(("forced", "variables"), [(True, {"POSTRENDER_FORCE": "true"}), (False, {})])
+def test_the_keep_job_clears_conflicts_unless_told_not_to(forced, variables):
+    (keeper,) = run(POLICIES, target="helm", settings={"forceConflicts": forced}).added("keep")
+    assert variables_of(keeper) == variables

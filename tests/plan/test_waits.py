@@ -3,6 +3,7 @@ import pytest
 from tests.charts import (
     HOOK,
     certificate,
+    custom,
     deployment,
     job,
     obj,
@@ -10,6 +11,7 @@ from tests.charts import (
     run,
     server,
     service,
+    waiter_of,
     weight_of,
     workload,
 )  # fmt: skip
@@ -190,3 +192,54 @@ def test_wait_rbac_on_a_shared_account_is_no_need_of_its_other_users():
     )
     assert result.waits("Deployment/w")
     assert (result.added("copy", "RoleBinding"), result.left()) == ([], [])
+
+
+def test_no_wait_is_inferred_for_a_service_that_may_never_answer():
+    env = {"READ": "postgres://pg-ro:5432/app", "WRITE": "postgres://pg-rw:5432/app"}
+    result = run(custom("postgresql.cnpg.io/v1", "Cluster", "pg"), migration(env=env), target="helm")
+    assert (result.waits("Job/j"), result.left()) == ([("tcp", "pg-rw.ns.svc:5432")], [])
+
+
+def waiter_in(container, pod=None, **settings):
+    web = deployment("w", needs="Deployment/db", pod=pod)
+    pod_of(web)["containers"][0] |= container
+    return waiter_of(run(DATABASE, web, **({"settings": settings} if settings else {}))["Deployment/w"])
+
+
+LARGE, SMALL = {"cpu": "2", "memory": "1Gi"}, {"cpu": "50m", "memory": "32Mi"}
+WISH = {"resources": {"requests": {"cpu": "1m"}, "limits": SMALL}}
+
+
+@pytest.mark.parametrize(
+    ("own", "settings", "expected"),
+    [
+        ({}, {}, None),
+        ({}, WISH, None),
+        ({"limits": LARGE | {"example.com/gpu": 1}}, {}, {"limits": LARGE}),
+        ({"requests": LARGE, "limits": LARGE}, WISH, {"requests": SMALL, "limits": SMALL}),
+        ({"requests": LARGE}, {}, {"requests": LARGE}),
+        ({"requests": LARGE}, WISH, WISH["resources"]),
+    ],
+)
+def test_a_pod_keeps_its_qos_class(own, settings, expected):
+    assert waiter_in({"resources": own}, **settings).get("resources") == expected
+
+
+SECCOMP = {"seccompProfile": {"type": "RuntimeDefault"}}
+
+
+@pytest.mark.parametrize(
+    ("own", "shared", "settings", "expected"),
+    [
+        ({}, {}, {}, {}),
+        ({"runAsUser": 999}, {}, {}, {"runAsNonRoot": True, "runAsUser": 999}),
+        ({}, {"runAsUser": 999, **SECCOMP}, {}, {"runAsNonRoot": True}),
+        ({"runAsNonRoot": True, **SECCOMP}, {}, {}, {"runAsNonRoot": True, "runAsUser": 65532, **SECCOMP}),
+        ({"runAsNonRoot": True}, {}, {"runAsUser": 0}, {"runAsNonRoot": True}),
+        ({}, {}, {"runAsUser": 7}, {"runAsNonRoot": True, "runAsUser": 7}),
+    ],
+)
+def test_a_wait_names_a_user_or_a_seccomp_profile_only_where_its_pod_does(own, shared, settings, expected):
+    context = waiter_in({"securityContext": own}, {"securityContext": shared}, **settings)["securityContext"]
+    harmless = ("allowPrivilegeEscalation", "readOnlyRootFilesystem", "capabilities")
+    assert {key: value for key, value in context.items() if key not in harmless} == expected

@@ -1,11 +1,12 @@
 import pytest
 
 from tests.charts import (
-    ARGO_HOOK,
     WAVE,
+    ca_issuer,
     certificate,
     constraint_template,
     crd,
+    custom,
     deployment,
     issuer,
     istio_operator,
@@ -41,13 +42,79 @@ def test_what_kind_order_and_retries_cover_gets_no_wave():
     assert run(objects, rbac("sa"), server("db", 5432), web).unchanged
 
 
-def test_a_chain_is_pulled_below_zero_in_as_few_waves_as_it_takes():
-    result = run(
-        issuer("i"), certificate("tls", "i"), deployment("web", secrets=["tls"]), obj("ConfigMap", "c")
-    )
-    assert waves(result, "Issuer/i", "Certificate/tls") == [-2, -1]
+CHAIN = [issuer("root"), certificate("ca", "root"), ca_issuer("i", "ca"), certificate("tls", "i")]
+AWAITS_ALL = job("smoke", hook="post-install")
+DATABASE = custom("postgresql.cnpg.io/v1", "Cluster", "db")
+
+
+def test_a_chain_that_heals_by_itself_gets_no_wave():
+    assert run(
+        CHAIN, deployment("web", secrets=["tls"]), DATABASE, deployment("app", secrets=["db-app"])
+    ).unchanged
+
+
+def test_what_would_be_degraded_while_it_is_awaited_follows_its_need():
+    result = run(CHAIN, deployment("web", secrets=["tls"]), AWAITS_ALL)
+    assert waves(result, "Issuer/root", "Certificate/ca", "Issuer/i", "Certificate/tls") == [-1, -1, 0, 0]
     assert result.annotation("Deployment/web", WAVE) is None
-    assert result.annotation("ConfigMap/c", WAVE) is None
+
+
+def test_what_moves_is_awaited_and_then_needs_more():
+    result = run(CHAIN, istio_operator(secrets=["tls"]), MESH)
+    names = "Issuer/root", "Certificate/ca", "Issuer/i", "Certificate/tls", "Deployment/operator"
+    assert waves(result, *names) == [-2, -2, -1, -1, -1]
+
+
+def test_a_kind_that_is_unhealthy_in_normal_life_is_not_pulled_into_an_awaited_wave():
+    sibling = run(istio_operator(), MESH, DATABASE, deployment("app", secrets=["db-app"]))
+    assert waves(sibling, "Deployment/operator", "Cluster/db", "Deployment/app") == [-1, 0, 0]
+    assert run(istio_operator(secrets=["db-app"]), MESH, DATABASE).unchanged
+
+
+def test_such_a_kind_does_precede_a_hook_that_could_never_start_without_it():
+    result = run(
+        DATABASE, job("j", hook="pre-install", secrets=["db-app"]), deployment("web"), target="argocd"
+    )
+    assert waves(result, "Cluster/db", "Job/j", "Deployment/web") == [-2, -1, 0]
+    assert "normal life" in result.left("wave-hangs")[0]
+
+
+def test_a_kind_of_unknown_health_keeps_a_wave_of_its_own():
+    made = {"group": "example.com", "kind": "Widget", "creates": [{"kind": "Secret", "name": "s"}]}
+    assert run(obj("Widget", "w"), deployment("web", secrets=["s"]), kinds=[made]).wave("Widget/w") == -1
+
+
+@pytest.mark.parametrize(
+    "names_it", [{"env": {"CONFIG_NAME": "operator"}}, {"run": ["op", "--widget=ns/operator"]}]
+)
+def test_a_resource_that_a_workload_names_goes_no_later(names_it):
+    result = run(istio_operator(**names_it), MESH, obj("Widget", "operator"), obj("Widget", "other"))
+    assert waves(result, "Deployment/operator", "Widget/operator", "Widget/other") == [-1, -1, 0]
+
+
+def test_an_operator_does_not_move_ahead_of_the_resource_that_it_reads():
+    result = run(istio_operator(env={"SETTINGS": "mesh"}), MESH)
+    assert result.unchanged
+    assert "IstioOperator/mesh" in result.declined()
+    assert (
+        run(
+            istio_operator(env={"LEADER": "operator"}), obj("IstioOperator", "operator"), target="argocd"
+        ).left()
+        == []
+    )
+
+
+@pytest.mark.parametrize(
+    "sign",
+    [{"priorityClassName": "system-node-critical"}, {"volumes": [{"hostPath": {"path": "/opt/cni/bin"}}]}],
+)
+@pytest.mark.parametrize(
+    "mover",
+    [[*CHAIN, AWAITS_ALL], [*rbac("sa"), job("j", hook="pre-install", account="sa"), deployment("web")]],
+)
+def test_the_network_agent_goes_no_later_than_anything_awaited(sign, mover):
+    agent = workload("DaemonSet", "agent", pod={"hostNetwork": True, **sign}, source="net/templates/a.yaml")
+    assert run(agent, mover).wave("DaemonSet/agent") == -1
 
 
 def test_a_workload_that_moves_takes_its_chart_and_every_crd_along():
@@ -122,8 +189,8 @@ def test_a_stray_weight_counts_as_an_authored_wave():
 
 def test_a_cycle_is_left_out_and_printed_while_the_rest_is_fixed():
     circle = [deployment("a", needs="Deployment/b"), deployment("b", needs="Deployment/a")]
-    result = run(circle, issuer("i"), certificate("tls", "i"))
-    assert waves(result, "Deployment/a", "Deployment/b", "Issuer/i") == [0, 0, -1]
+    result = run(circle, CHAIN, AWAITS_ALL)
+    assert waves(result, "Deployment/a", "Deployment/b", "Issuer/root") == [0, 0, -1]
     assert result.waits("Deployment/a") == result.waits("Deployment/b") == []
     assert result.left("cycle") == [
         "cycle: Deployment/a waits for itself: Deployment/a -> Deployment/b -> Deployment/a"
@@ -136,10 +203,12 @@ def test_an_operator_does_not_move_without_a_skipped_prerequisite():
     assert "marked to be skipped" in result.declined()
 
 
-@pytest.mark.parametrize(("verbs", "wave"), [(["watch", "update"], -1), (["watch"], 0)])
-def test_an_undescribed_operator_goes_first_if_it_may_add_finalizers(verbs, wave):
-    rules = [{"apiGroups": ["example.com"], "resources": ["widgets"], "verbs": verbs}]
-    result = run(crd(), obj("Widget", "w"), deployment("op", account="sa"), rbac("sa", rules))
+@pytest.mark.parametrize(("finalizers", "wave"), [(["example.com/clean-up"], -1), ([], 0)])
+def test_an_undescribed_operator_goes_first_only_on_a_sign_of_a_finalizer(finalizers, wave):
+    rules = [{"apiGroups": ["example.com"], "resources": ["widgets"], "verbs": ["watch", "update"]}]
+    widget = obj("Widget", "w")
+    widget["metadata"]["finalizers"] = finalizers
+    result = run(crd(), widget, deployment("op", account="sa"), rbac("sa", rules))
     assert waves(result, "Deployment/op", "Role/sa") == [wave, wave]
 
 
@@ -169,63 +238,7 @@ def test_a_run_time_kind_skips_the_dry_run_and_keeps_other_options():
 
 @pytest.mark.parametrize("target", ["helm", "flux", "helm3", "kubectl"])
 def test_targets_without_argo_cd_get_no_waves(target):
-    assert run(issuer("i"), certificate("tls", "i"), target=target).unchanged
-
-
-def test_a_presync_job_moves_between_its_database_and_the_other_workloads_with_its_successors():
-    result = run(
-        server("db", 5432),
-        deployment("web"),
-        job("before", hook="pre-install", weight=1),
-        job("migrate", hook="pre-install", weight=2, env={"DB": "db:5432"}),
-        job("seed", hook="pre-install", weight=3),
-        target="argocd",
-    )
-    assert [result.annotation(f"Job/{name}", ARGO_HOOK) for name in ("before", "migrate", "seed")] == [
-        None,
-        "Sync",
-        "Sync",
-    ]
-    assert waves(result, "Deployment/db", "Job/migrate", "Job/seed", "Deployment/web") == [-3, -2, -1, 0]
-    assert result.left() == []
-
-
-def test_a_converted_job_does_not_make_argo_cd_wait_for_the_last_wave():
-    result = run(rbac("sa"), job("j", hook="pre-install", account="sa"), obj("Ingress", "public"))
-    assert waves(result, "Role/sa", "Job/j", "Ingress/public") == [-2, -1, 0]
-
-
-def test_a_converted_job_shares_a_wave_with_its_claim():
-    claim = obj("PersistentVolumeClaim", "data")
-    result = run(
-        claim, job("j", hook="pre-install", claim="data"), deployment("web", claim="data"), target="argocd"
-    )
-    assert waves(result, "PersistentVolumeClaim/data", "Job/j", "Deployment/web") == [-1, -1, 0]
-
-
-@pytest.mark.parametrize("event", ["pre-delete", "post-delete", "test", "pre-rollback"])
-def test_hooks_of_other_moments_are_never_converted(event):
-    result = run(rbac("sa"), job("j", account="sa", hook=event), deployment("web"))
-    assert result.annotation("Job/j", ARGO_HOOK) is None
-
-
-def test_a_hook_of_two_phases_is_not_converted():
-    result = run(
-        server("db", 5432), job("j", hook="pre-install,post-install", env={"DB": "db:5432"}), target="argocd"
-    )
-    assert result.annotation("Job/j", ARGO_HOOK) is None
-    assert "several phases" in result.declined()
-
-
-def test_a_post_install_job_that_a_workload_awaits_joins_the_sync_and_is_an_error_under_flux():
-    waiter = deployment(
-        "web", pod={"initContainers": [{"name": "w", "image": "kubectl", "args": ["wait", "job/j"]}]}
-    )
-    objects = [rbac("sa", hook="post-install"), job("j", account="sa", hook="post-install"), waiter]
-    result = run(*objects, target="argocd")
-    assert result.annotation("Job/j", ARGO_HOOK) == result.annotation("Role/sa", ARGO_HOOK) == "Sync"
-    assert waves(result, "Role/sa", "Job/j", "Deployment/web") == [-1, 0, 0]
-    assert run(*objects, target="flux").left("waits-for-post-install")
+    assert run(CHAIN, istio_operator(), MESH, target=target, settings={"teardown": False}).unchanged
 
 
 def test_a_bare_pod_follows_its_priority_class():
@@ -246,7 +259,9 @@ def test_a_custom_resource_that_moves_takes_along_what_its_spec_names():
     }
     named = [obj("Secret", "token"), obj("Secret", "other", source="far/templates/a.yaml"), *rbac("sa")]
     servers = server("vault", 8200, source="vault/templates/a.yaml")
-    result = run(obj("Issuer", "i", spec={"vault": vault}), certificate("tls", "i"), named, servers)
+    result = run(
+        obj("Issuer", "i", spec={"vault": vault}), deployment("web", needs="Issuer/i"), named, servers
+    )
     moved = ["Issuer/i", "Secret/token", "ServiceAccount/sa", "Role/sa", "Service/vault", "Deployment/vault"]
     assert waves(result, *moved, "Secret/other") == [-1] * 6 + [0]
 
@@ -255,6 +270,7 @@ def test_an_issuer_follows_the_maker_of_its_credentials():
     sealed = obj("SealedSecret", "token") | {"apiVersion": "bitnami.com/v1alpha1"}
     result = run(
         sealed,
+        AWAITS_ALL,
         obj(
             "Issuer",
             "i",
@@ -278,4 +294,7 @@ def test_a_certificate_does_not_move_ahead_of_the_path_of_its_challenge(solver, 
     issuers = [obj("Issuer", "i", spec={"acme": {"solvers": [{solver: {"x": 1}}]}})] if solver else []
     public = certificate("tls", "i")
     public["spec"]["dnsNames"] = [host]
-    assert run(issuers, public, deployment("web", secrets=["tls"]), others).wave("Certificate/tls") == wave
+    assert (
+        run(issuers, public, deployment("web", needs="Certificate/tls"), others).wave("Certificate/tls")
+        == wave
+    )

@@ -119,3 +119,13 @@ def test_a_hooks_own_role_on_a_shared_account_is_no_alarm_for_the_workload():
         ).left()
         == []
     )
+
+
+@pytest.mark.parametrize(
+    ("delete", "events"), [(None, "pre-install"), ("hook-succeeded", "pre-install,test")]
+)
+def test_an_account_becomes_a_test_hook_only_if_the_test_would_not_find_it(delete, events):
+    result = run(
+        rbac("sa", hook="pre-install", delete=delete), job("j", account="sa", hook="test"), server("web")
+    )
+    assert result.annotation("ServiceAccount/sa", HOOK) == events

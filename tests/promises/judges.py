@@ -90,7 +90,7 @@ def traps(objects):
         name, spec, slot = title(data), data.get("spec") or {}, slots_of(data)[0]
         for reference in _references(data):
             users.setdefault(reference, []).append(slot)
-            if slots.get(reference, slot) > slot or slots.get(made.get(reference), (-1,)) >= slot:
+            if slots.get(reference, slot) > slot or slots.get(made.get(reference), (-1,)) > slot:
                 found.add(f"{name} before {reference}")
         hangs = data["kind"] in ("Ingress", "HorizontalPodAutoscaler") or spec.get("type") == "LoadBalancer"
         short_lived = (
@@ -98,8 +98,11 @@ def traps(objects):
         )
         if (hangs or short_lived or spec.get("paused") or spec.get("suspend")) and slot < final:
             found.add(f"{name} in a wave that is awaited")
-        if data["kind"] == "Certificate" and slots.get(f"Issuer/{spec['issuerRef']['name']}", (-1,)) >= slot:
-            found.add(f"{name} not after its issuer")
+        if data["kind"] == "Certificate" and slots.get(f"Issuer/{spec['issuerRef']['name']}", (-1,)) > slot:
+            found.add(f"{name} before its issuer")
+        key_pair = data["kind"] == "Issuer" and made.get(f"Secret/{spec.get('ca', {}).get('secretName')}")
+        if key_pair and slot < final and slots[key_pair] >= slot:
+            found.add(f"{name} awaited while its key pair is being issued")
         if data["kind"] == "APIService" and slots.get(f"Service/{spec['service']['name']}", slot) > slot:
             found.add(f"{name} before its Service")
     for name, slot in slots.items():

@@ -91,21 +91,15 @@ def test_controller_then_templates_then_constraints():
     assert options == {"SkipDryRunOnMissingResource=true"}
 
 
-@pytest.mark.parametrize("name", ["stackit-cert-manager-webhook.yaml", "cert-manager-with-stackit.yaml"])
-def test_each_link_of_a_certificate_chain_has_its_wave(name):
-    objects, stem = output(name), "rel-stackit-cert-manager-webhook"
-    chain = [
-        f"Issuer/{stem}-selfsign",
-        f"Certificate/{stem}-ca",
-        f"Issuer/{stem}-ca",
-        f"Certificate/{stem}-webhook-tls",
-    ]
-    chain += [f"Deployment/{stem}", "APIService/v1alpha1.acme.stackit.de"]
-    assert [wave_of(objects[link]) for link in chain] == [-4, -3, -2, -1, 0, 0]
-    operators = [
-        wave_of(data) for link, data in objects.items() if link.startswith("Deployment/rel-cert-manager")
-    ]
-    assert operators == ([-5] * 3 if name.startswith("cert-manager") else [])
+@pytest.mark.parametrize("name", ["stackit-cert-manager-webhook", "metrics-server", "opentelemetry-operator"])
+def test_a_certificate_chain_that_heals_by_itself_gets_no_wave(name):
+    assert rendered(f"{name}.yaml").output == read_corpus(f"{name}.yaml")
+
+
+def test_a_certificate_chain_follows_the_webhook_that_it_must_pass():
+    objects = output("cert-manager-with-stackit.yaml")
+    chain = [wave_of(data) for data in objects.values() if data["kind"] in ("Issuer", "Certificate")]
+    assert wave_of(objects["Deployment/rel-cert-manager-webhook"]) < min(chain)
 
 
 def test_an_operator_and_its_rbac_are_removed_after_its_resource():

@@ -56,7 +56,7 @@ def test_a_test_hook_is_accounted_for():
     text = f"{CLEAN}---\n{JOB.replace('pre-install', 'test')}"
     assert "Left out of the output\n    - Job/migrate\n" in order(rendered(text, "kubectl"))
     assert "\nEdits\n  dropped\n" in dossier(rendered(text, "kubectl"), "Job/migrate")
-    assert "Argo CD: applied by none of these\n    ~ Job/migrate\n" in order(rendered(text, "argocd"))
+    assert "Argo CD: applied by none of these\n      Job/migrate\n" in order(rendered(text, "argocd"))
 
 
 def test_an_object_has_its_place_edits_needs_and_findings():

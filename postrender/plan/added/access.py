@@ -11,7 +11,12 @@ from postrender.plan.added.names import manifest
 from postrender.plan.model import Declined
 
 ASK_FOR_NAMESPACE = "the release namespace is not certain from the stream; pass --namespace"
-_VERBS = {"delete": {"delete"}, "keep": {"get", "patch"}, "drained": {"list"}}
+_VERBS = {
+    "delete": {"get", "delete"},
+    "keep": {"get", "patch"},
+    # OpenShift lets only those who may delete an object set its owners.
+    "adopt": {"get", "patch", "delete"},
+}
 
 
 class Account(NamedTuple):
@@ -34,10 +39,10 @@ def access(
         if not (target := wait.target):
             continue
         api = release.catalog.api(target.group, target.kind)
-        local = api.namespaced and target.name and (target.namespace == home or roles_elsewhere)
+        local = api.namespaced and wait.is_in_a_namespace and (target.namespace == home or roles_elsewhere)
         scope = scopes.setdefault(target.namespace if local else None, {})
         scope.setdefault((target.group, api.plural, target.name), set()).update(
-            _VERBS.get(wait.verb, {"get"})
+            _VERBS.get(wait.verb, {"get" if target.name else "list"})
         )
     objects = []
     for namespace, rights in scopes.items():

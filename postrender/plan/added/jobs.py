@@ -1,13 +1,15 @@
 """A hook Job that runs waits, with a ServiceAccount and RBAC of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from postrender.kube import annotations as a
 from postrender.kube.fields import Data, mappings
 from postrender.kube.resource import Resource
+from postrender.kube.webhooks import fail_closed_webhooks
 from postrender.needs.waits import Wait
 from postrender.plan.added.access import Account, access
+from postrender.plan.added.acting import EXCUSED_VARIABLE
 from postrender.plan.added.container import container, token_volume, uses_api
 from postrender.plan.added.names import generated_name, manifest
 from postrender.plan.added.script import DRY_RUN_VARIABLE
@@ -52,6 +54,11 @@ class JobPlan(NamedTuple):
     fails: bool = True
     label: str = ""
     """For the name, where the role alone does not tell two Jobs apart."""
+    variables: Mapping[str, str] = {}
+    lender: Resource | None = None
+    """A workload whose ServiceAccount the Job uses. What that may not do is left undone."""
+    lasts: int = _FAILED_JOB_SECONDS
+    """Seconds after its end, unless the deployer deletes it sooner."""
 
 
 def home(situation: Situation) -> str:
@@ -72,29 +79,40 @@ def stand_in(situation: Situation, role: str) -> Resource:
     )
 
 
+def job_name(situation: Situation, plan: JobPlan) -> str:
+    return generated_name(situation.release, plan.anchor, plan.label or plan.role)
+
+
 def job_objects(situation: Situation, plan: JobPlan) -> list[Data]:
     settings, release = situation.settings, situation.release
-    name, namespace = generated_name(release, plan.anchor, plan.label or plan.role), home(situation)
+    name, namespace = job_name(situation, plan), home(situation)
     template: Data = {"name": name, "role": plan.role, "annotations": plan.schedule.support}
     waiter = container(settings, plan.waits, plan.seconds, plan.fails)
+    if release.of_kind("LimitRange") and not situation.graph.policy.states("resources"):
+        # Its defaults are within its bounds, which ours may not be.
+        del waiter["resources"]
+    variables = {**plan.variables, **({EXCUSED_VARIABLE: "403"} if plan.lender else {})}
+    env = [*waiter.get("env", []), *({"name": key, "value": value} for key, value in variables.items())]
     pod: Data = {"restartPolicy": "Never", "automountServiceAccountToken": False, "containers": [waiter]}
     objects = []
     if DRY_RUN_VARIABLE in waiter["command"][2]:
-        # Helm never installs a test hook. Only a plain apply, which would run this Job at once, leaves it.
-        marks = {a.HOOK: "test", a.HOOK_DELETE_POLICY: "before-hook-creation,hook-succeeded,hook-failed"}
-        objects.append(
-            manifest("v1", "ConfigMap", name, namespace, plan.role, marks) | {"data": {"dry-run": "true"}}
-        )
+        objects.append(_marker(name, namespace, plan))
         source = {"configMapKeyRef": {"name": name, "key": "dry-run", "optional": True}}
-        waiter["env"] = [*waiter.get("env", []), {"name": DRY_RUN_VARIABLE, "valueFrom": source}]
+        env.append({"name": DRY_RUN_VARIABLE, "valueFrom": source})
+    if env:
+        waiter["env"] = env
     if uses_api(plan.waits):
         if policy := situation.graph.network.blocks_api(stand_in(situation, plan.role)):
             raise Declined(
                 f"{policy} would keep the Job from the API server; admit pods labelled {a.ROLE_LABEL}"
             )
-        objects.append(manifest("v1", "ServiceAccount", namespace=namespace, **template))
-        objects += access(release, Account(name, namespace), plan.waits, template, roles_elsewhere=False)
         pod |= {"serviceAccountName": name, "volumes": [token_volume()]}
+        if plan.lender and plan.lender.pod:
+            pod["serviceAccountName"] = plan.lender.pod.account.name
+        else:
+            objects.append(manifest("v1", "ServiceAccount", namespace=namespace, **template))
+            by_roles = not release.reaches_cluster_scope
+            objects += access(release, Account(name, namespace), plan.waits, template, by_roles)
     placement = {
         "imagePullSecrets": [{"name": secret} for secret in settings["imagePullSecrets"]],
         "nodeSelector": settings["nodeSelector"],
@@ -103,7 +121,7 @@ def job_objects(situation: Situation, plan: JobPlan) -> list[Data]:
     spec = {
         "backoffLimit": 0,
         "activeDeadlineSeconds": plan.seconds + _START_SECONDS,
-        "ttlSecondsAfterFinished": _FAILED_JOB_SECONDS,
+        "ttlSecondsAfterFinished": plan.lasts,
         "template": {
             "metadata": pod_metadata(situation, plan.role),
             "spec": pod | {key: value for key, value in placement.items() if value},
@@ -113,6 +131,33 @@ def job_objects(situation: Situation, plan: JobPlan) -> list[Data]:
         *objects,
         manifest("batch/v1", "Job", name, namespace, plan.role, plan.schedule.job) | {"spec": spec},
     ]
+
+
+def refuse_interception(situation: Situation, objects: Sequence[Data]) -> None:
+    """For a Job that the release can do without: the release's own webhook may turn it away."""
+    release = situation.release
+    pods = [
+        {
+            "apiVersion": "v1",
+            "kind": "Pod",
+            "metadata": data["metadata"] | data["spec"]["template"]["metadata"],
+        }
+        for data in objects
+        if data["kind"] == "Job"
+    ]
+    for webhook in fail_closed_webhooks(release):
+        for added in (release.resource(-1, data, None) for data in (*objects, *pods)):
+            if webhook.intercepts(release, added):
+                raise Declined(
+                    f"webhook {webhook.name} of {webhook.configuration} fails closed, and would see its "
+                    f"{added.kind}; exempt objects labelled {a.ROLE_LABEL}"
+                )
+
+
+def _marker(name: str, namespace: str, plan: JobPlan) -> Data:
+    """Helm creates it once the Job has passed. A plain apply, which runs the Job at once, has it first."""
+    marks = plan.schedule.support | {a.HOOK_WEIGHT: str(int(plan.schedule.job[a.HOOK_WEIGHT]) + 1)}
+    return manifest("v1", "ConfigMap", name, namespace, plan.role, marks) | {"data": {"dry-run": "true"}}
 
 
 def _tolerations(situation: Situation, anchor: Resource) -> list[Data]:

@@ -1,8 +1,9 @@
 target: argocd
 namespace: ns
-order:
-- [Deployment/operator, Issuer/root, Certificate/tls, Deployment/api]
 needs:
+- {object: Issuer/root, needs: [Deployment/operator]}
+- {object: Certificate/tls, needs: [Issuer/root]}
+- {object: Deployment/api, needs: [Certificate/tls]}
 - object: APIService/v1.example.com
   needs: [Certificate/tls, Deployment/injector]
 findings: []

@@ -1,5 +1,7 @@
 target: argocd
 namespace: ns
 order:
-- [ClusterSecretStore/vault, ExternalSecret/login, Deployment/web]
+- [ClusterSecretStore/vault, ExternalSecret/login]
+needs:
+- {object: Deployment/web, needs: [ExternalSecret/login]}
 findings: []

@@ -23,3 +23,9 @@ spec:
       volumes:
       - name: db-login
         secret: {secretName: db-login}
+---
+# Behind a PostSync hook, Argo CD waits for every object.
+apiVersion: batch/v1
+kind: Job
+metadata: {name: smoke, annotations: {helm.sh/hook: post-install}}
+spec: {template: {spec: {containers: [{name: main, image: "smoke:1"}]}}}

@@ -19,3 +19,9 @@ kind: Queue
 metadata: {name: orders}
 spec:
   rabbitmqClusterReference: {name: broker}
+---
+# Behind a PostSync hook, Argo CD waits for every object.
+apiVersion: batch/v1
+kind: Job
+metadata: {name: smoke, annotations: {helm.sh/hook: post-install}}
+spec: {template: {spec: {containers: [{name: main, image: "smoke:1"}]}}}

@@ -1,5 +1,6 @@
 target: argocd
 namespace: ns
-order:
-- [Deployment/operator, SealedSecret/login, Deployment/web]
+needs:
+- {object: SealedSecret/login, needs: [Deployment/operator]}
+- {object: Deployment/web, needs: [SealedSecret/login]}
 findings: []

@@ -1,0 +1,27 @@
+"""Whether a cluster that can pull the chart's images can also pull the one that is added."""
+
+from collections.abc import Iterator
+
+from postrender.findings import Finding
+from postrender.plan.model import Situation
+
+
+def added_image(outcome: Situation) -> Iterator[Finding]:
+    pods = [(workload, workload.pod) for workload in outcome.release.workloads if workload.pod]
+    user = next((workload for workload, pod in pods if pod.waiter), None)
+    if not user or outcome.graph.policy.states("image"):
+        return
+    image = outcome.settings["image"]
+    registries = {_registry(container.image) for _, pod in pods for container in pod.containers}
+    if registries and _registry(image) not in registries:
+        message = (
+            f"runs the added image {image}, but the chart pulls only from {', '.join(sorted(registries))}; "
+            "in a closed network, give your mirror's copy as the setting `image`"
+        )
+        yield Finding("added-image", "warning" if len(registries) == 1 else "note", user, message)
+
+
+def _registry(image: str) -> str:
+    first, slash, _ = image.partition("/")
+    is_host = slash and ("." in first or ":" in first or first == "localhost")
+    return first.removeprefix("index.").removeprefix("registry-1.") if is_host else "docker.io"

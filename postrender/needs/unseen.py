@@ -1,0 +1,124 @@
+"""What a pod probably needs, on evidence too weak for a finding or a repair.
+
+It counts only where a repair would otherwise put the pod ahead of it. No reason quotes a Secret.
+"""
+
+import base64
+import contextlib
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from postrender.kube.fields import dig, text, text_map, walk
+from postrender.kube.resource import ObjectId, Resource
+from postrender.needs.addresses import data_store_port, environment_of, makes_certificates
+from postrender.needs.graph import Graph
+from postrender.needs.model import Cause, Need
+from postrender.needs.services import tcp_ports
+from postrender.needs.specs import strings
+
+_ASSIGNMENT = re.compile(r"(-[\w.-]+)[= ](?:[a-z0-9-]+/)?([a-z0-9][a-z0-9.-]*)(?!\S)")
+_READS = re.compile(r"(?i)containers|volumes|env|\w*ref$")
+
+
+class Unseen:
+    def __init__(self, graph: Graph) -> None:
+        self._graph, self._release = graph, graph.release
+        self._store_ports = graph.policy.settings["dataStorePorts"]
+
+    def settings_of(self, workload: Resource) -> Iterator[Need]:
+        """Custom resources that a variable or flag names. Charts give many objects one name."""
+        assert workload.pod
+        for container in workload.pod.containers if self._release.custom else ():
+            pairs = [*environment_of(self._release, workload, container).items()]
+            for key, value in pairs + _ASSIGNMENT.findall(" ".join(container.words)):
+                name, hint = value.rpartition("/")[2], re.sub("[^a-z]", "", key.lower())
+                for other in self._release.custom_named(name, workload):
+                    is_unique = len(self._release.by_name[name]) == 1 and name != workload.namespace
+                    if is_unique or "config" in hint or other.kind.lower() in hint:
+                        yield Need(workload, other, "exists", Cause.MENTION, f"its setting {key} names it")
+
+    def evident_to(self, job: Resource) -> Iterator[Need]:
+        """The makers of Secrets that it lacks, and the data stores that its Secrets name."""
+        for target in self.lacking.get(job.key, ()):
+            for other in self._makers(target):
+                yield Need(job, other, "exists", Cause.MENTION, f"that may make {target}")
+        for content in () if makes_certificates(job) else self._secret_lines(job):
+            for mention in self._graph.services.mentioned(content, job.namespace):
+                if data_store_port(mention, self._store_ports):
+                    yield from self._store(
+                        job, mention.service.owner, "one of its Secrets names a data store"
+                    )
+
+    def of(self, job: Resource) -> Iterator[Need]:
+        yield from self.settings_of(job)
+        yield from self.evident_to(job)
+        lacking = self.lacking.get(job.key)
+        for service in self._release.of_kind("Service") if lacking and not makes_certificates(job) else ():
+            # A store that lacks something else may be waiting for this very Job to make it.
+            is_free = all(
+                self.lacking.get(store.key, set()) <= (lacking or set())
+                and all(need.prerequisite is not job for need in self._graph.needs_of(store))
+                for store in self._release.backends(service)
+            )
+            if is_free and any(port in self._store_ports for port in tcp_ports(service)):
+                yield from self._store(job, service, "it reads settings from outside the stream")
+
+    @cached_property
+    def network_agents(self) -> list[Resource]:
+        """On a new cluster, no pod gets an address until these run."""
+        return [
+            agent
+            for agent in self._release.of_kind("DaemonSet")
+            if agent.pod and dig(agent.pod.spec, "hostNetwork") is True
+            if text(agent.pod.spec, "priorityClassName") == "system-node-critical"
+            or any(
+                "/cni" in text(path) for _, path in walk(agent.pod.spec, ("volumes", "*", "hostPath", "path"))
+            )
+        ]
+
+    def _store(self, job: Resource, owner: Resource, reason: str) -> Iterator[Need]:
+        servers = self._release.backends(owner) if owner.core_kind == "Service" else [owner]
+        if owner not in servers:
+            yield Need(job, owner, "exists", Cause.MENTION, reason)
+        yield from (Need(job, server, "ready", Cause.MENTION, reason) for server in servers)
+
+    @cached_property
+    def lacking(self) -> dict[int, set[ObjectId]]:
+        """By workload, the Secrets and ConfigMaps of unknown origin that it reads."""
+        found = defaultdict(set)
+        for absent in self._graph.absent:
+            if absent.target.kind in ("Secret", "ConfigMap") and not absent.pulls_images:
+                found[absent.dependent.key].add(absent.target)
+        return dict(found)
+
+    def _makers(self, target: ObjectId) -> Iterator[Resource]:
+        """Operators name what they make after the resource, or as a field that is no reference says."""
+        for other in self._release.custom:
+            described = self._graph.policy.describe(other.group, other.kind)
+            if (described and not described.get("supportsPods")) or other.namespace not in (
+                "",
+                target.namespace,
+            ):
+                continue
+            paths = [path for path, value in strings(other.data.get("spec"), ()) if value == target.name]
+            if any(not any(_READS.fullmatch(str(step)) for step in path) for path in paths) or (
+                not paths
+                and not described
+                and re.search(rf"\b{re.escape(other.name)}\b", target.name)
+                and len(self._release.by_name[other.name]) == 1
+            ):
+                yield other
+
+    def _secret_lines(self, job: Resource) -> Iterator[str]:
+        assert job.pod
+        for kind, name, path, _ in job.pod.references:
+            if kind != "Secret" or not (secret := self._release.named(kind, name, job)):
+                continue
+            entries = text_map(secret.data, "stringData")
+            for key, value in text_map(secret.data, "data").items():
+                with contextlib.suppress(ValueError):
+                    entries.setdefault(key, base64.b64decode(value).decode(errors="replace"))
+            only = text(job.data, *path[:-1], "key")
+            yield from (f"{key}={value}" for key, value in entries.items() if only in ("", key))

@@ -1,0 +1,180 @@
+import pytest
+
+from tests.charts import (
+    HOOK,
+    annotations_of,
+    certificate,
+    cluster_rbac,
+    crd,
+    custom,
+    deployment,
+    issuer,
+    istio_operator,
+    job,
+    obj,
+    pod_of,
+    rbac,
+    role_of,
+    run,
+    server,
+    variables_of,
+    waits_of,
+    webhook,
+    weight_of,
+)  # fmt: skip
+
+KIND = "/apis/install.istio.io/v1alpha1/istiooperators"
+MESH = "/apis/install.istio.io/v1alpha1/namespaces/ns/istiooperators/mesh"
+WATCH = [{"apiGroups": ["install.istio.io"], "resources": ["*"], "verbs": ["*"]}]
+OPERATOR = [istio_operator(account="sa"), *cluster_rbac("sa", WATCH)]
+DEFERRED = [*server("op", 443), webhook("op", "op"), obj("Widget", "w")]
+
+
+def teardown(*objects, **options):
+    return sorted(run(*objects, target="helm", **options).added("teardown"), key=weight_of)
+
+
+def subjects(jobs, verb):
+    return [subject for data in jobs for word, subject in waits_of(data) if word == verb]
+
+
+def test_it_checks_before_it_deletes_and_may_touch_only_what_it_names():
+    result = run(OPERATOR, obj("IstioOperator", "mesh"), target="helm")
+    (deleter,) = result.added("teardown")
+    assert waits_of(deleter) == [
+        ("owner", "/apis/apps/v1/namespaces/ns/deployments/operator"),
+        ("alone", "/apis/apps/v1/deployments"),
+        ("drained", KIND),
+        ("delete", MESH),
+        ("gone", MESH),
+        ("settled", KIND),
+    ]
+    roles = [*result.added("teardown", "Role"), *result.added("teardown", "ClusterRole")]
+    assert [(rule.get("resourceNames"), rule["verbs"]) for role in roles for rule in role["rules"]] == [
+        (["operator"], ["get"]),
+        (["mesh"], ["delete", "get"]),
+        (None, ["list"]),
+        (None, ["list"]),
+    ]
+
+
+def test_the_authors_hooks_run_after_the_check_and_before_the_deletion():
+    guard, deleter = teardown(
+        OPERATOR, obj("IstioOperator", "mesh"), job("backup", hook="pre-delete", weight=-4)
+    )
+    assert weight_of(guard) < -4 < weight_of(deleter)
+    assert (subjects([guard], "drained"), subjects([guard], "delete")) == ([KIND], [])
+    assert (subjects([deleter], "drained"), subjects([deleter], "delete")) == ([], [MESH])
+
+
+def test_the_marker_follows_its_job_and_is_no_test_hook():
+    result = run(OPERATOR, target="helm")
+    (guard,), (marker,) = result.added("teardown"), result.added("teardown", "ConfigMap")
+    assert (annotations_of(marker)[HOOK], weight_of(marker)) == ("pre-delete", weight_of(guard) + 1)
+
+
+def test_a_resource_whose_operator_stays_is_left_to_helm():
+    assert run(obj("IstioOperator", "mesh"), target="helm").unchanged
+    kept = istio_operator(annotations={"helm.sh/resource-policy": "keep"})
+    assert run(kept, obj("IstioOperator", "mesh"), target="helm").unchanged
+
+
+@pytest.mark.parametrize("policy", ["keep", "retain", ""])
+def test_any_resource_policy_spares_a_resource(policy):
+    kept = obj("IstioOperator", "mesh", annotations={"helm.sh/resource-policy": policy})
+    jobs = teardown(OPERATOR, kept)
+    assert (subjects(jobs, "drained"), subjects(jobs, "delete")) == ([KIND], [])
+
+
+def test_a_policy_on_every_object_leaves_nothing_to_tear_down():
+    result = run(OPERATOR, DEFERRED, target="flux", settings={"resourcePolicy": "keep"})
+    assert (result.added("teardown"), result.left()) == ([], [])
+
+
+def test_the_propagation_is_the_users():
+    (deleter,) = teardown(DEFERRED, settings={"deletionPropagation": "orphan"})
+    assert variables_of(deleter)["POSTRENDER_PROPAGATION"] == "Orphan"
+
+
+def test_a_deferred_resource_of_any_kind_is_deleted_unless_a_rule_says_no():
+    result = run(DEFERRED, target="helm")
+    (deleter,) = result.added("teardown")
+    assert subjects([deleter], "delete") == ["/apis/example.com/v1/namespaces/ns/widgets/w"]
+    assert variables_of(deleter)["POSTRENDER_MARK"] == result.annotation("Widget/w", "postrender/deferred")
+    spared = run(DEFERRED, target="helm", rules=[{"match": {"kind": "Widget"}, "teardown": False}])
+    assert spared.added("teardown") == []
+    assert spared.left("left-behind")
+
+
+def test_nothing_waits_for_an_operator_of_another_release():
+    jobs = teardown(crd(), obj("Widget", "w"))
+    assert (len(subjects(jobs, "delete")), subjects(jobs, "gone")) == (1, [])
+
+
+def test_dependents_are_gone_before_what_they_need_is_deleted():
+    operator = server("cm", 443, image="jetstack/cert-manager-controller:1")
+    (deleter,) = teardown(
+        operator, webhook("cm", "cm", "cert-manager.io", ["*"]), issuer("i"), certificate("tls", "i")
+    )
+    steps = [(verb, subject.rpartition("/")[2]) for verb, subject in waits_of(deleter)[1:]]
+    assert steps == [("delete", "tls"), ("gone", "tls"), ("delete", "i"), ("gone", "i")]
+
+
+def test_many_objects_share_their_arguments():
+    (deleter,) = teardown(OPERATOR, [obj("IstioOperator", f"m{number}") for number in range(450)])
+    batches = [subject.rpartition("/")[2].split(",") for subject in subjects([deleter], "delete")]
+    assert [len(names) for names in batches] == [200, 200, 50]
+    assert {name for names in batches for name in names} == {f"m{number}" for number in range(450)}
+
+
+@pytest.mark.parametrize(
+    ("objects", "namespaces"),
+    [
+        ([istio_operator(account="sa"), *rbac("sa", WATCH)], ["ns"]),
+        (
+            [istio_operator(account="sa", env={"WATCH_NAMESPACE": "a,b"}), *cluster_rbac("sa", WATCH)],
+            ["a", "b"],
+        ),
+        ([istio_operator(account="sa", run=["op", "--namespace=a"]), *cluster_rbac("sa", WATCH)], ["a"]),
+    ],
+)
+def test_an_operator_waits_only_where_it_serves(objects, namespaces):
+    assert subjects(teardown(objects), "drained") == [
+        f"/apis/install.istio.io/v1alpha1/namespaces/{name}/istiooperators" for name in namespaces
+    ]
+
+
+def test_a_chart_of_namespaced_objects_gets_no_cluster_role():
+    result = run(istio_operator(account="sa"), rbac("sa", WATCH), obj("IstioOperator", "mesh"), target="helm")
+    added = {data["kind"] for data in result.objects if role_of(data)}
+    assert added == {"ConfigMap", "ServiceAccount", "Role", "RoleBinding", "Job"}
+
+
+def test_a_chart_without_rbac_gets_none_and_its_job_runs_as_the_operator():
+    result = run(istio_operator(account="given"), obj("IstioOperator", "mesh"), target="helm")
+    assert [data["kind"] for data in result.objects if role_of(data)] == ["ConfigMap", "Job"]
+    assert pod_of(result.added("teardown")[0])["serviceAccountName"] == "given"
+
+
+def test_rights_on_another_projects_kind_make_no_operator():
+    rules = [{"apiGroups": ["keda.sh"], "resources": ["scaledjobs", "scaledjobs/status"], "verbs": ["*"]}]
+    user = [deployment("autoscaling-addon", account="sa"), *cluster_rbac("sa", rules)]
+    assert run(user, custom("keda.sh/v1alpha1", "ScaledJob", "j"), target="helm").unchanged
+
+
+def test_a_kind_that_the_authors_hook_deletes_is_left_to_it():
+    cleanup = job("cleanup", hook="pre-delete", run="kubectl delete istiooperators --all -A")
+    assert teardown(OPERATOR, obj("IstioOperator", "mesh"), cleanup) == []
+
+
+def test_a_job_for_other_releases_sake_does_not_meet_the_releases_webhook():
+    result = run(OPERATOR, server("hook"), webhook("w", "hook", "batch", ["jobs"]), target="helm")
+    assert result.added("teardown") == []
+    assert "fails closed" in result.declined()
+
+
+def test_leftovers_are_removed_by_name_after_the_uninstall():
+    settings = {"leftovers": [{"kind": "ValidatingWebhookConfiguration", "name": "made-at-run-time"}]}
+    (cleaner,) = run(deployment("op"), target="helm", settings=settings).added("leftovers")
+    assert annotations_of(cleaner)[HOOK] == "post-delete"
+    assert waits_of(cleaner)[0][1].endswith("/validatingwebhookconfigurations/made-at-run-time")
