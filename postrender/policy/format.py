@@ -134,7 +134,11 @@ _OBJECT = {
     "namespace": (TEMPLATE, "The namespace; a template. Default: that of the described object."),
 }
 _CREATES = Record(
-    {**_OBJECT, "port": (Integer(1, 65535), "The port of a Service.")}, required=("kind", "name")
+    {
+        **_OBJECT,
+        "port": (Integer(1, 65535), "The port of a Service. Without one, no wait for it is inferred."),
+    },
+    required=("kind", "name"),
 )
 _LITERAL = Text(r"[^{}]*", "written out, with no template")
 _LEFTOVER = Record(

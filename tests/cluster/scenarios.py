@@ -54,3 +54,26 @@ def job(name, **pod):
 
 def service(name, port):
     return manifest("v1", "Service", name, spec={"selector": {"app": name}, "ports": [{"port": port}]})
+
+
+def widget_crd():
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    spec = {
+        "group": "example.com",
+        "scope": "Namespaced",
+        "names": {"kind": "Widget", "plural": "widgets"},
+        "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
+    }
+    # Kept, so that no Widget goes merely because its kind does.
+    metadata = {"annotations": {"helm.sh/resource-policy": "keep"}}
+    return manifest(
+        "apiextensions.k8s.io/v1",
+        "CustomResourceDefinition",
+        "widgets.example.com",
+        metadata=metadata,
+        spec=spec,
+    )
+
+
+def widget(name, annotations=None, **spec):
+    return manifest("example.com/v1", "Widget", name, metadata={"annotations": annotations or {}}, spec=spec)

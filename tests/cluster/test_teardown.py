@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.cluster.scenarios import wait_for_operators
+from tests.lab.objects import parse
 from tests.lab.operators.istio import FINALIZER
 from tests.lab.waiting import wait_for
 
@@ -93,12 +94,56 @@ def test_a_setting_lets_the_uninstall_go_on(cluster, release):
     assert STUCK in control_plane_of(demo)["metadata"]["finalizers"]
 
 
-def test_an_operator_never_deletes_another_releases_resource(cluster, release):
-    operator = release("operator-teardown", "operator").through_postrender(settings={"teardownSeconds": 4})
-    install(cluster, [operator, release("operator-teardown")], "two releases")
+def test_a_refused_uninstall_has_deleted_nothing_and_says_how_to_go_on_or_back(cluster, namespace, release):
+    demo = release("operator-teardown").through_postrender(settings={"teardownSeconds": 4})
+    install(cluster, [demo], "one release")
+    release("operator-teardown", "tenant").install(values={"operator.enabled": False}).check()
+    wait_for_operators(cluster, namespace)
 
-    assert not operator.uninstall().ok
+    assert not demo.uninstall().ok
 
     (failed,) = [run for run in cluster.node.runs if run.exit_code]
-    assert "demo-control-plane" in failed.log
-    assert "deletionTimestamp" not in control_plane_of(operator)["metadata"]
+    assert f"these remain: {namespace}/tenant-control-plane \n" in failed.log
+    assert f"helm uninstall demo -n {namespace} --no-hooks" in failed.log
+    assert f"helm rollback demo -n {namespace} REVISION" in failed.log
+    live = cluster.api.list("IstioOperator", namespace)
+    assert ["deletionTimestamp" in obj["metadata"] for obj in live] == [False, False]
+    assert demo.status() == "uninstalling"
+    demo.rollback(1).check()
+    assert demo.status() == "deployed"
+
+
+def test_an_operator_does_not_wait_for_what_another_instance_can_serve(cluster, release):
+    spare = release("operator-teardown", "operator").through_postrender(settings={"teardownSeconds": 4})
+    install(cluster, [spare, release("operator-teardown")], "two releases")
+    release("operator-teardown", "other").install(values={"controlPlane.enabled": False}).check()
+
+    spare.uninstall().check()
+
+    assert not operator_of(spare)
+    assert "deletionTimestamp" not in control_plane_of(spare)["metadata"]
+
+
+def test_a_deployer_with_the_edit_role_can_uninstall(cluster, namespace, release):
+    example = release("operator-teardown")
+    objects = parse(example.template("--include-crds"))
+    modest = [obj for obj in objects if obj["kind"] in ("Deployment", "IstioOperator")]
+    for obj in objects:
+        if obj["kind"] == "ClusterRole":
+            obj["rules"][0]["verbs"] = ["*"]
+            obj["rules"].append({"apiGroups": ["apps"], "resources": ["deployments"], "verbs": ["get"]})
+        if obj not in modest:
+            cluster.api.create(obj, namespace)
+    for role in ("edit", "demo-operator"):
+        cluster.kubectl(
+            "create", "rolebinding", role, f"--clusterrole={role}", "--user=dev", "-n", namespace
+        ).check()
+    wait_for(lambda: cluster.kubectl("get", "istiooperators", "--as=dev", "-n", namespace).ok, "the kind")
+    demo = release(modest).through_postrender()
+    demo.install("--kube-as-user=dev").check()
+    wait_for_operators(cluster, namespace)
+
+    demo.uninstall("--kube-as-user=dev").check()
+
+    assert not control_plane_of(demo)
+    assert not operator_of(demo)

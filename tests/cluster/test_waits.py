@@ -120,3 +120,33 @@ def test_a_wait_that_runs_out_says_what_it_waited_for(cluster, install, need, na
     first = wait_for(lambda: [run for run in waits(cluster) if run.ended], "the wait to end")[0]
     assert first.exit_code
     assert named in first.log
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet"])
+def test_a_readiness_wait_does_not_pass_on_the_previous_revision(cluster, namespace, release, kind):
+    release([workload("server", kind)], "old").install("--wait").check()
+    cluster.node.hold("server-*")
+    change = {"spec": {"template": {"metadata": {"annotations": {"revision": "2"}}}}}
+    cluster.api.patch(cluster.api.get(kind, "server", namespace), change)
+    rule = {"match": {"kind": "Deployment"}, "needs": [{"kind": kind, "name": "server"}]}
+    release([ACCOUNT, workload("waiter", **AS_WAITER)]).through_postrender(rules=[rule]).install().check()
+    cluster.node.hold("task-*")
+    assert_it_starts_only_when_the_need_is_met(cluster, namespace)
+
+
+def test_waits_share_one_deadline(cluster, release):
+    rule = {"needs": [{"tcp": f"server:{port}"} for port in range(8000, 8030)]}
+    release([workload("waiter")]).through_postrender(
+        rules=[rule], settings={"waitSeconds": 1}
+    ).install().check()
+    first = wait_for(lambda: [run for run in waits(cluster) if run.ended], "the wait to end")[0]
+    assert (first.exit_code, first.log.count("waiting for")) == (1, 1)
+
+
+def test_a_wait_on_a_guess_gives_up_and_lets_the_job_try(cluster, release):
+    task = job("waiter", container={"env": [{"name": "REPLICA", "value": "server:5432"}]})
+    task["metadata"]["annotations"] = {"helm.sh/hook": "post-install"}
+    cluster.node.hold("server-*")
+    demo = release([workload("server"), service("server", 5432), task])
+    demo.through_postrender(settings={"waitSeconds": 2}).install().check()
+    assert ["going on without it" in run.log for run in waits(cluster)] == [True]

@@ -39,8 +39,7 @@ def test_a_webhook_that_never_comes_fails_once_and_is_named(cluster, namespace, 
 
     assert not result.ok
     assert "deadline exceeded" not in result.stderr, "it was Helm's timeout that ended the wait"
-    (failed,) = [run for run in cluster.node.runs if run.exit_code]
-    assert failed.container.startswith("postrender-")
-    assert f"demo-webhook.{namespace}.svc" in failed.log
-    assert not probe_pods(cluster)
+    wait, probe = (run for run in cluster.node.runs if run.real)
+    assert f"gave up on tcp demo-webhook.{namespace}.svc" in wait.log
+    assert (wait.exit_code, probe.exit_code) == (0, CONNECTION_REFUSED)
     assert all(holds(job, "Failed") or holds(job, "Complete") for job in cluster.api.list("Job", namespace))

@@ -46,6 +46,12 @@ class Release:
     def uninstall(self, *flags, timeout=90):
         return self._helm("uninstall", self.name, f"--timeout={timeout}s", *flags)
 
+    def test(self, *flags):
+        return self._helm("test", self.name, *flags)
+
+    def status(self):
+        return json.loads(self._helm("status", self.name, "--output=json").check().stdout)["info"]["status"]
+
     def ordinary_objects(self):
         """What the chart, as it is and with its default values, has besides hooks and `crds/`."""
         return parse(replace(self, target=None).template("--no-hooks"))

@@ -104,7 +104,7 @@ try_alone() {{
   [ "$(echo "GET $1" | requests | awk -v owner="$owner" '/^- / {{seen = 0}} {{gsub(/"/, "")}}
     /^      meta.helm.sh.release-name: / {{name = $2}}
     /^      meta.helm.sh.release-namespace: / {{seen = $2 "/" name == owner}}
-    /^        [- ] image: / {{sub(/@.*/, "", $NF); sub(/:[^/]*$/, "", $NF)
+    /^        [- ] image: / {{sub(/@.*/, "", $NF); sub(":[^/]*$", "", $NF)
       if ($NF == ENVIRON["{IMAGE_VARIABLE}"] && !seen) others = 1}} END {{print others}}')" != 1 ] ||
     {{ echo "postrender: another instance of the operator runs, so its objects are not awaited"; shared=1; }}
 }}
