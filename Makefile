@@ -6,7 +6,7 @@ FUZZ_SECONDS ?= 120
 UNIT := -m "not cluster and not programs"
 INSTALL = $(if $(shell command -v uv),uv pip install --quiet --python $(BIN)/python,$(BIN)/python -m pip install --quiet --disable-pip-version-check)
 
-.PHONY: demo test lint unit versions bench fuzz docs clean
+.PHONY: demo test lint unit versions bench fuzz trial docs clean
 
 demo: .venv/installed
 	@$(BIN)/postrender diff examples/hook-rbac.yaml
@@ -41,6 +41,10 @@ bench: .venv/installed-dev
 fuzz: .venv/installed-dev
 	$(INSTALL) atheris
 	$(BIN)/python fuzz/fuzz_stream.py -max_total_time=$(FUZZ_SECONDS)
+
+# Deploys real charts plain and through postrender. FOLDERS and TRIAL_OPTIONS: see docs/trial.md.
+trial: .venv/installed-dev
+	$(BIN)/python -m tests.trial $(TRIAL_OPTIONS) $(FOLDERS)
 
 # Rewrites the parts of the manual that come from the code.
 docs: .venv/installed-dev

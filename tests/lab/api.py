@@ -42,16 +42,17 @@ class Api:
         other._token = token
         return other
 
-    def get(self, kind, name, namespace=None):
+    def get(self, kind, name, namespace=None, api_version=None):
         """The object, or None when it or its kind is unknown."""
         with ignoring(404):
-            return self.request("GET", self._path(kind, namespace, name))
+            return self.request("GET", self._path(kind, namespace, name, api_version))
         return None
 
-    def list(self, kind, namespace=None, labels=""):
+    def list(self, kind, namespace=None, labels="", api_version=None):
         """The objects of a kind in one namespace or in all; none when the kind is unknown."""
         with ignoring(404):
-            found = self.request("GET", f"{self._path(kind, namespace)}?labelSelector={quote(labels)}")
+            path = self._path(kind, namespace, api_version=api_version)
+            found = self.request("GET", f"{path}?labelSelector={quote(labels)}")
             return [{"apiVersion": found["apiVersion"], "kind": kind} | item for item in found["items"]]
         return []
 

@@ -1,6 +1,7 @@
 """Real Argo CD: the application controller, the repository server and our plugin's sidecar."""
 
 import contextlib
+import json
 import os
 import shutil
 import subprocess
@@ -9,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.lab.api import Api
+from tests.lab.api import Api, ignoring
+from tests.lab.control_plane import GO_TUNING
 from tests.lab.network import Daemon
 from tests.lab.objects import dig, holds, manifest, name_of, parse, secret
 from tests.lab.waiting import wait_for
@@ -30,25 +32,47 @@ for _, condition in ipairs(obj.status and obj.status.conditions or {}) do
 end
 return {status = "Progressing"}
 """
+_CRD_HEALTH_KEY = "resource.customizations.health.apiextensions.k8s.io_CustomResourceDefinition"
+
+# The parts of Argo CD's own argocd-cm that decide which events wake the controller.
+_STOCK_SETTINGS = {
+    "resource.customizations.ignoreResourceUpdates.all": json.dumps({"jsonPointers": ["/status"]}),
+    "resource.exclusions": json.dumps(
+        [
+            {"apiGroups": ["", "discovery.k8s.io"], "kinds": ["Endpoints", "EndpointSlice"]},
+            {"apiGroups": ["coordination.k8s.io"], "kinds": ["Lease"]},
+        ]
+    ),
+}
 
 
 class ArgoCD:
-    """The repository server has Helm 3, as Argo CD 3.4 bundles it; the plugin has `plugin_helm`."""
+    """The repository server has Helm 3, as Argo CD 3.4 bundles it; the plugin has `plugin_helm`.
 
-    def __init__(self, cluster, folder, env, plugin_helm="helm"):
+    With None for that there is no plugin. Of `cluster`, only `control_plane` and `api` are used.
+    """
+
+    def __init__(self, cluster, folder, env, plugin_helm="helm", stock_crd_health=False):
         self._cluster = cluster
         self._folder = folder
-        self._env = env | {
-            "KUBECONFIG": str(cluster.control_plane.kubeconfig("argocd", _NAMESPACE)),
-            "HOME": str(folder),
-            "ARGOCD_FAKE_IN_CLUSTER": "true",
-            "ARGOCD_GPG_ENABLED": "false",
-            "ARGOCD_ASK_PASS_SOCK": str(folder / "ask-pass.sock"),
-            "ARGOCD_PLUGINSOCKFILEPATH": str(self._subfolder("sockets")),
-            "ARGOCD_CMP_WORKDIR": str(self._subfolder("plugin-work")),
-            "TMPDIR": str(self._subfolder("tmp")),
-        }
-        _install(cluster.control_plane.api("lab"))
+        self._env = (
+            env
+            | GO_TUNING
+            | {
+                "KUBECONFIG": str(cluster.control_plane.kubeconfig("argocd", _NAMESPACE)),
+                "HOME": str(folder),
+                "ARGOCD_FAKE_IN_CLUSTER": "true",
+                "ARGOCD_GPG_ENABLED": "false",
+                "ARGOCD_ASK_PASS_SOCK": str(folder / "ask-pass.sock"),
+                "ARGOCD_PLUGINSOCKFILEPATH": str(self._subfolder("sockets")),
+                "ARGOCD_CMP_WORKDIR": str(self._subfolder("plugin-work")),
+                "TMPDIR": str(self._subfolder("tmp")),
+            }
+        )
+        api = cluster.control_plane.api("lab")
+        _install(api)
+        health = {_CRD_HEALTH_KEY: None if stock_crd_health else _CRD_HEALTH}
+        api.patch(manifest("v1", "ConfigMap", "argocd-cm", _NAMESPACE), {"data": health})
         with contextlib.ExitStack() as self._stack:
             self._start_servers(plugin_helm)
             self._stack = self._stack.pop_all()
@@ -112,7 +136,7 @@ class ArgoCD:
         command = [program("redis-server"), "--bind", "127.0.0.1", "--port", _REDIS, "--save", ""]
         self._start("redis", command, self._env).wait_until(lambda: network.accepts(_REDIS))
         sidecar = None
-        if PLUGIN_FILE.exists():
+        if plugin_helm and PLUGIN_FILE.exists():
             sidecar = self._start_argocd("cmp-server", plugin_helm, f"--config-dir-path={PLUGIN_FILE.parent}")
         self._start_argocd(
             "repo-server",
@@ -131,9 +155,6 @@ class ArgoCD:
             f"--namespace={_NAMESPACE}",
             f"--repo-server=127.0.0.1:{_REPO_SERVER}",
             "--repo-server-plaintext",
-            # A CRD's becoming established wakes no sync; only the periodic refresh notices it.
-            "--app-resync=4",
-            "--app-resync-jitter=0",
             redis,
         )
 
@@ -169,19 +190,31 @@ class Application:
         """`status.operationState`: phase, message, and syncResult.resources."""
         return self.status().get("operationState", {})
 
-    def start_sync(self):
+    def start_sync(self, path=None):
         """Start one full sync of the latest commit, with pruning and without retries."""
+        moved = {"spec": {"source": {"path": path}}} if path else {}
         sync = {"prune": True, "syncOptions": self.sync_options}
-        self.api.patch(self._live(), {"operation": {"sync": sync}, "status": {"operationState": None}})
+        self.api.patch(
+            self._live(), {"operation": {"sync": sync}, "status": {"operationState": None}} | moved
+        )
+
+    def finished_operation(self):
+        live = self._live()
+        state = dig(live, "status", "operationState", default={})
+        return state if "operation" not in live and state.get("finishedAt") else None
+
+    def refresh(self):
+        """Do now what the controller does by itself every two to three minutes."""
+        asked = {"metadata": {"annotations": {"argocd.argoproj.io/refresh": "normal"}}}
+        with ignoring(404):
+            self.api.patch(manifest(_API_VERSION, "Application", self.name, _NAMESPACE), asked)
+
+    def exists(self):
+        return bool(self._live())
 
     def wait_for_operation(self, seconds=120):
         """The finished operation, whether its phase is Succeeded, Failed or Error."""
-
-        def finished():
-            live = self._live()
-            return "operation" not in live and dig(live, "status", "operationState", "finishedAt")
-
-        self._wait(finished, "the sync to finish", seconds)
+        self._wait(self.finished_operation, "the sync to finish", seconds)
         return self.operation()
 
     def sync(self, seconds=120):
@@ -227,8 +260,7 @@ def _install(api):
         "Argo CD's CRDs",
     )
     part_of = {"labels": {"app.kubernetes.io/part-of": "argocd"}}
-    settings = {"resource.customizations.health.apiextensions.k8s.io_CustomResourceDefinition": _CRD_HEALTH}
-    api.create(manifest("v1", "ConfigMap", "argocd-cm", _NAMESPACE, metadata=part_of, data=settings))
+    api.create(manifest("v1", "ConfigMap", "argocd-cm", _NAMESPACE, metadata=part_of, data=_STOCK_SETTINGS))
     api.create(secret("argocd-secret", _NAMESPACE, {"server.secretkey": os.urandom(16)}, metadata=part_of))
     anything = {
         "sourceRepos": ["*"],

@@ -1,6 +1,8 @@
 """What the API server was asked to change, by whom, and in which order."""
 
 import json
+import threading
+from collections import Counter
 from dataclasses import dataclass
 
 from tests.lab.api import resource_path
@@ -64,6 +66,34 @@ class Audit:
 
     def deletions(self):
         return [write for write in self.writes() if write.deleted]
+
+
+class Changes:
+    """Counts the successful writes from this moment on, at far less cost than asking the server."""
+
+    def __init__(self, log):
+        self._log = log
+        self._position = log.stat().st_size
+        self._counts = Counter()
+        self._lock = threading.Lock()
+
+    def count(self, only=None, but=()):
+        """Resources are named as in RBAC, such as "pods" and "pods/status"."""
+        with self._lock:
+            self._read_on()
+            return sum(n for name, n in self._counts.items() if name in (only or [name]) and name not in but)
+
+    def _read_on(self):
+        if self._log.stat().st_size == self._position:
+            return
+        with self._log.open("rb") as log:
+            log.seek(self._position)
+            lines = log.read().split(b"\n")[:-1]
+        self._position += sum(len(line) + 1 for line in lines)
+        for event in (json.loads(line) for line in lines if line.startswith(b'{"kind":"Event"')):
+            target = event.get("objectRef", {})
+            if event["responseStatus"]["code"] < 300 and "dryRun=" not in event["requestURI"]:
+                self._counts["/".join(filter(None, map(target.get, ("resource", "subresource"))))] += 1
 
 
 def _is_write(event):

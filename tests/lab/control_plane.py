@@ -17,6 +17,9 @@ NODE_NAME = "stand-in"
 # All are administrators; the names tell them apart in the audit log. What `lab` makes outlives a test.
 USERS = ("tester", "argocd", "lab", "controllers")
 
+# Labs run side by side: memory is traded for processor time.
+GO_TUNING = {"GOGC": "250"}
+
 # These would judge the stand-in node by heartbeats, metrics and disks that it does not have.
 _CONTROLLERS_OFF = (
     "node-lifecycle-controller",
@@ -66,6 +69,7 @@ class ControlPlane:
         self._start(
             "etcd",
             "--data-dir=etcd",
+            "--unsafe-no-fsync",
             "--listen-client-urls=http://127.0.0.1:2379",
             "--advertise-client-urls=http://127.0.0.1:2379",
             "--listen-peer-urls=http://127.0.0.1:2380",
@@ -91,8 +95,10 @@ class ControlPlane:
             "--endpoint-reconciler-type=none",
             "--disable-admission-plugins=TaintNodesByCondition",
             "--allow-privileged",
+            "--enable-priority-and-fairness=false",
             f"--audit-policy-file={self._file('audit.json', json.dumps(audit.POLICY).encode())}",
             f"--audit-log-path={self.audit_log}",
+            "--audit-log-maxsize=100000",  # megabytes; readers keep their place in the file
         ).wait_until(self._is_ready)
 
     def _start_controllers(self):
@@ -121,7 +127,7 @@ class ControlPlane:
 
     def _start(self, name, *flags):
         # A webhook with no caBundle is checked against the system's roots, so those are the lab's CA.
-        env = {"PATH": os.environ["PATH"], "SSL_CERT_FILE": str(self._ca_file)}
+        env = {"PATH": os.environ["PATH"], "SSL_CERT_FILE": str(self._ca_file)} | GO_TUNING
         return self._own(Daemon(self.network, self.folder / f"{name}.log", [program(name), *flags], env))
 
     def _own(self, resource):

@@ -19,6 +19,7 @@ class Network:
     def __init__(self):
         self._enter = [program("nsenter"), "--user", "--net", "--preserve-credentials"]
         self._die_with_us = [program("setpriv"), "--pdeathsig", "KILL"]
+        self.servers = set()  # the process ids of its Daemons
         self._lock = threading.Lock()
         self._channel, theirs = socket.socketpair()
         holder = Path(__file__).with_name("network_holder.py")
@@ -67,11 +68,14 @@ class Daemon:
                 stdout=output,
                 stderr=subprocess.STDOUT,
             )
+        self._servers = network.servers
+        self._servers.add(self._process.pid)
 
     def wait_until(self, ready):
         wait_for(lambda: self._process.poll() is not None or ready(), f"a server; see {self.log}", 120)
         assert self._process.poll() is None, f"a server exited:\n{self.log.read_text()[-3000:]}"
 
     def close(self):
+        self._servers.discard(self._process.pid)
         self._process.kill()
         self._process.wait()

@@ -2,20 +2,31 @@
 
 import ipaddress
 import threading
+import time
 from fnmatch import fnmatch
 
 from tests.lab import cloud
 from tests.lab.api import ignoring
+from tests.lab.audit import Changes
 from tests.lab.control_plane import NODE_NAME
 from tests.lab.objects import dig
 from tests.lab.operators import cert_manager, certgen, gatekeeper, istio
 from tests.lab.operators.operator import Operator
-from tests.lab.pod import Pod
+from tests.lab.pod import RESTART_SECONDS, Pod
 from tests.lab.sandbox import Sandbox
 from tests.lab.services import Services
 
 # Endpoints may not be loopback addresses. Nothing is sent to these, and the lab has no route to them.
 _POD_RANGE = ipaddress.ip_network("198.18.0.0/16")
+
+_EXPOSED = ("services", "ingresses", "horizontalpodautoscalers", "deployments", "statefulsets")
+_WORKLOADS = ("pods", "replicasets", "deployments", "statefulsets", "daemonsets", "jobs", "applications")
+_NO_OPERATOR_READS = (
+    *(name + part for name in _WORKLOADS for part in ("", "/status")),
+    *("pods/binding", "serviceaccounts/token", "endpointslices", "controllerrevisions", "leases"),
+    *("serviceaccounts", "roles", "rolebindings", "clusterroles", "clusterrolebindings", "configmaps"),
+)
+_LOOK_ANYWAY_SECONDS = 3
 
 OPERATORS = {
     "*/gatekeeper:*": gatekeeper.reconcile,
@@ -35,12 +46,15 @@ class Node:
         self.operator_seconds = 0.5  # from an operator's seeing work to its doing it
         self.runs_chart_commands = True  # False: a chart's own containers on the curl image just succeed
         self.programs = dict.fromkeys(OPERATORS, self._start_operator) | PROGRAMS  # image: f(pod, argv)
+        self.restart_seconds = RESTART_SECONDS
+        self.before_start = lambda pod, env, argv: None  # of a pretended container; may raise NotYet or Crash
         self.runs = []
 
         self.api = control_plane.api("lab")
         self.authority = control_plane.authority
         self.sandbox = Sandbox(control_plane.network, folder / "image")
         self.services = Services(control_plane.network, self.api, folder / "hosts")
+        self.changes = Changes(control_plane.audit_log)
         self._folder = folder
         self._pods = {}
         self._operators = []
@@ -49,14 +63,15 @@ class Node:
         self._errors = []
         self._closing = threading.Event()
         self._loops = [
-            self._spawn(self._repeat, step, seconds)
-            for step, seconds in [
-                (self._sync_pods, 0.15),
-                (self.route, 0.5),
-                (self._give_operators_a_turn, 0.25),
-                (lambda: cloud.provide(self.api), 1),
-            ]
+            self._spawn(self._repeat, self._sync_pods, 0.15, ["pods"]),
+            self._spawn(self._repeat, self.route, 0.5, ["services"]),
+            self._spawn(self._repeat, lambda: cloud.provide(self.api), 1, _EXPOSED),
+            self._spawn(self._give_operators_turns),
         ]
+
+    def operate(self, reconcile, pod=None):
+        """Add an operator with an administrator's rights: in a pod, or else from another release."""
+        self._operators.append(Operator(pod, reconcile, self.api))
 
     def hold(self, pods, until=lambda: False):
         """Keep the main containers of the pods with matching names from starting."""
@@ -92,7 +107,7 @@ class Node:
     def report(self):
         """What ran and what is stuck, for the message of a failing test."""
         waiting = [f"{pod.name} waits: {pod.waiting_for}" for pod in self.pods() if pod.waiting_for]
-        refused = [f"{o.pod.name} was refused: {o.last_error}" for o in self._operators if o.last_error]
+        refused = [f"{o.name} was refused: {o.last_error}" for o in self._operators if o.last_error]
         return "\n".join([*(repr(run) for run in self.runs if run.real or run.exit_code), *waiting, *refused])
 
     def close(self):
@@ -135,16 +150,22 @@ class Node:
         self.api.delete(pod, gracePeriodSeconds=0, preconditions={"uid": pod["metadata"]["uid"]})
 
     def _start_operator(self, pod, _argv):
-        self._operators += [Operator(pod, act) for image, act in OPERATORS.items() if pod.runs_image(image)]
+        acts = [act for image, act in OPERATORS.items() if pod.runs_image(image)]
+        self._operators += [Operator(pod, act, pod.api) for act in acts]
 
-    def _give_operators_a_turn(self):
-        for operator in list(self._operators):
-            if operator.pod.ready:
-                operator.take_turn(self.operator_seconds)
+    def _give_operators_turns(self):
+        while not self._closing.wait(0.25):
+            for operator in list(self._operators):
+                operator.take_turn(self.operator_seconds, self.changes.count(but=_NO_OPERATOR_READS))
 
-    def _repeat(self, step, seconds):
+    def _repeat(self, step, seconds, resources):
+        """Take the step whenever one of the resources was written."""
+        seen, due = None, 0
         while not self._closing.wait(seconds):
-            step()
+            count = self.changes.count(resources)
+            if count != seen or time.monotonic() > due:
+                seen, due = count, time.monotonic() + _LOOK_ANYWAY_SECONDS
+                step()
 
     def _spawn(self, work, *arguments):
         def guarded():

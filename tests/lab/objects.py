@@ -1,8 +1,16 @@
 """Reading and making Kubernetes objects, held as plain dictionaries."""
 
 import base64
+import re
 
 import yaml
+
+OPEN_SCHEMA = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+_BUILT_IN_GROUPS = (
+    *("admissionregistration", "apiextensions", "apiregistration", "certificates", "coordination", "node"),
+    *("discovery", "flowcontrol.apiserver", "networking", "rbac.authorization", "resource", "scheduling"),
+    "storage",
+)
 
 
 class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
@@ -47,6 +55,36 @@ def manifest(api_version, kind, name, namespace=None, **fields):
         "kind": kind,
         "metadata": metadata | fields.pop("metadata", {}),
     } | fields
+
+
+def group_of(obj):
+    return obj["apiVersion"].rpartition("/")[0]
+
+
+def is_custom(obj):
+    """Whether the object's kind comes from a CRD."""
+    group = group_of(obj)
+    return "." in group and group.removesuffix(".k8s.io") not in _BUILT_IN_GROUPS
+
+
+def hook_of(obj):
+    annotations = dig(obj, "metadata", "annotations", default={})
+    return annotations.get("helm.sh/hook") or annotations.get("argocd.argoproj.io/hook") or ""
+
+
+def open_crd(group, kind, versions, scope):
+    """A CRD that accepts any content."""
+    plural = re.sub("(?<![aeiou])y$", "ie", kind.lower()) + ("es" if kind.endswith("s") else "s")
+    served = {"served": True, "schema": OPEN_SCHEMA, "subresources": {"status": {}}}
+    spec = {
+        "group": group,
+        "scope": scope,
+        "names": {"kind": kind, "plural": plural},
+        "versions": [served | {"name": name, "storage": name == versions[0]} for name in versions],
+    }
+    approval = {"annotations": {"api-approved.kubernetes.io": "unapproved, a stand-in"}}
+    name = f"{plural}.{group}"
+    return manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", name, metadata=approval, spec=spec)
 
 
 def secret(name, namespace, files, **fields):

@@ -42,6 +42,10 @@ class Run:
         return f"{self.namespace}/{self.pod} [{self.container}] exit {self.exit_code}\n{self.log}".rstrip()
 
 
+class Crash(Exception):
+    """A pretended program exits with an error."""
+
+
 class _Stopped(Exception):
     pass
 
@@ -100,7 +104,7 @@ class Pod:
     def _serve(self):
         for container in self.spec["containers"]:
             while self._attempt(container, real=False):
-                self._sleep(RESTART_SECONDS)
+                self._sleep(self._node.restart_seconds)
             self._set_state(container, running={})
         self._report("Running")
         self._sleep(self._node.start_seconds)
@@ -120,7 +124,7 @@ class Pod:
             if exit_code == 0 or self.spec["restartPolicy"] == "Never":
                 return exit_code == 0
             restarts += 1
-            self._sleep(RESTART_SECONDS)
+            self._sleep(self._node.restart_seconds)
 
     def _is_real(self, container):
         own = self._node.runs_chart_commands and fnmatch(container["image"], sandbox.IMAGE)
@@ -135,7 +139,7 @@ class Pod:
         self._node.runs.append(run)
         try:
             run.exit_code = (
-                self._execute(container, argv, env, run) if real else self._act(container, argv, run)
+                self._execute(container, argv, env, run) if real else self._act(container, argv, env, run)
             )
         finally:
             run.ended = time.monotonic()
@@ -165,8 +169,13 @@ class Pod:
         process.wait()
         raise _Stopped
 
-    def _act(self, container, argv, run):
+    def _act(self, container, argv, env, run):
         """Play an image that cannot run here: by its stand-in program, or else by succeeding."""
+        try:
+            self._patiently(self._node.before_start, self, env, argv)
+        except Crash as crash:
+            run.log_file.write_text(str(crash))
+            return 1
         for pattern, stand_in in self._node.programs.items():
             if fnmatch(container["image"], pattern):
                 self.api = self._node.api.with_token(self._patiently(self._inputs.token))

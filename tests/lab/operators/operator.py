@@ -10,15 +10,24 @@ from tests.lab.api import ApiError
 
 
 class Operator:
-    def __init__(self, pod, reconcile):
-        self.pod = pod
+    def __init__(self, pod, reconcile, api):
+        """With no pod, it belongs to another release and is always up."""
+        self.name = pod.name if pod else "another release's operator"
+        self._pod = pod
+        self._api = api
+        self._idle_at = None
         self.last_error = None
         self._reconcile = reconcile
         self._first_seen = {}
 
-    def take_turn(self, delay):
+    def take_turn(self, delay, changes):
+        """`changes` counts the cluster's writes: with no work left, only a new one can bring more."""
+        if (self._pod and not self._pod.ready) or changes == self._idle_at:
+            return
         now = time.monotonic()
-        work = dict(self._try(lambda: list(self._reconcile(self.pod.api))) or [])
+        found = self._try(lambda: list(self._reconcile(self._api)))
+        self._idle_at = changes if found == [] else None
+        work = dict(found or [])
         self._first_seen = {name: self._first_seen.get(name, now) for name in work}
         for name, act in work.items():
             if now - self._first_seen[name] >= delay:

@@ -1,0 +1,69 @@
+"""Argo CD as a trial's deployer. Its long pauses are charged, not sat out."""
+
+import itertools
+
+from tests.lab.objects import dig
+from tests.trial.renders import deliverable
+
+REFRESH_SECONDS = 120
+RETRY_PAUSES = (5, 10, 20, 40, 80)  # of an automated sync
+
+_serial = itertools.count(1)
+
+
+class Argo:
+    def __init__(self, cluster, watch, chart, versions, argocd):
+        self._watch = watch
+        authority = cluster.control_plane.authority.certificate
+        files = {
+            f"{name}/all.yaml": deliverable(documents, authority) for name, documents in versions.items()
+        }
+        name = f"{chart.release}-{next(_serial)}"
+        self._application = argocd.application(name, files, chart.namespace, path=next(iter(versions)))
+
+    def apply(self, version):
+        step = {"seconds": 0, "stalls": 0, "retried": []}
+        for pause in (*RETRY_PAUSES, None):
+            self._application.start_sync(version)
+            operation = self._await(self._application.finished_operation, step)
+            if not operation:
+                return step | {"error": f"hangs: {self._application.operation().get('message')}"}
+            if operation["phase"] == "Succeeded":
+                return step | {"error": ""}
+            error = _failure(operation)
+            if pause is None or step["retried"][-2:] == [error, error]:
+                break
+            step["retried"].append(error)
+            step["seconds"] += pause
+            self._watch.rest(3)
+        return step | {"error": error}
+
+    def uninstall(self):
+        step = {"seconds": 0, "stalls": 0}
+        self._application.start_deletion()
+        if self._await(lambda: not self._application.exists(), step):
+            return step | {"error": ""}
+        conditions = self._application.status().get("conditions", [])
+        return step | {"error": " ".join(["hangs", *(condition["message"] for condition in conditions)])}
+
+    def _await(self, done, step):
+        """When all stands still, bring the periodic refresh forward. If that helps, it was a stall."""
+        start = self._watch.clock.now()
+        while not (value := self._watch.until(done)) and step["stalls"] < 5:
+            before = self._watch.progress()
+            self._application.refresh()
+            if not self._watch.until(lambda n=before: self._watch.progress() != n or done(), quiet=4):
+                break
+            step["stalls"] += 1
+            step["seconds"] += REFRESH_SECONDS
+        step["seconds"] += self._watch.clock.now() - start
+        return value
+
+
+def _failure(operation):
+    failed = [
+        f"{result['kind']}/{result['name']}: {result.get('message')}"
+        for result in dig(operation, "syncResult", "resources", default=[])
+        if result.get("status") == "SyncFailed" or result.get("hookPhase") in ("Failed", "Error")
+    ]
+    return min(failed, default=operation.get("message") or operation["phase"])

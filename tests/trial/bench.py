@@ -1,0 +1,169 @@
+"""One control plane, on which arms run one after another."""
+
+import contextlib
+import json
+import os
+import shutil
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from types import SimpleNamespace
+
+from tests.lab.argocd import ArgoCD
+from tests.lab.audit import Audit
+from tests.lab.cleanup import wipe
+from tests.lab.cluster import Cluster
+from tests.lab.control_plane import ControlPlane
+from tests.lab.objects import holds, manifest
+from tests.lab.surroundings import Surroundings
+from tests.trial import inventory
+from tests.trial.argocd import Argo
+from tests.trial.helm import Helm
+from tests.trial.renders import Chart, objects_of
+from tests.trial.watch import Watch
+
+
+@dataclass(frozen=True)
+class Arm:
+    """One life of a release. `steps` holds (name, documents), with None for the uninstall's documents."""
+
+    chart: Chart
+    deployer: str
+    surroundings: Surroundings
+    steps: tuple
+
+
+class Bench:
+    def __init__(self, folder):
+        self._parent = folder
+        self._stack = contextlib.ExitStack()
+        self._plane = self._argocd = None
+        self._arms = 0
+
+    def run(self, arm):
+        """The outcome of each step that was reached. A bench that breaks is rebuilt for the next arm."""
+        try:
+            self._prepare(arm.deployer)
+            start, audit = time.monotonic(), Audit(self._plane.audit_log)
+            folder = Path(tempfile.mkdtemp(dir=self._folder))
+            cluster = Cluster(self._plane, folder, self._env())
+            with contextlib.closing(cluster.node):
+                watch = Watch(cluster)
+                steps = self._live_through(arm, cluster, watch)
+        except BaseException:
+            self.close()
+            raise
+        try:
+            wipe(self._plane.api("lab"), audit)
+            shutil.rmtree(folder)
+        except AssertionError:
+            self.close()
+        watch.clock.now()
+        cost = {"wall": round(time.monotonic() - start, 1), "processor": round(watch.clock.worked, 1)}
+        return {"chart": arm.chart.name, "deployer": arm.deployer, "cost": cost, "steps": steps}
+
+    def close(self):
+        self._stack.close()
+        self._plane = self._argocd = None
+        self._arms = 0
+
+    def _prepare(self, deployer):
+        # The servers grow and slow down with every kind that they have seen.
+        if self._arms >= 25 or (self._argocd and deployer != "argocd"):
+            self.close()
+        self._arms += 1
+        if not self._plane:
+            self._folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory(dir=self._parent)))
+            self._plane = self._stack.enter_context(contextlib.closing(ControlPlane(self._folder)))
+        if deployer == "argocd" and not self._argocd:
+            self._start_argocd()
+
+    def _start_argocd(self):
+        host = SimpleNamespace(control_plane=self._plane, api=self._plane.api("tester"))
+        argocd = ArgoCD(host, self._folder / "argocd", self._env(), plugin_helm=None, stock_crd_health=True)
+        self._argocd = self._stack.enter_context(contextlib.closing(argocd))
+        # A controller that has never synced does not find a kind whose CRD is in the same wave.
+        first = argocd.application(
+            "first", {"a.json": json.dumps(manifest("v1", "ConfigMap", "first"))}, "default"
+        )
+        first.sync()
+        first.delete()
+
+    def _env(self):
+        return {"PATH": os.environ["PATH"]}
+
+    def _live_through(self, arm, cluster, watch):
+        cluster.node.operator_seconds, cluster.node.restart_seconds = 1, 5
+        arm.surroundings.provide(cluster)
+        versions = {name: documents for name, documents in arm.steps if documents is not None}
+        if arm.deployer == "argocd":
+            deployer = Argo(cluster, watch, arm.chart, versions, self._argocd)
+        else:
+            deployer = Helm(cluster, watch, arm.chart, versions, wait=arm.deployer == "helm-wait")
+        api, namespace = cluster.api, arm.chart.namespace
+        steps, objects, before = {}, [], {}
+        for name, documents in arm.steps:
+            earlier = len(cluster.node.runs)
+            if documents is None:
+                step = deployer.uninstall()
+                watch.rest(2)
+                step["left"] = _remains(api, watch, objects, namespace)
+            else:
+                step = deployer.apply(name)
+                if not step["error"]:
+                    step |= _settle(api, watch)
+                objects = objects or objects_of(documents)
+                now = inventory.uids(api, objects, namespace)
+                step["replaced"] = sorted(key for key, uid in before.items() if now.get(key) != uid)
+                before = now
+            if step["error"] or step.get("unready"):
+                step["node"] = _stuck(cluster.node, earlier)
+            steps[name] = step | {"seconds": round(step["seconds"], 1), "error": step["error"].strip()[:600]}
+            if step["error"] and (name == "install" or step["error"].startswith("hangs")):
+                break
+        return steps
+
+
+def _settle(api, watch):
+    """Wait for what the deployer did not wait for."""
+    start, seen, unready = watch.clock.now(), None, {}
+
+    def settled():
+        nonlocal seen, unready
+        if (count := watch.progress()) != seen:
+            seen, unready = count, inventory.unready(api)
+            time.sleep(0.3)
+        return all(holds(obj, "Failed") for obj in unready.values())
+
+    watch.until(settled)
+    seconds = 0 if unready else watch.clock.now() - start
+    watch.rest(1.5)  # operators act a second after they see work
+    return {"unready": sorted(unready), "settling": round(seconds, 1)}
+
+
+def _remains(api, watch, objects, namespace):
+    left = inventory.remains(api, objects, namespace)
+    if any(name.startswith("Namespace/") and state == "terminating" for name, state in left.items()):
+        watch.rest(8)
+        return inventory.remains(api, objects, namespace)
+    return left
+
+
+def _stuck(node, earlier):
+    waits = [f"{pod.name} waits: {pod.waiting_for}" for pod in node.pods() if pod.waiting_for]
+    runs = {
+        f"{run.pod} [{run.container}] {f'exit {run.exit_code}' if run.ended else 'runs'}: "
+        + run.log.strip()[-200:]
+        for run in node.runs[earlier:]
+        if run.exit_code or (run.real and not run.ended)
+    }
+    refused = [line for line in node.report().splitlines() if " was refused: " in line]
+    events = node.api.list("Event", api_version="v1")
+    spaces = {pod.namespace for pod in node.pods()}
+    warnings = {
+        event["message"][:250]
+        for event in sorted(events, key=lambda event: event.get("lastTimestamp") or "")[-15:]
+        if event.get("reason") == "FailedCreate" and event["metadata"]["namespace"] in spaces
+    }
+    return [*waits, *sorted(runs), *refused, *sorted(warnings)][:6]

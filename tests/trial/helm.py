@@ -1,0 +1,96 @@
+"""Helm 4 as a trial's deployer.
+
+The chart holds only `crds/`. A post-renderer supplies the rest, so the release stores it once, and hooks
+take the same way into Helm as they do from postrender.
+"""
+
+import json
+import shutil
+import subprocess
+
+from tests.lab.api import ignoring
+from tests.lab.control_plane import GO_TUNING
+from tests.lab.objects import manifest
+from tests.programs import program
+from tests.trial.renders import deliverable
+
+
+class Helm:
+    def __init__(self, cluster, watch, chart, versions, wait):
+        self._cluster = cluster
+        self._watch = watch
+        self._chart = chart
+        self._folder = folder = cluster.folder
+        self._flags = [f"--namespace={chart.namespace}", "--timeout=30m", *(["--wait"] if wait else [])]
+        self._installed = False
+        self._env = GO_TUNING | {
+            "HOME": str(folder),
+            "HELM_DATA_HOME": str(folder / "data"),
+            "KUBECONFIG": str(cluster.control_plane.kubeconfig("tester")),
+        }
+        authority = cluster.control_plane.authority.certificate
+        crds = [document for document in next(iter(versions.values())) if document.in_crds_folder]
+        plugin = {"apiVersion": "v1", "type": "postrenderer/v1", "name": "prepared", "version": "0.1.0"}
+        runtime = {
+            "runtime": "subprocess",
+            "runtimeConfig": {"platformCommand": [{"command": shutil.which("cat")}]},
+        }
+        files = {
+            "data/plugins/prepared/plugin.yaml": json.dumps(plugin | runtime),
+            "chart/Chart.yaml": json.dumps({"apiVersion": "v2", "name": "trial", "version": "0.1.0"}),
+            "chart/templates/unused.yaml": json.dumps(manifest("v1", "ConfigMap", "unused")),
+        } | ({"chart/crds/all.yaml": deliverable(crds, authority)} if crds else {})
+        for name, documents in versions.items():
+            files[f"{name}.yaml"] = deliverable([d for d in documents if not d.in_crds_folder], authority)
+        for path, text in files.items():
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_text(text)
+        self._hand_over_namespace()
+
+    def apply(self, version):
+        verb, self._installed = "upgrade" if self._installed else "install", True
+        renderer = ["--post-renderer=prepared", f"--post-renderer-args={self._folder / version}.yaml"]
+        return self._run(verb, self._chart.release, self._folder / "chart", *renderer)
+
+    def uninstall(self):
+        return self._run("uninstall", self._chart.release)
+
+    def _hand_over_namespace(self):
+        """Helm needs the namespace first, also where the chart has it as an object."""
+        owner = {
+            "labels": {"app.kubernetes.io/managed-by": "Helm"},
+            "annotations": {
+                "meta.helm.sh/release-name": self._chart.release,
+                "meta.helm.sh/release-namespace": self._chart.namespace,
+            },
+        }
+        with ignoring(409):
+            self._cluster.api.create(manifest("v1", "Namespace", self._chart.namespace, metadata=owner))
+
+    def _run(self, *arguments):
+        network, log = self._cluster.control_plane.network, self._folder / "helm.log"
+        start = self._watch.clock.now()
+        with log.open("w") as errors:
+            process = subprocess.Popen(
+                network.inside(program("helm"), *arguments, *self._flags),
+                env=self._env,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=errors,
+            )
+        network.servers.add(process.pid)
+        try:
+            ended = self._watch.until(lambda: process.poll() is not None)
+        finally:
+            network.servers.discard(process.pid)
+            process.kill()
+            process.wait()
+        said = log.read_text()
+        error = (
+            "hangs"
+            if not ended
+            else said[max(0, said.find("Error: ")) :] or "failed"
+            if process.returncode
+            else ""
+        )
+        return {"error": error, "seconds": self._watch.clock.now() - start}

@@ -1,0 +1,70 @@
+"""What a release has in the cluster at one moment."""
+
+from tests.lab.api import ApiError
+from tests.lab.objects import dig, holds, hook_of, name_of
+from tests.trial.renders import WORKLOADS
+
+
+def label(obj):
+    namespace = obj["metadata"].get("namespace")
+    return f"{obj['kind']}/{name_of(obj)}" + (f" in {namespace}" if namespace else "")
+
+
+def live(api, objects, namespace):
+    """Those of the objects that exist, and all claims, by label."""
+    wanted = {
+        (
+            obj["apiVersion"],
+            obj["kind"],
+            obj["metadata"].get("name"),
+            obj["metadata"].get("namespace") or namespace,
+        )
+        for obj in objects
+    }
+    found = api.list("PersistentVolumeClaim")
+    for api_version, kind, name, place in sorted(entry for entry in wanted if entry[2]):
+        try:
+            found.append(api.get(kind, name, place, api_version))
+        except ApiError:  # a conversion webhook is gone; the object is there, or none would be called
+            found.append({"kind": kind, "metadata": {"name": name, "namespace": place}})
+    return {label(obj): obj for obj in found if obj}
+
+
+def uids(api, objects, namespace):
+    """Ordinary objects only: hooks are made anew by design, and a finished Job may expire."""
+    lasting = [obj for obj in objects if not hook_of(obj) and not dig(obj, "spec", "ttlSecondsAfterFinished")]
+    return {name: obj["metadata"].get("uid") for name, obj in live(api, lasting, namespace).items()}
+
+
+def remains(api, objects, namespace):
+    """What an uninstall left, each as `kept`, `hook` or `terminating`."""
+    return {
+        name: "terminating" if "deletionTimestamp" in obj["metadata"] else "hook" if hook_of(obj) else "kept"
+        for name, obj in live(api, objects, namespace).items()
+    }
+
+
+def unready(api):
+    """The workloads that have not rolled out, and the Jobs that have not completed."""
+    workloads = [obj for kind in WORKLOADS for obj in api.list(kind) if not _rolled_out(obj)]
+    jobs = [
+        job
+        for job in api.list("Job")
+        if not holds(job, "Complete")
+        and not job["spec"].get("suspend")
+        and not job["metadata"].get("ownerReferences")
+    ]
+    return {label(obj): obj for obj in workloads + jobs}
+
+
+def _rolled_out(workload):
+    status, spec = workload["status"], workload["spec"]
+    if workload["kind"] == "DaemonSet":
+        wanted, counts = status["desiredNumberScheduled"], ["numberReady", "updatedNumberScheduled"]
+    else:
+        wanted, counts = spec["replicas"], ["readyReplicas", "replicas", "updatedReplicas"]
+    strategy = spec.get("updateStrategy", {})
+    if strategy.get("type") == "OnDelete" or dig(strategy, "rollingUpdate", "partition"):
+        counts.pop()
+    current = status.get("observedGeneration") == workload["metadata"]["generation"]
+    return current and all(status.get(count, 0) == wanted for count in counts)

@@ -1,0 +1,102 @@
+"""Comparing what happened to the plain chart with what happened to the post-rendered one."""
+
+from dataclasses import dataclass, field
+
+STEPS = ("install", "adopt", "upgrade", "uninstall")
+SLOWER_SECONDS = 30
+
+
+@dataclass
+class Verdict:
+    harms: list = field(default_factory=list)
+    gains: list = field(default_factory=list)
+    notes: list = field(default_factory=list)
+    added: dict = field(default_factory=dict)  # seconds by step, where both arms passed it
+
+    @property
+    def word(self):
+        return "worse" if self.harms else "better" if self.gains else "same"
+
+    @property
+    def slower(self):
+        return any(seconds > SLOWER_SECONDS for seconds in self.added.values())
+
+    @property
+    def acceptable(self):
+        return not self.harms and not self.slower
+
+
+def judge(plain, ours):
+    """Both are outcomes by step, and lack the steps that were not reached."""
+    verdict = Verdict()
+    for name in STEPS:
+        if name in plain and name in ours:
+            _compare(verdict, name, plain[name], ours[name])
+        elif name in ours and (found := fault(ours[name])):
+            verdict.notes.append(f"{name}, which the plain chart never reaches: {found}")
+    return verdict
+
+
+def _compare(verdict, name, plain, ours):
+    if plain["error"] and ours["error"]:
+        verdict.notes.append(f"{name} fails in both: plain {fault(plain)}; ours {fault(ours)}")
+    elif ours["error"]:
+        verdict.harms.append(f"{name}: {fault(ours)}")
+    elif plain["error"]:
+        verdict.gains.append(f"{name}: plain {fault(plain)}")
+        if ours.get("unready"):
+            verdict.notes.append(f"{name}: {fault(ours)}")
+    else:
+        _compare_passed(verdict, name, plain, ours)
+    if replaced := _more(ours, plain, "replaced"):
+        verdict.harms.append(f"{name}: deleted or recreated {_some(replaced)}")
+
+
+def _compare_passed(verdict, name, plain, ours):
+    verdict.added[name] = ours["seconds"] - plain["seconds"]
+    if _more(ours, plain, "unready"):
+        verdict.harms.append(f"{name}: {fault(ours)}")
+    elif _more(plain, ours, "unready"):
+        verdict.gains.append(f"{name}: plain {fault(plain)}")
+    elif ours.get("unready"):
+        verdict.notes.append(f"{name}, in both: {fault(ours)}")
+    else:
+        verdict.added[name] += ours.get("settling", 0) - plain.get("settling", 0)
+    for arm, step in (("plain", plain), ("ours", ours)):
+        if step.get("stalls"):
+            verdict.notes.append(f"{name}: {arm} stalls until Argo CD's next refresh")
+        if retried := step.get("retried"):
+            verdict.notes.append(
+                f"{name}: {arm} passes on attempt {len(retried) + 1}, after {retried[0][:200]}"
+            )
+    _compare_remains(verdict, plain.get("left", {}), ours.get("left", {}))
+
+
+def _compare_remains(verdict, plain, ours):
+    if extra := ours.keys() - plain.keys():
+        verdict.harms.append(f"uninstall leaves {_some(extra)}")
+    kept = {name for name, state in plain.items() if state != "terminating" and not _is_spent(name, state)}
+    if lost := {name for name in kept if ours.get(name, "terminating") == "terminating"}:
+        verdict.harms.append(f"uninstall deletes what the plain one keeps: {_some(lost)}")
+    if freed := {name for name, state in plain.items() if state == "terminating" and name not in ours}:
+        verdict.gains.append(f"uninstall: plain leaves terminating {_some(freed)}")
+
+
+def _is_spent(name, state):
+    return state == "hook" and name.startswith(("Job/", "Pod/"))
+
+
+def _more(one, other, key):
+    return set(one.get(key, [])) - set(other.get(key, []))
+
+
+def fault(step):
+    what = step["error"] or (step.get("unready") and f"never ready: {_some(step['unready'])}")
+    stuck = [name for name, state in step.get("left", {}).items() if state == "terminating"]
+    details = [*step.get("node", [])[:3], *([f"terminating: {_some(stuck)}"] if stuck else [])]
+    return what and " ".join((what + (f" ({'; '.join(details)})" if details else "")).split())
+
+
+def _some(names):
+    names = sorted(names)
+    return ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")
