@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.lab.api import Api, ignoring
+from tests.lab.api import PORT, Api, ignoring
 from tests.lab.control_plane import GO_TUNING
 from tests.lab.network import Daemon
 from tests.lab.objects import dig, holds, manifest, name_of, parse, secret
@@ -52,14 +52,14 @@ class ArgoCD:
     With None for that there is no plugin. Of `cluster`, only `control_plane` and `api` are used.
     """
 
-    def __init__(self, cluster, folder, env, plugin_helm="helm", stock_crd_health=False):
+    def __init__(self, cluster, folder, env, plugin_helm="helm", stock_crd_health=False, port=PORT):
         self._cluster = cluster
         self._folder = folder
         self._env = (
             env
             | GO_TUNING
             | {
-                "KUBECONFIG": str(cluster.control_plane.kubeconfig("argocd", _NAMESPACE)),
+                "KUBECONFIG": str(cluster.control_plane.kubeconfig("argocd", _NAMESPACE, port)),
                 "HOME": str(folder),
                 "ARGOCD_FAKE_IN_CLUSTER": "true",
                 "ARGOCD_GPG_ENABLED": "false",
@@ -208,6 +208,10 @@ class Application:
         asked = {"metadata": {"annotations": {"argocd.argoproj.io/refresh": "normal"}}}
         with ignoring(404):
             self.api.patch(manifest(_API_VERSION, "Application", self.name, _NAMESPACE), asked)
+
+    def stop_tracking_fields(self):
+        """Spare the API server from working out who owns each field, on every write of the status."""
+        self.api.patch(self._live(), {"metadata": {"managedFields": [{}]}})
 
     def exists(self):
         return bool(self._live())

@@ -17,8 +17,8 @@ NODE_NAME = "stand-in"
 # All are administrators; the names tell them apart in the audit log. What `lab` makes outlives a test.
 USERS = ("tester", "argocd", "lab", "controllers")
 
-# Labs run side by side: memory is traded for processor time.
-GO_TUNING = {"GOGC": "250"}
+# Labs run side by side: memory is traded for processor time, and no thread spins in search of work.
+GO_TUNING = {"GOGC": "400", "GOMAXPROCS": "1"}
 
 # These would judge the stand-in node by heartbeats, metrics and disks that it does not have.
 _CONTROLLERS_OFF = (
@@ -48,8 +48,8 @@ class ControlPlane:
     def api(self, user):
         return self._api.with_token(self._tokens[user])
 
-    def kubeconfig(self, user, namespace="default"):
-        server = {"server": f"https://{HOST}:{PORT}", "certificate-authority": str(self._ca_file)}
+    def kubeconfig(self, user, namespace="default", port=PORT):
+        server = {"server": f"https://{HOST}:{port}", "certificate-authority": str(self._ca_file)}
         config = {
             "apiVersion": "v1",
             "kind": "Config",
@@ -60,7 +60,7 @@ class ControlPlane:
             ],
             "current-context": "lab",
         }
-        return self._file(f"{user}.kubeconfig", json.dumps(config).encode())
+        return self._file(f"{user}-{port}.kubeconfig", json.dumps(config).encode())
 
     def close(self):
         self._stack.close()
@@ -77,6 +77,7 @@ class ControlPlane:
 
     def _start_api_server(self):
         certificate, key = self.authority.issue([HOST])
+        self.server_files = self._file("server.crt", certificate), self._file("server.key", key)
         tokens = "".join(f"{token},{user},{user},system:masters\n" for user, token in self._tokens.items())
         self._start(
             "kube-apiserver",
@@ -84,8 +85,8 @@ class ControlPlane:
             f"--bind-address={HOST}",
             f"--advertise-address={HOST}",
             f"--secure-port={PORT}",
-            f"--tls-cert-file={self._file('server.crt', certificate)}",
-            f"--tls-private-key-file={self._file('server.key', key)}",
+            f"--tls-cert-file={self.server_files[0]}",
+            f"--tls-private-key-file={self.server_files[1]}",
             f"--token-auth-file={self._file('tokens.csv', tokens.encode())}",
             "--authorization-mode=RBAC",
             f"--service-account-key-file={self._signing_key}",

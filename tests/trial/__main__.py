@@ -61,7 +61,7 @@ def _try(options, scratch, task):
     try:
         trial = Trial(chart, deployer, _bench(scratch), Cache(options.cache), options.postrender)
         if options.plain_only:
-            steps = trial.plain_arm(targets)
+            steps = trial.plain_arm(targets, options.rerun)
             return [], steps and report.describe_plain(chart.name, deployer, steps)
         pairs = trial.pairs(targets, options.rerun)
     except (Exception, pytest.skip.Exception, pytest.fail.Exception):

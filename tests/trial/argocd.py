@@ -19,7 +19,10 @@ class Argo:
             f"{name}/all.yaml": deliverable(documents, authority) for name, documents in versions.items()
         }
         name = f"{chart.release}-{next(_serial)}"
-        self._application = argocd.application(name, files, chart.namespace, path=next(iter(versions)))
+        self._application = argocd.application(
+            name, files, chart.namespace, ["Validate=false"], path=next(iter(versions))
+        )
+        self._application.stop_tracking_fields()
 
     def apply(self, version):
         step = {"seconds": 0, "stalls": 0, "retried": []}
@@ -29,7 +32,7 @@ class Argo:
             if not operation:
                 return step | {"error": f"hangs: {self._application.operation().get('message')}"}
             if operation["phase"] == "Succeeded":
-                return step | {"error": ""}
+                return step | {"error": "", "awaits_crds": _awaited_crds(operation)}
             error = _failure(operation)
             if pause is None or step["retried"][-2:] == [error, error]:
                 break
@@ -49,6 +52,7 @@ class Argo:
     def _await(self, done, step):
         """When all stands still, bring the periodic refresh forward. If that helps, it was a stall."""
         start = self._watch.clock.now()
+        done = self._watch.on_writes(done, "applications")
         while not (value := self._watch.until(done)) and step["stalls"] < 5:
             before = self._watch.progress()
             self._application.refresh()
@@ -58,6 +62,12 @@ class Argo:
             step["seconds"] += REFRESH_SECONDS
         step["seconds"] += self._watch.clock.now() - start
         return value
+
+
+def _awaited_crds(operation):
+    """What is in a last wave that Argo CD does not await stays Running."""
+    results = dig(operation, "syncResult", "resources", default=[])
+    return any(r["kind"] == "CustomResourceDefinition" and r.get("hookPhase") == "Succeeded" for r in results)
 
 
 def _failure(operation):

@@ -16,7 +16,9 @@ from tests.lab.cleanup import wipe
 from tests.lab.cluster import Cluster
 from tests.lab.control_plane import ControlPlane
 from tests.lab.objects import holds, manifest
+from tests.lab.relay import Relay
 from tests.lab.surroundings import Surroundings
+from tests.lab.waiting import wait_for
 from tests.trial import inventory
 from tests.trial.argocd import Argo
 from tests.trial.helm import Helm
@@ -49,7 +51,7 @@ class Bench:
             folder = Path(tempfile.mkdtemp(dir=self._folder))
             cluster = Cluster(self._plane, folder, self._env())
             with contextlib.closing(cluster.node):
-                watch = Watch(cluster)
+                watch = Watch(cluster, self._relay)
                 steps = self._live_through(arm, cluster, watch)
         except BaseException:
             self.close()
@@ -76,12 +78,21 @@ class Bench:
         if not self._plane:
             self._folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory(dir=self._parent)))
             self._plane = self._stack.enter_context(contextlib.closing(ControlPlane(self._folder)))
+            self._relay = self._stack.enter_context(contextlib.closing(Relay(self._plane)))
         if deployer == "argocd" and not self._argocd:
             self._start_argocd()
+        wait_for(self._relay.paused, "Argo CD to forget the last arm's CRDs", 600)
 
     def _start_argocd(self):
         host = SimpleNamespace(control_plane=self._plane, api=self._plane.api("tester"))
-        argocd = ArgoCD(host, self._folder / "argocd", self._env(), plugin_helm=None, stock_crd_health=True)
+        argocd = ArgoCD(
+            host,
+            self._folder / "argocd",
+            self._env(),
+            plugin_helm=None,
+            stock_crd_health=True,
+            port=Relay.port,
+        )
         self._argocd = self._stack.enter_context(contextlib.closing(argocd))
         # A controller that has never synced does not find a kind whose CRD is in the same wave.
         first = argocd.application(
@@ -91,10 +102,12 @@ class Bench:
         first.delete()
 
     def _env(self):
-        return {"PATH": os.environ["PATH"]}
+        return {"PATH": os.environ["PATH"], "ARGOCD_APPLICATION_CONTROLLER_LOGLEVEL": "warn"}
 
     def _live_through(self, arm, cluster, watch):
-        cluster.node.operator_seconds, cluster.node.restart_seconds = 1, 5
+        node = cluster.node
+        node.start_seconds, node.operator_seconds, node.restart_seconds = 0.5, 1, 5
+        node.hold("*", until=self._relay.paused)  # pulling an image takes longer than applying a release
         arm.surroundings.provide(cluster)
         versions = {name: documents for name, documents in arm.steps if documents is not None}
         if arm.deployer == "argocd":

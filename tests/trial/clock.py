@@ -3,44 +3,50 @@
 import contextlib
 import os
 import time
-from pathlib import Path
-
-_TICKS = os.sysconf("SC_CLK_TCK")
-_CORES = len(os.sched_getaffinity(0))
 
 
 class Clock:
-    """Leaves out the time that the lab's processes probably spent queueing for a processor.
+    """Leaves out the time that the lab's processes spent queueing for a processor, as Linux reports it.
 
-    With three runnable threads to a core, each second of work came with two of queueing. Time spent
-    waiting for anything else counts in full.
+    Time spent waiting for anything else counts in full.
     """
 
     def __init__(self, processes):
         self.worked = 0.0  # processor seconds
         self._processes = processes
-        self._used = {pid: _processor_seconds(pid) for pid in self._pids()}
+        self._threads = {}
+        self._since_last_reading()
         self._read_at = time.monotonic()
-        self._crowd = self._seconds = 0.0
+        self._seconds = 0.0
 
     def now(self):
-        used = {pid: _processor_seconds(pid) for pid in self._pids()}
-        work = sum(max(0, seconds - self._used.get(pid, 0)) for pid, seconds in used.items())
-        runnable = int(Path("/proc/loadavg").read_text().split()[3].partition("/")[0])
-        self._crowd += (runnable / _CORES - self._crowd) / 4
+        work, queueing = self._since_last_reading()
         moment = time.monotonic()
         passed = moment - self._read_at
-        self._seconds += max(min(work, passed), passed - work * max(0, self._crowd - 1))
-        self._used, self._read_at = used, moment
+        self._seconds += max(min(work, passed), passed - queueing)
+        self._read_at = moment
         self.worked += work
         return self._seconds
 
-    def _pids(self):
-        return [os.getpid(), *self._processes]
+    def _since_last_reading(self):
+        """Processes mostly take turns, so their queueing adds up; the threads of one queue side by side."""
+        earlier, self._threads = self._threads, {}
+        work = queueing = 0
+        for pid in [os.getpid(), *self._processes]:
+            longest = 0
+            for thread, (ran, queued) in _threads_of(pid).items():
+                ran_before, queued_before = earlier.get(thread, (0, 0))
+                self._threads[thread] = ran, queued
+                work += ran - ran_before
+                longest = max(longest, queued - queued_before)
+            queueing += longest
+        return work, queueing
 
 
-def _processor_seconds(pid):
+def _threads_of(pid):
+    found = {}
     with contextlib.suppress(OSError):
-        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / _TICKS
-    return 0
+        for thread in os.listdir(f"/proc/{pid}/task"):
+            with contextlib.suppress(OSError), open(f"/proc/{pid}/task/{thread}/schedstat", "rb", 0) as file:
+                found[thread] = [int(nanoseconds) / 1e9 for nanoseconds in file.read(99).split()[:2]]
+    return found

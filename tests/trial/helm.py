@@ -11,6 +11,7 @@ import subprocess
 from tests.lab.api import ignoring
 from tests.lab.control_plane import GO_TUNING
 from tests.lab.objects import manifest
+from tests.lab.relay import Relay
 from tests.programs import program
 from tests.trial.renders import deliverable
 
@@ -26,7 +27,7 @@ class Helm:
         self._env = GO_TUNING | {
             "HOME": str(folder),
             "HELM_DATA_HOME": str(folder / "data"),
-            "KUBECONFIG": str(cluster.control_plane.kubeconfig("tester")),
+            "KUBECONFIG": str(cluster.control_plane.kubeconfig("tester", port=Relay.port)),
         }
         authority = cluster.control_plane.authority.certificate
         crds = [document for document in next(iter(versions.values())) if document.in_crds_folder]
@@ -49,7 +50,11 @@ class Helm:
 
     def apply(self, version):
         verb, self._installed = "upgrade" if self._installed else "install", True
-        renderer = ["--post-renderer=prepared", f"--post-renderer-args={self._folder / version}.yaml"]
+        renderer = [
+            "--disable-openapi-validation",
+            "--post-renderer=prepared",
+            f"--post-renderer-args={self._folder / version}.yaml",
+        ]
         return self._run(verb, self._chart.release, self._folder / "chart", *renderer)
 
     def uninstall(self):
@@ -85,12 +90,9 @@ class Helm:
             network.servers.discard(process.pid)
             process.kill()
             process.wait()
-        said = log.read_text()
-        error = (
-            "hangs"
-            if not ended
-            else said[max(0, said.find("Error: ")) :] or "failed"
-            if process.returncode
-            else ""
-        )
+        error = _error(process.returncode, log.read_text()) if ended else "hangs"
         return {"error": error, "seconds": self._watch.clock.now() - start}
+
+
+def _error(status, said):
+    return (said[max(0, said.find("Error: ")) :] or f"exit status {status}") if status else ""

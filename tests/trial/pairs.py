@@ -9,9 +9,10 @@ from tests.lab.surroundings import Surroundings
 from tests.trial.bench import Arm
 from tests.trial.cache import key_of
 from tests.trial.renders import digest, objects_of, split, upgraded
-from tests.trial.verdict import Verdict, judge
+from tests.trial.verdict import Verdict, fault, judge
 
 TARGETS = {"helm": ("helm", "all"), "helm-wait": ("flux",), "argocd": ("argocd", "all")}
+_NOT_PASSED = ("POSTRENDER_", "PYTHONDONTWRITEBYTECODE")  # settings; and compiling on every call
 
 
 @dataclass
@@ -54,11 +55,12 @@ class Trial:
             pairs[key].targets.append(target)
         return list(pairs.values())
 
-    def plain_arm(self, targets):
-        """Run only the plain arm, if one of the targets edits the chart."""
-        if any(map(self._post_rendered, targets)):
-            return self._runs(self._plain_steps())[-1]
-        return None
+    def plain_arm(self, targets, rerun=False):
+        """Run only the plain arm, if a target edits the chart. With `rerun`, one with a fault runs again."""
+        if not any(map(self._post_rendered, targets)):
+            return None
+        steps = self._runs(self._plain_steps())[-1]
+        return self._runs(self._plain_steps(), again=rerun and any(map(fault, steps.values())))[-1]
 
     def _verdicts(self, ours, rerun):
         verdicts = self._judge(ours, again=False)
@@ -111,7 +113,7 @@ class Trial:
             [self._executable, f"--target={target}", f"--namespace={self._chart.namespace}"],
             input=given,
             capture_output=True,
-            env={name: value for name, value in os.environ.items() if not name.startswith("POSTRENDER_")},
+            env={name: value for name, value in os.environ.items() if not name.startswith(_NOT_PASSED)},
         )
         if done.returncode:
             raise Refused(done.stderr.decode().strip()[-400:])

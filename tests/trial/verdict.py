@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 STEPS = ("install", "adopt", "upgrade", "uninstall")
 SLOWER_SECONDS = 30
+_CRD_RACE = "CRD is not established"  # can fail any sync of Argo CD 3.4 that awaits a new CRD
 
 
 @dataclass
@@ -48,6 +49,8 @@ def _compare(verdict, name, plain, ours):
             verdict.notes.append(f"{name}: {fault(ours)}")
     else:
         _compare_passed(verdict, name, plain, ours)
+    if not ours["error"] and (extra := _more(ours, plain, "left")):
+        verdict.harms.append(f"uninstall leaves {_some(extra)}")
     if replaced := _more(ours, plain, "replaced"):
         verdict.harms.append(f"{name}: deleted or recreated {_some(replaced)}")
 
@@ -65,16 +68,25 @@ def _compare_passed(verdict, name, plain, ours):
     for arm, step in (("plain", plain), ("ours", ours)):
         if step.get("stalls"):
             verdict.notes.append(f"{name}: {arm} stalls until Argo CD's next refresh")
-        if retried := step.get("retried"):
-            verdict.notes.append(
-                f"{name}: {arm} passes on attempt {len(retried) + 1}, after {retried[0][:200]}"
-            )
+    _compare_attempts(verdict, name, plain, ours)
     _compare_remains(verdict, plain.get("left", {}), ours.get("left", {}))
 
 
+def _compare_attempts(verdict, name, plain, ours):
+    """A sync that someone starts by hand has no retries, so to need one is a harm."""
+    arms = ("plain", plain, ours, verdict.gains), ("ours", ours, plain, verdict.harms)
+    for arm, step, other, counted in arms:
+        if retried := step.get("retried"):
+            by_chance = other.get("awaits_crds") and all(_CRD_RACE in error for error in retried)
+            line = f"{name}: {arm} passes only on attempt {len(retried) + 1}, after {retried[0][:200]}"
+            (verdict.notes if by_chance or _own_retries(other) else counted).append(line)
+
+
+def _own_retries(step):
+    return [error for error in step.get("retried", []) if _CRD_RACE not in error]
+
+
 def _compare_remains(verdict, plain, ours):
-    if extra := ours.keys() - plain.keys():
-        verdict.harms.append(f"uninstall leaves {_some(extra)}")
     kept = {name for name, state in plain.items() if state != "terminating" and not _is_spent(name, state)}
     if lost := {name for name in kept if ours.get(name, "terminating") == "terminating"}:
         verdict.harms.append(f"uninstall deletes what the plain one keeps: {_some(lost)}")

@@ -1,5 +1,6 @@
 """Waiting for a step to end, and seeing early that it never will."""
 
+import functools
 import time
 
 from tests.lab.objects import dig, holds
@@ -19,12 +20,13 @@ _NOISE = (
 
 
 class Watch:
-    def __init__(self, cluster):
+    def __init__(self, cluster, relay):
         self._cluster = cluster
+        self._relay = relay
         self.clock = Clock(cluster.control_plane.network.servers)
 
     def progress(self):
-        return self._cluster.node.changes.count(but=_NOISE)
+        return self._cluster.node.changes.count(but=_NOISE) + self._relay.reloads
 
     def until(self, done, quiet=None):
         """The first true value of `done()`, or None once the cluster has stood still for too long."""
@@ -42,6 +44,11 @@ class Watch:
             if now - start > STEP_SECONDS:
                 return None
         return value
+
+    def on_writes(self, ask, resource):
+        """`ask`, answered from memory until such a resource is written."""
+        remembered = functools.lru_cache(maxsize=1)(lambda _count: ask())
+        return lambda: remembered(self._cluster.node.changes.count([resource]))
 
     def rest(self, seconds):
         self.until(lambda: False, quiet=seconds)
