@@ -151,6 +151,8 @@ class Pod:
         assert security.get("runAsUser") or not security.get("runAsNonRoot"), (
             f"{run.container}: the image's user is not numeric, so runAsNonRoot needs runAsUser"
         )
+        for volume in self.spec.get("volumes", []):
+            self._mount(volume)  # a Secret may have been filled since the last attempt
         mounts = [
             (
                 self._folder / "volumes" / mount["name"] / mount.get("subPath", ""),
@@ -189,7 +191,7 @@ class Pod:
     def _mount(self, volume):
         files = self._volumes[volume["name"]] = self._patiently(self._inputs.volume, volume)
         root = self._folder / "volumes" / volume["name"]
-        root.mkdir(parents=True)
+        root.mkdir(parents=True, exist_ok=True)
         for path, content in (files or {}).items():
             (root / path).parent.mkdir(parents=True, exist_ok=True)
             (root / path).write_bytes(content)

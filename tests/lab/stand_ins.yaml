@@ -16,6 +16,7 @@ cluster_scoped:
   - VolumeSnapshotClass
 
 # Secrets and ConfigMaps that a program writes. With `job`, only a Job on the image does.
+# `fills` names Secrets that the chart makes empty, and that get the CA certificate.
 writers:
   - {image: "*/kube-webhook-certgen:*", names: ["*-admission", "*-tls-secret"], coded: true}
   - {image: "*envoyproxy/gateway*", job: true, names: [envoy-gateway, envoy]}
@@ -24,6 +25,7 @@ writers:
   - {image: "*/cockroach-self-signer-cert:*", job: true, names: ["*-node-secret", "*-client-secret"]}
   - {image: "*zitadel/zitadel:*", job: true, names: [login-client]}
   - {image: "*/mariadb-operator:*", names: ["*-webhook-ca", "*-webhook-cert"]}
+  - {image: "*/gatekeeper:*", names: [], fills: [gatekeeper-webhook-server-cert]}
   - {image: "*/pilot:*", names: [istio-ca-root-cert]}
 
 # While its pod is ready, an operator gives each resource of its kinds a healthy status (`status`, on top

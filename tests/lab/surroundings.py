@@ -81,6 +81,10 @@ class Surroundings:
                 for kind, namespace, name in self._absent:
                     if any(fnmatch(name, pattern) for pattern in entry["names"]):
                         self._write(node, kind, namespace, name)
+                for name in entry.get("fills", []):
+                    filled = secret(name, pod.namespace, {"ca.crt": node.authority.certificate})
+                    with ignoring(404):
+                        node.api.patch(filled, {"data": filled["data"]})
         for entry in self._operators:
             if pod.runs_image(entry["image"]) and not in_job(pod) and pod not in operating:
                 operating.add(pod)
@@ -164,13 +168,9 @@ def _is_cluster_scoped(kind):
 
 
 def _pod_spec(obj):
-    spec = (
-        obj.get("spec")
-        if obj["kind"] == "Pod"
-        else None
-        if is_custom(obj)
-        else dig(obj, "spec", "template", "spec")
-    )
+    if is_custom(obj):
+        return None
+    spec = obj.get("spec") if obj["kind"] == "Pod" else dig(obj, "spec", "template", "spec")
     return spec if spec and spec.get("containers") else None
 
 

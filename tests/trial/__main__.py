@@ -78,7 +78,7 @@ def _options():
     add("-t", "--target", action="append", choices=["helm", "flux", "argocd", "all"])
     add("-j", "--workers", type=int, default=min(12, 3 * len(os.sched_getaffinity(0))))
     add("--plain-only", action="store_true", help="run only the plain arms")
-    add("--rerun", action="store_true", help="run once more each pair that is worse or slower")
+    add("--rerun", action="store_true", help="run once more what is worse, slower or, if plain, faulty")
     add("--cache", type=Path, default=os.environ.get("POSTRENDER_TRIAL_CACHE") or ROOT / ".trial_cache")
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
     add("--postrender", default=shutil.which("postrender", path=path), help="the executable to try")

@@ -32,6 +32,7 @@ class Arm:
 
     chart: Chart
     deployer: str
+    plain: list  # the plain chart's objects
     surroundings: Surroundings
     steps: tuple
 
@@ -115,7 +116,9 @@ class Bench:
         else:
             deployer = Helm(cluster, watch, arm.chart, versions, wait=arm.deployer == "helm-wait")
         api, namespace = cluster.api, arm.chart.namespace
-        steps, objects, before = {}, [], {}
+        # What was an ordinary object must last also if it became a hook, but for a Job.
+        objects = [*objects_of(arm.steps[0][1]), *(obj for obj in arm.plain if obj["kind"] != "Job")]
+        steps, before = {}, {}
         for name, documents in arm.steps:
             earlier = len(cluster.node.runs)
             if documents is None:
@@ -126,7 +129,6 @@ class Bench:
                 step = deployer.apply(name)
                 if not step["error"]:
                     step |= _settle(api, watch)
-                objects = objects or objects_of(documents)
                 now = inventory.uids(api, objects, namespace)
                 step["replaced"] = sorted(key for key, uid in before.items() if now.get(key) != uid)
                 before = now

@@ -90,7 +90,8 @@ class Trial:
         setting = [self._digest(self._plain), self._surroundings.description()]
         key = key_of(self._deployer, chart.namespace, chart.release, setting, contents)
         if again or not self._cache.runs(key):
-            self._cache.add(key, self._bench.run(Arm(chart, self._deployer, self._surroundings, steps)))
+            arm = Arm(chart, self._deployer, objects_of(self._plain), self._surroundings, steps)
+            self._cache.add(key, self._bench.run(arm))
         return [run["steps"] for run in self._cache.runs(key)]
 
     @functools.cached_property

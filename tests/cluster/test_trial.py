@@ -1,0 +1,53 @@
+"""The trial's hardest pairs. `make trial` runs them all; see docs/trial.md."""
+
+import contextlib
+import shutil
+
+import pytest
+
+from tests.corpus import FOLDER
+from tests.trial.bench import Bench
+from tests.trial.cache import Cache
+from tests.trial.pairs import TARGETS, Trial
+from tests.trial.renders import charts_in
+from tests.trial.report import describe
+
+pytestmark = pytest.mark.cluster
+
+# Chart, deployer, and whether postrender must do better than the plain chart.
+PAIRS = [
+    ("wide/zalando-postgres-operator", "argocd", False),  # the operator reads a custom resource to start
+    ("wide/strimzi", "argocd", False),  # an awaited wave of CRDs stalls
+    ("corpus/zitadel", "argocd", False),  # copies for a post-delete hook
+    ("wide/polaris", "argocd", False),
+    ("wide/polaris", "helm", False),  # the release's webhook judges what we add
+    ("wide/polaris", "helm-wait", False),
+    ("wide/knative-operator", "helm", False),  # kinds of another project
+    ("wide/strimzi", "helm", False),
+    ("corpus/airflow", "helm-wait", False),
+    ("corpus/gatekeeper-policies-only", "helm", True),  # kinds that appear at run time
+    ("corpus/istio-operator", "helm", True),  # a finalizer that outlives its operator
+    ("corpus/ingress-nginx", "helm", False),
+]
+
+
+@pytest.fixture(scope="module")
+def bench(tmp_path_factory):
+    with contextlib.closing(Bench(tmp_path_factory.mktemp("trial"))) as bench:
+        yield bench
+
+
+@pytest.mark.parametrize(("name", "deployer", "better"), PAIRS)
+def test_postrender_is_no_worse_than_the_plain_chart(bench, helm_env, name, deployer, better):
+    folder = FOLDER.with_name(name.partition("/")[0])
+    if not folder.is_dir():
+        pytest.skip("the rendered charts are not beside this checkout")
+    (chart,) = [chart for chart in charts_in(folder) if chart.name == name]
+    executable = shutil.which("postrender", path=helm_env["PATH"])
+
+    (pair,) = Trial(chart, deployer, bench, Cache(), executable).pairs(TARGETS[deployer][:1], rerun=True)
+
+    assert pair.verdict or not better, "postrender no longer edits this chart"
+    if pair.verdict:
+        assert pair.verdict.acceptable, describe(pair)
+        assert pair.verdict.gains or not better, describe(pair)

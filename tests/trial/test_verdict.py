@@ -1,0 +1,64 @@
+import pytest
+
+from tests.trial.verdict import judge
+
+RACE = "CustomResourceDefinition/a: CRD is not established"
+
+
+def step(**fields):
+    return {"error": "", "seconds": 2} | fields
+
+
+@pytest.mark.parametrize(
+    ("plain", "ours", "word"),
+    [
+        ({}, {}, "same"),
+        ({}, {"error": "hangs"}, "worse"),
+        ({"error": "hangs"}, {}, "better"),
+        ({"error": "hangs"}, {"error": "refused"}, "same"),
+        ({}, {"unready": ["Deployment/a"]}, "worse"),
+        ({"unready": ["Deployment/a"]}, {}, "better"),
+        ({"unready": ["Deployment/a"]}, {"unready": ["Deployment/b"]}, "worse"),
+        ({}, {"replaced": ["Secret/a"]}, "worse"),
+        ({"replaced": ["Secret/a"]}, {"replaced": ["Secret/a"]}, "same"),
+        ({}, {"retried": ["refused"]}, "worse"),
+        ({"retried": ["refused"]}, {}, "better"),
+        ({"retried": ["refused"]}, {"retried": ["refused"]}, "same"),
+        ({}, {"retried": [RACE]}, "worse"),
+        ({"awaits_crds": True}, {"retried": [RACE]}, "same"),
+        ({"awaits_crds": True}, {"retried": ["refused"]}, "worse"),
+    ],
+)
+def test_a_step_is_judged_against_the_plain_one(plain, ours, word):
+    assert judge({"upgrade": step(**plain)}, {"upgrade": step(**ours)}).word == word
+
+
+@pytest.mark.parametrize(
+    ("plain", "ours", "word"),
+    [
+        ({"Secret/a": "kept"}, {"Secret/a": "kept"}, "same"),
+        ({}, {"Secret/a": "hook"}, "worse"),
+        ({"Secret/a": "kept"}, {}, "worse"),
+        ({"Secret/a": "kept"}, {"Secret/a": "terminating"}, "worse"),
+        ({"Job/a": "hook"}, {}, "same"),
+        ({"Topic/a": "terminating"}, {}, "better"),
+    ],
+)
+def test_an_uninstall_leaves_what_the_plain_one_leaves(plain, ours, word):
+    assert judge({"uninstall": step(left=plain)}, {"uninstall": step(left=ours)}).word == word
+
+
+def test_leftovers_are_a_harm_also_where_the_plain_uninstall_hangs():
+    plain, ours = step(error="hangs", left={}), step(left={"Secret/copy": "hook"})
+    assert judge({"uninstall": plain}, {"uninstall": ours}).harms == ["uninstall leaves Secret/copy"]
+
+
+@pytest.mark.parametrize(("seconds", "acceptable"), [(32, True), (33, False)])
+def test_a_step_may_add_thirty_seconds(seconds, acceptable):
+    verdict = judge({"install": step()}, {"install": step(seconds=seconds)})
+    assert (verdict.word, verdict.acceptable) == ("same", acceptable)
+
+
+def test_waiting_for_pods_that_the_plain_deployer_leaves_starting_adds_nothing():
+    verdict = judge({"install": step(settling=40)}, {"install": step(seconds=42, settling=0)})
+    assert verdict.added == {"install": 0}
