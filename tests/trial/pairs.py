@@ -35,7 +35,7 @@ class Trial:
         self._bench = bench
         self._cache = cache
         self._executable = executable
-        self._plain = split(chart.path.read_bytes().decode())
+        self._plain = chart.documents()
 
     def pairs(self, targets, rerun=False):
         """Targets with the same output share a pair. With `rerun`, one that is not acceptable runs again."""

@@ -14,6 +14,8 @@ from tests.lab.objects import OPEN_SCHEMA, dig, hook_of, is_custom, parse
 _SEPARATOR = re.compile(r"^(?=---)", re.MULTILINE)
 _SOURCE = re.compile(r"^# Source: (.*)", re.MULTILINE)
 _CRDS_FOLDER = re.compile(r"[^/]+(/charts/[^/]+)*/crds/")
+# What a chart falls back to when `helm template` has no cluster to ask.
+_GUESSED_VERSION = re.compile(r"^(apiVersion: (?:batch|policy)/v1)beta1", re.MULTILINE)
 WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet")
 
 
@@ -26,6 +28,9 @@ class Chart:
     @property
     def name(self):
         return f"{self.path.parent.name}/{self.path.stem}"
+
+    def documents(self):
+        return split(_GUESSED_VERSION.sub(r"\1", self.path.read_bytes().decode()))
 
 
 def charts_in(folder):
