@@ -43,7 +43,7 @@ class Backend:
                 threading.Thread(target=self._answer, args=self._listener.accept(), daemon=True).start()
 
     def _answer(self, connection, peer):
-        with connection, contextlib.suppress(OSError):
+        with connection, contextlib.suppress(OSError, json.JSONDecodeError):  # the client may give up
             connection.settimeout(120)
             greeting = connection.recv(5, socket.MSG_PEEK)
             if greeting.startswith(_TLS_HANDSHAKE):
