@@ -22,8 +22,8 @@ PAIRS = [
     ("wide/polaris", "argocd", False),
     ("wide/polaris", "helm", False),  # the release's webhook judges what we add
     ("wide/polaris", "helm-wait", False),
-    ("wide/knative-operator", "helm", False),  # kinds of another project
-    ("wide/strimzi", "helm", False),
+    ("wide/knative-operator", "helm", True),  # kinds of another project
+    ("wide/openebs-lvm", "helm", True),  # a custom resource beside its CRD
     ("corpus/airflow", "helm-wait", False),
     ("corpus/gatekeeper-policies-only", "helm", True),  # kinds that appear at run time
     ("corpus/istio-operator", "helm", True),  # a finalizer that outlives its operator

@@ -1,7 +1,7 @@
 """Helm 4 as a trial's deployer.
 
-The chart holds only `crds/`. A post-renderer supplies the rest, so the release stores it once, and hooks
-take the same way into Helm as they do from postrender.
+The chart is empty. A post-renderer supplies all but `crds/`, so the release stores it once, and hooks take
+the same way into Helm as they do from postrender.
 """
 
 import json
@@ -10,8 +10,9 @@ import subprocess
 
 from tests.lab.api import ignoring
 from tests.lab.control_plane import GO_TUNING
-from tests.lab.objects import manifest
+from tests.lab.objects import holds, manifest, name_of, parse
 from tests.lab.relay import Relay
+from tests.lab.waiting import wait_for
 from tests.programs import program
 from tests.trial.renders import deliverable
 
@@ -30,7 +31,9 @@ class Helm:
             "KUBECONFIG": str(cluster.control_plane.kubeconfig("tester", port=Relay.port)),
         }
         authority = cluster.control_plane.authority.certificate
-        crds = [document for document in next(iter(versions.values())) if document.in_crds_folder]
+        first = [document for document in next(iter(versions.values())) if document.in_crds_folder]
+        self._hand_over_namespace()
+        self._install_crds_folder(parse(deliverable(first, authority)))
         plugin = {"apiVersion": "v1", "type": "postrenderer/v1", "name": "prepared", "version": "0.1.0"}
         runtime = {
             "runtime": "subprocess",
@@ -40,13 +43,12 @@ class Helm:
             "data/plugins/prepared/plugin.yaml": json.dumps(plugin | runtime),
             "chart/Chart.yaml": json.dumps({"apiVersion": "v2", "name": "trial", "version": "0.1.0"}),
             "chart/templates/unused.yaml": json.dumps(manifest("v1", "ConfigMap", "unused")),
-        } | ({"chart/crds/all.yaml": deliverable(crds, authority)} if crds else {})
+        }
         for name, documents in versions.items():
             files[f"{name}.yaml"] = deliverable([d for d in documents if not d.in_crds_folder], authority)
         for path, text in files.items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_text(text)
-        self._hand_over_namespace()
 
     def apply(self, version):
         verb, self._installed = "upgrade" if self._installed else "install", True
@@ -59,6 +61,15 @@ class Helm:
 
     def uninstall(self):
         return self._run("uninstall", self._chart.release)
+
+    def _install_crds_folder(self, objects):
+        """Without `--wait` Helm would not await these CRDs, and on a busy machine miss their kinds."""
+        api = self._cluster.api
+        for obj in objects:
+            with ignoring(409):
+                api.create(obj, self._chart.namespace)
+        for crd in (obj for obj in objects if obj["kind"] == "CustomResourceDefinition"):
+            wait_for(lambda crd=crd: holds(api.get(crd["kind"], name_of(crd)), "Established"), name_of(crd))
 
     def _hand_over_namespace(self):
         """Helm needs the namespace first, also where the chart has it as an object."""
