@@ -132,6 +132,8 @@ def _keeper(situation: Situation, anchor: Resource, deferred: list[Resource]) ->
     """
     ordered = sorted(deferred, key=lambda resource: resource.id)
     waits = [api_wait(situation.graph, "keep", r.id, r.version, r.written_namespace) for r in ordered]
+    # A second visit gives up our claim on the annotation, where the chart is about to set another value.
+    waits += [wait._replace(verb="keep=again") for r, wait in zip(ordered, waits, strict=True) if r.is_kept]
     events = ("pre-upgrade", "pre-rollback")
     # After the author's hooks, which may be what repairs a broken operator.
     weight = max([0, *(hook.weight for hook in situation.release if hook.helm_events & {*events})]) + 2

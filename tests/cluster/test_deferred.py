@@ -70,6 +70,20 @@ def test_an_upgrade_overwrites_a_change_by_hand_unless_told_not_to(cluster, name
     assert cluster.api.get("Widget", "w", namespace)["spec"]["size"] == (1 if forced else 9)
 
 
+def test_a_live_resource_with_a_policy_of_its_own_is_deferred_in_place(cluster, namespace, release):
+    retained = widget("w", {"helm.sh/resource-policy": "retain"})
+    release([widget_crd()]).install("--wait").check()
+    shutil.rmtree(cluster.folder / "demo")
+    plain = release([widget_crd(), retained])
+    plain.upgrade().check()
+    before = cluster.live(retained, namespace)["metadata"]["uid"]
+
+    plain.through_postrender(settings={"forceConflicts": False}).upgrade().check()
+
+    after = cluster.live(retained, namespace)["metadata"]
+    assert (after["uid"], after["annotations"]["helm.sh/resource-policy"]) == (before, "retain")
+
+
 def test_helm_test_prints_its_logs(release):
     pod = pod_template("check", restartPolicy="Never")
     pod["metadata"] |= {"annotations": {"helm.sh/hook": "test"}}

@@ -17,7 +17,8 @@ HELPERS = {
 survey() {{
   echo "$1" | awk '{{at = match($0, "[^/]*$"); n = split(substr($0, at), names, ",")
     for (i = 1; i <= n; i++) print "GET " substr($0, 1, at - 1) names[i]}}' | requests "Metadata$3" |
-  awk -v owner="$owner" -v mark="${MARK_VARIABLE}" -v excused="${EXCUSED_VARIABLE}" -v list="$3" '
+  awk -v owner="$owner" -v mark="${MARK_VARIABLE}" -v excused="${EXCUSED_VARIABLE}" -v list="$3" \\
+    -v asked="$1" '
     function visit(  release, marked, ours) {{
       release = has["meta.helm.sh/release-namespace:"] "/" has["meta.helm.sh/release-name:"]
       marked = has["postrender/deferred:"] == "true" || mark && has["postrender/deferred:"] == mark
@@ -31,10 +32,9 @@ survey() {{
     /^  [a-z]/ {{key = $1; has[key] = NF > 1 ? $2 : 1}} key == "annotations:" && /^    [a-z]/ {{has[$1] = $2}}
     key != "managedFields:" {{next}} /^  - / {{entries++}} /^    manager: / {{by = substr($0, 14)}}
     /^    operation: / {{if (by == "helm" || by == "helm-controller") applied += $2 == "Apply"
-      else if (by != "postrender" && ($2 == "Update" || by ~ /^kubectl/) && by ~ /^[A-Za-z0-9._-]+$/)
-        rival[entries - 1] = by}}
+      else if (($2 == "Update" || by ~ /^kubectl/) && by ~ /^[A-Za-z0-9._-]+$/) rival[entries - 1] = by}}
     /^    subresource: status/ {{delete rival[entries - 1]}}
-    END {{if (!answers) print "HTTP 000"}}'
+    END {{if (answers < split(asked, names, ",")) print "HTTP 000"}}'
 }}
 """,
     # Sends the requests that a survey printed. It fails if that met an error, or one of these does.
@@ -65,7 +65,8 @@ try_keep() {{
   carry_out "$(survey "$1" 'url = "PATCH " path "?fieldManager=postrender "; drop = ""
     if (release != "/" && has["helm.sh/resource-policy:"] != "keep") drop = \\
       ",{{`op`:`add`,`path`:`/metadata/annotations/helm.sh~1resource-policy`,`value`:`keep`}}"
-    for (i = entries - 1; i >= 0 && applied && ENVIRON["{FORCE_VARIABLE}"]; i--) if (i in rival) {{
+    for (i = entries - 1; i >= 0 && applied; i--) if (i in rival) {{
+      if (!ENVIRON["{FORCE_VARIABLE}"] && rival[i] != "postrender") continue
       at = "`path`:`/metadata/managedFields/" i
       drop = drop ",{{`op`:`test`," at "/manager`,`value`:`" rival[i] "`}},{{`op`:`remove`," at "`}}"
     }}
