@@ -9,6 +9,8 @@ from tests.lab.waiting import wait_for
 _IN_THE_WAY = ("validatingwebhookconfigurations", "mutatingwebhookconfigurations", "apiservices")
 _CRDS, _NAMESPACES = "customresourcedefinitions", "namespaces"
 _NOT_STORED = ("tokenreviews", "subjectaccessreviews", "selfsubjectaccessreviews", "selfsubjectreviews")
+# Controllers put these back at once, and may still be making them when a control plane's first test begins.
+_IN_EVERY_NAMESPACE = (("serviceaccounts", "default"), ("configmaps", "kube-root-ca.crt"))
 _MERGE = {"Content-Type": "application/merge-patch+json"}
 
 
@@ -31,6 +33,9 @@ def wipe(api, audit):
     for _ in range(20):
         created = [w for w in audit.creations() if w.resource not in _NOT_STORED]
         made = {w.name for w in created if w.resource == _NAMESPACES}
+        created = [
+            w for w in created if w.namespace in made or (w.resource, w.name) not in _IN_EVERY_NAMESPACE
+        ]
         # Once a namespace is terminating, no controller can put anything back into it.
         left = [_remove(api, w.path, strip=False) for w in created if w.resource in _IN_THE_WAY]
         left += [_remove(api, f"/api/v1/namespaces/{name}", strip=False) for name in made]
