@@ -27,6 +27,8 @@ settings:
   forceConflicts: true
   closingGateOnTimeout: continue
   leftovers: []
+  # Argo CD reloads the API's schema for each change to a CRD, and pauses only 2 s after a wave.
+  mostAwaitedCrds: 1
 
   image: docker.io/curlimages/curl:8.16.0
   imagePullSecrets: []

@@ -227,6 +227,10 @@ SETTINGS = Record(
         ),
         "resourcePolicy": (_TEXT, "A `helm.sh/resource-policy` that the deployer puts on every object."),
         "forceConflicts": (_FLAG, "Whether an upgrade overwrites others' changes to a deferred resource."),
+        "mostAwaitedCrds": (
+            Integer(0),
+            "How many CRDs may move to an awaited wave merely so that their operator is deleted last.",
+        ),
         "closingGate": (_FLAG, "End the release with a gate for its webhooks and run-time CRDs."),
         "closingGateOnTimeout": (
             _ON_TIMEOUT,

@@ -298,3 +298,20 @@ def test_a_certificate_does_not_move_ahead_of_the_path_of_its_challenge(solver, 
         run(issuers, public, deployment("web", needs="Certificate/tls"), others).wave("Certificate/tls")
         == wave
     )
+
+
+@pytest.mark.parametrize(
+    ("others", "settings", "wave"),
+    [
+        ([], {}, 0),
+        ([], {"mostAwaitedCrds": 2}, -1),
+        ([AWAITS_ALL], {}, -1),
+        ([*rbac("sa"), job("j", hook="pre-install", account="sa")], {}, -1),
+    ],
+)
+def test_a_sync_that_passes_is_not_made_to_await_several_crds(others, settings, wave):
+    result = run(crd(), crd("Gadget"), istio_operator(), MESH, others, target="argocd", settings=settings)
+    assert result.wave("Deployment/operator") == wave
+    assert (
+        ("mostAwaitedCrds" in result.declined()) == bool(result.left("operator-removed-first")) == (wave == 0)
+    )

@@ -4,6 +4,7 @@ import itertools
 
 from tests.lab.objects import dig
 from tests.trial.renders import deliverable
+from tests.trial.verdict import CRD_RACE
 
 REFRESH_SECONDS = 120
 RETRY_PAUSES = (5, 10, 20, 40, 80)  # of an automated sync
@@ -76,4 +77,9 @@ def _failure(operation):
         for result in dig(operation, "syncResult", "resources", default=[])
         if result.get("status") == "SyncFailed" or result.get("hookPhase") in ("Failed", "Error")
     ]
-    return min(failed, default=operation.get("message") or operation["phase"])
+    # Once anything has failed, Argo CD also judges CRDs that it would not have awaited.
+    return min(
+        failed,
+        key=lambda line: (CRD_RACE in line, line),
+        default=operation.get("message") or operation["phase"],
+    )

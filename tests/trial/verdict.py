@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 STEPS = ("install", "adopt", "upgrade", "uninstall")
 SLOWER_SECONDS = 30
-_CRD_RACE = "CRD is not established"  # can fail any sync of Argo CD 3.4 that awaits a new CRD
+CRD_RACE = "CRD is not established"  # can fail any sync of Argo CD 3.4 that awaits a new CRD
 
 
 @dataclass
@@ -77,13 +77,13 @@ def _compare_attempts(verdict, name, plain, ours):
     arms = ("plain", plain, ours, verdict.gains), ("ours", ours, plain, verdict.harms)
     for arm, step, other, counted in arms:
         if retried := step.get("retried"):
-            by_chance = other.get("awaits_crds") and all(_CRD_RACE in error for error in retried)
+            by_chance = other.get("awaits_crds") and all(CRD_RACE in error for error in retried)
             line = f"{name}: {arm} passes only on attempt {len(retried) + 1}, after {retried[0][:200]}"
             (verdict.notes if by_chance or _own_retries(other) else counted).append(line)
 
 
 def _own_retries(step):
-    return [error for error in step.get("retried", []) if _CRD_RACE not in error]
+    return [error for error in step.get("retried", []) if CRD_RACE not in error]
 
 
 def _compare_remains(verdict, plain, ours):
