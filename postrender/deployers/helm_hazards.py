@@ -14,7 +14,6 @@ from postrender.deployers.helm import (
     timing,
 )
 from postrender.findings import Finding, Severity
-from postrender.kube.release import Release
 from postrender.kube.resource import Resource
 from postrender.needs.graph import Graph
 from postrender.needs.model import Cause, Need
@@ -150,7 +149,7 @@ class HelmJudge:
             if resource.is_kept or not (is_ordinary(resource) or resource.is_deferred):
                 continue
             wait = api_wait(graph, "delete", resource.id, resource.version, resource.written_namespace)
-            if wait.subject in removed or deleted_by_the_author(graph.release, resource.kind):
+            if wait.subject in removed or graph.release.deletes_by_hook(resource.kind):
                 continue
             operator = next((need for need in graph.needs_of(resource) if need.cause is Cause.OPERATOR), None)
             if operator and graph.operators.finalizes(resource) and not operator.prerequisite.is_kept:
@@ -164,13 +163,6 @@ class HelmJudge:
         return unmet(
             self._helm.name, need, rule, "note" if event == "test" and severity != "error" else severity, but
         )
-
-
-def deleted_by_the_author(release: Release, kind: str) -> bool:
-    """The command of a pre-delete hook speaks of deleting the kind."""
-    pods = [hook.pod for hook in release.workloads if hook.pod and "pre-delete" in hook.helm_events]
-    commands = " ".join(word for pod in pods for item in pod.containers for word in item.words).lower()
-    return "delete" in commands and kind.lower() in commands
 
 
 def _goes_with_its_crd(graph: Graph, resource: Resource) -> bool:

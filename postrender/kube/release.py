@@ -144,6 +144,15 @@ class Release:
             if not resource.role and not resource.in_crds_folder
         )
 
+    def deletes_by_hook(self, kind: str) -> bool:
+        """The command of an author's pre-delete hook speaks of deleting the kind."""
+        return "delete" in self._last_words and kind.lower() in self._last_words
+
+    @cached_property
+    def _last_words(self) -> str:
+        pods = [hook.pod for hook in self.workloads if hook.pod and "pre-delete" in hook.helm_events]
+        return " ".join(word for pod in pods for item in pod.containers for word in item.words).lower()
+
     def namespace_labels(self, name: str) -> dict[str, str]:
         """As far as the stream shows them."""
         namespace = self.find(ObjectId("", "Namespace", "", name))

@@ -110,7 +110,8 @@ def _convert(situation: Situation, phase: str, seeds: dict[Resource, Need]) -> C
 
 def _keep_upgrade_hooks_ahead(graph: Graph, hooks: list[Resource]) -> None:
     """Such a hook prepares a workload for its change, and as a Sync hook it would come after that."""
-    likely = [need for hook in hooks if hook.pod for need in Unseen(graph).of(hook)]
+    unseen = Unseen(graph)
+    likely = [need for hook in hooks if hook.pod for need in unseen.of(hook)]
     ahead = _needed_by(graph, hooks, likely)
     for need in (*graph.needs, *graph.mentions, *likely):
         hook, other = need.dependent, need.prerequisite

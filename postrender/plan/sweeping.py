@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from postrender.deployers.argocd import phases_of
 from postrender.kube import annotations as a
 from postrender.kube.fields import Data
+from postrender.kube.kinds import CLUSTER_SCOPED
 from postrender.kube.resource import Resource
 from postrender.needs.waits import api_wait
 from postrender.plan.added.jobs import JobPlan, Schedule, job_name, job_objects
@@ -36,7 +37,7 @@ def sweep(situation: Situation, copies: Sequence[tuple[Data, list[Resource]]]) -
     copied = [release.resource(-1, data, None) for data, jobs in copies if any(job in late for job in jobs)]
     waits = [api_wait(graph, "holder", release.identify("Job", home, name))]
     # An owner must be in the namespace of what it owns.
-    ownable = [copy.id for copy in copied if copy.namespace == home and copy.kind[:7] != "Cluster"]
+    ownable = [copy.id for copy in copied if copy.namespace == home and copy.kind not in CLUSTER_SCOPED]
     waits += [api_wait(graph, "adopt", target) for target in (*ownable, *own)]
     waits += [api_wait(graph, "complete", job.id, "", job.written_namespace) for job in late if job.has_name]
     reason = f"Argo CD may leave the copies for {anchor} behind"

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from postrender.deployers.helm import is_ordinary
-from postrender.deployers.helm_hazards import deleted_by_the_author
 from postrender.digraph import components
 from postrender.findings import Finding
 from postrender.kube.annotations import DEFERRED
@@ -132,7 +131,7 @@ def _is_ours_to_delete(graph: Graph, resource: Resource) -> bool:
         bool(graph.policy.describe(resource.group, resource.kind))
         and graph.operators.finalizes(resource)
         and any(map(_is_removed, graph.operators.of(resource.group, resource.kind)))
-        and not deleted_by_the_author(graph.release, resource.kind)
+        and not graph.release.deletes_by_hook(resource.kind)
     )
 
 
@@ -154,7 +153,7 @@ def _finalizing_kinds(graph: Graph) -> Iterator[tuple[tuple[str, str], Resource]
 def _served(graph: Graph, operated: _Operated) -> Iterator[Wait]:
     """Waits until no object of another release relies on the operator."""
     for (group, kind), operator in operated.items():
-        if not deleted_by_the_author(graph.release, kind):
+        if not graph.release.deletes_by_hook(kind):
             namespaces = graph.operators.namespaces(operator, group, kind)
             for namespace in [EVERY_NAMESPACE] if namespaces is None else namespaces:
                 yield api_wait(graph, "drained", ObjectId(group, kind, namespace, ""))

@@ -41,7 +41,13 @@ def remains(api, objects, namespace):
     return {
         name: "terminating" if "deletionTimestamp" in obj["metadata"] else "hook" if hook_of(obj) else "kept"
         for name, obj in live(api, objects, namespace).items()
+        if not _is_expiring(obj)
     }
+
+
+def _is_expiring(obj):
+    """Whether such a Job is still there depends only on how long the arm took."""
+    return holds(obj, "Complete") and dig(obj, "spec", "ttlSecondsAfterFinished", default=3600) <= 300
 
 
 def unready(api):
