@@ -41,8 +41,8 @@ class Unseen:
 
     def evident_to(self, job: Resource) -> Iterator[Need]:
         """The makers of Secrets that it lacks, and the data stores that its Secrets name."""
-        for target in self.lacking.get(job.key, ()):
-            for other in self._makers(target):
+        for target in sorted(self.lacking.get(job.key, ())):
+            for other in (other for other in self._release.custom if self._may_make(other, target)):
                 yield Need(job, other, "exists", Cause.MENTION, f"that may make {target}")
         for content in () if makes_certificates(job) else self._secret_lines(job):
             for mention in self._graph.services.mentioned(content, job.namespace):
@@ -93,23 +93,15 @@ class Unseen:
                 found[absent.dependent.key].add(absent.target)
         return dict(found)
 
-    def _makers(self, target: ObjectId) -> Iterator[Resource]:
-        """Operators name what they make after the resource, or as a field that is no reference says."""
-        for other in self._release.custom:
-            described = self._graph.policy.describe(other.group, other.kind)
-            if (described and not described.get("supportsPods")) or other.namespace not in (
-                "",
-                target.namespace,
-            ):
-                continue
-            paths = [path for path, value in strings(other.data.get("spec"), ()) if value == target.name]
-            if any(not any(_READS.fullmatch(str(step)) for step in path) for path in paths) or (
-                not paths
-                and not described
-                and re.search(rf"\b{re.escape(other.name)}\b", target.name)
-                and len(self._release.by_name[other.name]) == 1
-            ):
-                yield other
+    def _may_make(self, other: Resource, target: ObjectId) -> bool:
+        """Operators name what they make as a field that is no reference says, or after the resource."""
+        described = self._graph.policy.describe(other.group, other.kind)
+        if other.namespace not in ("", target.namespace) or (described and not described.get("supportsPods")):
+            return False
+        if paths := [path for path, value in strings(other.data.get("spec"), ()) if value == target.name]:
+            return any(not any(_READS.fullmatch(str(step)) for step in path) for path in paths)
+        is_unique = len(self._release.by_name[other.name]) == 1
+        return not described and is_unique and bool(re.search(rf"\b{re.escape(other.name)}\b", target.name))
 
     def _secret_lines(self, job: Resource) -> Iterator[str]:
         assert job.pod
