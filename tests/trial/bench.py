@@ -15,7 +15,7 @@ from tests.lab.audit import Audit
 from tests.lab.cleanup import wipe
 from tests.lab.cluster import Cluster
 from tests.lab.control_plane import ControlPlane
-from tests.lab.objects import holds, manifest
+from tests.lab.objects import dig, holds, manifest
 from tests.lab.relay import Relay
 from tests.lab.surroundings import Surroundings
 from tests.lab.waiting import wait_for
@@ -159,7 +159,10 @@ def _settle(api, watch):
 
 def _remains(api, watch, objects, namespace):
     left = inventory.remains(api, objects, namespace)
-    if any(name.startswith("Namespace/") and state == "terminating" for name, state in left.items()):
+    is_swept = any(dig(obj, "metadata", "labels", "postrender/role") == "sweep" for obj in objects)
+    if is_swept or any(
+        name.startswith("Namespace/") and state == "terminating" for name, state in left.items()
+    ):
         watch.rest(8)
         return inventory.remains(api, objects, namespace)
     return left

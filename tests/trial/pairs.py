@@ -2,9 +2,11 @@
 
 import functools
 import os
+import re
 import subprocess
 from dataclasses import dataclass, field
 
+from tests.lab.objects import hook_of
 from tests.lab.surroundings import Surroundings
 from tests.trial.bench import Arm
 from tests.trial.cache import key_of
@@ -75,10 +77,16 @@ class Trial:
         verdicts = []
         for back in range(len(lives), 0, -1):
             plain, life, adoption = (runs[max(0, len(runs) - back)] for runs in (plains, lives, adoptions))
-            verdicts.append(judge(plain, adoption | life))
+            verdicts.append(judge(plain, adoption | life, self._left_by_chance()))
             if adoption and "adopt" not in adoption:
                 verdicts[-1].notes.append("adoption was not tried: this time the plain install failed")
         return verdicts
+
+    def _left_by_chance(self):
+        """Argo CD often forgets a chart's own post-delete hooks, whether or not it is post-rendered."""
+        objects = objects_of(self._plain) if self._deployer == "argocd" else []
+        hooks = [obj for obj in objects if re.search("post-delete|PostDelete", hook_of(obj))]
+        return {f"{obj['kind']}/{obj['metadata'].get('name')}" for obj in hooks}
 
     def _plain_steps(self):
         plain = self._plain

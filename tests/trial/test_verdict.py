@@ -48,6 +48,12 @@ def test_an_uninstall_leaves_what_the_plain_one_leaves(plain, ours, word):
     assert judge({"uninstall": step(left=plain)}, {"uninstall": step(left=ours)}).word == word
 
 
+def test_what_the_deployer_leaves_at_random_does_not_count_but_our_copy_does():
+    ours = step(left={"Job/farewell in ns": "hook", "Secret/copy in ns": "hook"})
+    verdict = judge({"uninstall": step(left={})}, {"uninstall": ours}, {"Job/farewell"})
+    assert verdict.harms == ["uninstall leaves Secret/copy in ns"]
+
+
 def test_leftovers_are_a_harm_also_where_the_plain_uninstall_hangs():
     plain, ours = step(error="hangs", left={}), step(left={"Secret/copy": "hook"})
     assert judge({"uninstall": plain}, {"uninstall": ours}).harms == ["uninstall leaves Secret/copy"]

@@ -27,8 +27,12 @@ class Verdict:
         return not self.harms and not self.slower
 
 
-def judge(plain, ours):
-    """Both are outcomes by step, and lack the steps that were not reached."""
+def judge(plain, ours, by_chance=()):
+    """Both are outcomes by step, and lack the steps that were not reached.
+
+    `by_chance` has the `Kind/name` of objects that the deployer leaves or removes at random.
+    """
+    plain, ours = _without(plain, by_chance), _without(ours, by_chance)
     verdict = Verdict()
     for name in STEPS:
         if name in plain and name in ours:
@@ -36,6 +40,14 @@ def judge(plain, ours):
         elif name in ours and (found := fault(ours[name])):
             verdict.notes.append(f"{name}, which the plain chart never reaches: {found}")
     return verdict
+
+
+def _without(steps, objects):
+    if "uninstall" not in steps:
+        return steps
+    left = steps["uninstall"].get("left", {})
+    counted = {name: state for name, state in left.items() if name.partition(" in ")[0] not in objects}
+    return steps | {"uninstall": steps["uninstall"] | {"left": counted}}
 
 
 def _compare(verdict, name, plain, ours):
