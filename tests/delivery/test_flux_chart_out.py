@@ -104,17 +104,21 @@ def test_a_copy_that_would_repeat_a_secret_from_values_is_left_out(shell, writte
     assert "aHVudGVyMg" not in everything
 
 
-@pytest.mark.parametrize(
-    "rule",
-    [
-        {"patch": [{"op": "copy", "from": "/spec/template/spec/hostname", "path": "/spec/note"}]},
-        {"needs": [{"http": "http://api.example/?token=hunter2"}]},
-    ],
-)
-def test_no_patch_repeats_a_secret(shell, rule):
+def with_a_rule(shell, **rule):
     shutil.rmtree(shell.folder / "chart")
     shell.chart("chart", hook_job(hostname="hunter2"), secret("login", None, {"password": b"hunter2"}))
     shell.write("policy.yaml", policy({"match": {"kind": "Job"}} | rule))
+
+
+def test_a_wait_that_would_repeat_a_secret_is_left_out(shell):
+    with_a_rule(shell, needs=[{"http": "http://api.example/?token=hunter2"}])
+    done = shell.run(*FLUX, "--policy=policy.yaml")
+    assert "Job/migrate gets no wait container" in done.stderr
+    assert (done.returncode, "hunter2" in done.stdout + done.stderr) == (0, False)
+
+
+def test_no_patch_repeats_a_secret(shell):
+    with_a_rule(shell, patch=[{"op": "copy", "from": "/spec/template/spec/hostname", "path": "/spec/note"}])
     message = shell.refusal(*FLUX, OUT, "--write", "--policy=policy.yaml")
     assert "Job/migrate" in message
     assert "hunter2" not in message

@@ -49,7 +49,7 @@ class Backend:
             if greeting.startswith(_TLS_HANDSHAKE):
                 with self._tls.wrap_socket(connection, server_side=True) as secure:
                     _Handler(secure, peer, None)
-            elif greeting.startswith((b"GET ", b"HEAD ", b"POST ")) and not self._tls_only:
+            elif greeting.startswith((b"GET ", b"HEAD ", b"POST ", b"PUT ")) and not self._tls_only:
                 _Handler(connection, peer, None)
             else:
                 connection.recv(65536)
@@ -73,7 +73,7 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self._reply(404, {})  # as real webhook servers answer a GET
 
-    do_HEAD = do_GET
+    do_HEAD, do_PUT = do_GET, do_POST
 
     def _reply(self, status, body):
         content = json.dumps(body).encode()
