@@ -19,6 +19,7 @@ from postrender.needs.services import tcp_ports
 from postrender.needs.specs import strings
 
 _ASSIGNMENT = re.compile(r"(-[\w.-]+)[= ](?:[a-z0-9-]+/)?([a-z0-9][a-z0-9.-]*)(?!\S)")
+_LOCAL_ADDRESS = re.compile(r"(?<![\w.-])([a-z0-9-]+)(?:\.[a-z0-9-]+\.svc[a-z.]*)?:([0-9]{2,5})\b")
 _READS = re.compile(r"(?i)containers|volumes|env|\w*ref$")
 
 
@@ -40,26 +41,42 @@ class Unseen:
                         yield Need(workload, other, "exists", Cause.MENTION, f"its setting {key} names it")
 
     def evident_to(self, job: Resource) -> Iterator[Need]:
-        """The makers of Secrets that it lacks, and the data stores that its Secrets name."""
+        """The makers of Secrets and data stores that it names, and the data stores that its Secrets name."""
+        assert job.pod
         for target in sorted(self.lacking.get(job.key, ())):
             for other in (other for other in self._release.custom if self._may_make(other, target)):
                 yield Need(job, other, "exists", Cause.MENTION, f"that may make {target}")
-        for content in () if makes_certificates(job) else self._secret_lines(job):
-            for mention in self._graph.services.mentioned(content, job.namespace):
-                if data_store_port(mention, self._store_ports):
-                    yield from self._store(
-                        job, mention.service.owner, "one of its Secrets names a data store"
-                    )
+        if makes_certificates(job):
+            return
+        lines = list(self._secret_lines(job))
+        for mention in (
+            found for line in lines for found in self._graph.services.mentioned(line, job.namespace)
+        ):
+            if data_store_port(mention, self._store_ports):
+                yield from self._store(job, mention.service.owner, "one of its Secrets names a data store")
+        for container in job.pod.containers:
+            lines += [*container.words, *environment_of(self._release, job, container).values()]
+        hosts = {
+            host
+            for line in lines
+            for host, port in _LOCAL_ADDRESS.findall(line)
+            if int(port) in self._store_ports
+        }
+        for target in (self._release.identify("Service", job.namespace, host) for host in sorted(hosts)):
+            for other in self._release.custom if not self._release.find(target) else ():
+                if self._is_named_after(target, other):
+                    yield Need(job, other, "ready", Cause.MENTION, "that may make a data store that it names")
 
     def of(self, job: Resource) -> Iterator[Need]:
         yield from self.settings_of(job)
         yield from self.evident_to(job)
         lacking = self.lacking.get(job.key)
         for service in self._release.of_kind("Service") if lacking and not makes_certificates(job) else ():
-            # A store that lacks something else may be waiting for this very Job to make it.
+            # A store that lacks something else, or shares a volume, may be waiting for this very Job.
             is_free = all(
                 self.lacking.get(store.key, set()) <= (lacking or set())
                 and all(need.prerequisite is not job for need in self._graph.needs_of(store))
+                and not self._volumes(store) & self._volumes(job)
                 for store in self._release.backends(service)
             )
             if is_free and any(port in self._store_ports for port in tcp_ports(service)):
@@ -77,6 +94,10 @@ class Unseen:
                 "/cni" in text(path) for _, path in walk(agent.pod.spec, ("volumes", "*", "hostPath", "path"))
             )
         ]
+
+    def _volumes(self, workload: Resource) -> set[Resource]:
+        """Its claims; a StatefulSet stands for those that it makes."""
+        return {workload, *(n.prerequisite for n in self._graph.needs_of(workload) if n.cause is Cause.CLAIM)}
 
     def _store(self, job: Resource, owner: Resource, reason: str) -> Iterator[Need]:
         servers = self._release.backends(owner) if owner.core_kind == "Service" else [owner]
@@ -100,8 +121,12 @@ class Unseen:
             return False
         if paths := [path for path, value in strings(other.data.get("spec"), ()) if value == target.name]:
             return any(not any(_READS.fullmatch(str(step)) for step in path) for path in paths)
-        is_unique = len(self._release.by_name[other.name]) == 1
-        return not described and is_unique and bool(re.search(rf"\b{re.escape(other.name)}\b", target.name))
+        return len(self._release.by_name[other.name]) == 1 and self._is_named_after(target, other)
+
+    def _is_named_after(self, target: ObjectId, other: Resource) -> bool:
+        """Only where no policy says what the resource makes."""
+        is_unknown = other.namespace == target.namespace and not self._graph.policy.describe(*other.id[:2])
+        return is_unknown and bool(re.search(rf"\b{re.escape(other.name)}\b", target.name))
 
     def _secret_lines(self, job: Resource) -> Iterator[str]:
         assert job.pod

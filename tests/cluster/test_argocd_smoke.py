@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.lab.objects import manifest
+from tests.lab.waiting import wait_for
 
 pytestmark = pytest.mark.cluster
 
@@ -25,7 +26,9 @@ def test_plain_manifests_are_applied_by_wave_then_pruned_then_deleted(cluster, n
 
     argocd.commit("plain", early)
     assert application.sync()["phase"] == "Succeeded"
-    assert not cluster.api.get("ConfigMap", "late", namespace)
+    wait_for(
+        lambda: not cluster.api.get("ConfigMap", "late", namespace), "the prune, which is in the foreground"
+    )
     assert cluster.api.get("ConfigMap", "early", namespace)
 
     application.delete()

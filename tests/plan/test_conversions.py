@@ -140,3 +140,16 @@ def test_a_hook_for_upgrades_never_moves_behind_the_workload_that_it_talks_to(ch
 
 def test_a_hook_for_upgrades_that_needs_only_an_account_still_precedes_the_workloads():
     assert converted(hook="pre-upgrade").annotation("Job/j", ARGO_HOOK) == "Sync"
+
+
+@pytest.mark.parametrize(
+    ("address", "wave"),
+    [("bus-bootstrap:9092", -2), ("bus.ns.svc:5432", -2), ("bus.example.com:9092", 0), ("omnibus:9092", 0)],
+)
+def test_a_hook_follows_the_resource_after_which_its_data_store_is_named(address, wave):
+    assert converted(obj("Widget", "bus"), env={"BROKERS": address}).wave("Widget/bus") == wave
+
+
+def test_a_hook_that_prepares_a_stores_volume_does_not_wait_for_that_store():
+    store = [*server("db", 5432, claim="data"), obj("PersistentVolumeClaim", "data")]
+    assert converted(store, claim="data", secrets=["outside"]).wave("Deployment/db") == 0
