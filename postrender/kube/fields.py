@@ -70,6 +70,14 @@ def walk(data: Any, pattern: Path, at: Path = ()) -> Iterator[tuple[Path, Any]]:
         yield (*at, *pattern), data
 
 
+def strings(value: Any, at: Path = ()) -> Iterator[tuple[Path, str]]:
+    if isinstance(value, str):
+        yield at, value
+    elif isinstance(value, dict | list):
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from strings(item, (*at, step))
+
+
 def pointer(path: Path) -> str:
     """As a JSON pointer."""
     return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)

@@ -9,7 +9,7 @@ from postrender.digraph import components, shortest_path
 from postrender.kube.annotations import SKIP
 from postrender.kube.network import Network
 from postrender.kube.release import Release
-from postrender.kube.resource import Resource
+from postrender.kube.resource import ObjectId, Resource
 from postrender.needs.addresses import address_needs
 from postrender.needs.declared import Declarations
 from postrender.needs.jobs import awaited_jobs
@@ -113,6 +113,15 @@ class Graph:
     def cycle_through(self, need: Need) -> str | None:
         cycle = self.cycles.get(need.dependent.key)
         return cycle if cycle == self.cycles.get(need.prerequisite.key) else None
+
+    @cached_property
+    def lacking(self) -> dict[int, set[ObjectId]]:
+        """By the key of each object, the Secrets and ConfigMaps of unknown origin that it reads."""
+        found = defaultdict(set)
+        for absent in self.absent:
+            if absent.is_content:
+                found[absent.dependent.key].add(absent.target)
+        return dict(found)
 
     @cached_property
     def network(self) -> Network:

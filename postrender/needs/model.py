@@ -89,5 +89,10 @@ class Absent(NamedTuple):
     path: Path
     pulls_images: bool = False
 
+    @property
+    def is_content(self) -> bool:
+        """A Secret or ConfigMap that is read, and that something of the release may make at run time."""
+        return self.target.kind in ("Secret", "ConfigMap") and not self.pulls_images
+
 
 Edge = Need | Absent | Remote

@@ -5,9 +5,8 @@ An issuer or a secret store is Degraded without its credentials or its server, s
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
-from postrender.kube.fields import dotted, text
+from postrender.kube.fields import dotted, strings, text
 from postrender.kube.release import Release
 from postrender.kube.resource import ObjectId, Resource
 from postrender.needs.model import Cause, Need
@@ -48,14 +47,6 @@ def spec_mentions(release: Release, policy: Policy, products: Products, services
                     f"it makes {target}; {reason}",
                     path,
                 )
-
-
-def strings(value: Any, at: Path) -> Iterator[tuple[Path, str]]:
-    if isinstance(value, str):
-        yield at, value
-    elif isinstance(value, dict | list):
-        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from strings(item, (*at, step))
 
 
 def _servers(release: Release, services: Services, resource: Resource, value: str) -> Iterator[Resource]:

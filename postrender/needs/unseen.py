@@ -6,17 +6,15 @@ It counts only where a repair would otherwise put the pod ahead of it. No reason
 import base64
 import contextlib
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from postrender.kube.fields import dig, text, text_map, walk
+from postrender.kube.fields import dig, strings, text, text_map, walk
 from postrender.kube.resource import ObjectId, Resource
 from postrender.needs.addresses import data_store_port, environment_of, makes_certificates
 from postrender.needs.graph import Graph
 from postrender.needs.model import Cause, Need
 from postrender.needs.services import tcp_ports
-from postrender.needs.specs import strings
 
 _ASSIGNMENT = re.compile(r"(-[\w.-]+)[= ](?:[a-z0-9-]+/)?([a-z0-9][a-z0-9.-]*)(?!\S)")
 _LOCAL_ADDRESS = re.compile(r"(?<![\w.-])([a-z0-9-]+)(?:\.[a-z0-9-]+\.svc[a-z.]*)?:([0-9]{2,5})\b")
@@ -43,7 +41,7 @@ class Unseen:
     def evident_to(self, job: Resource) -> Iterator[Need]:
         """The makers of Secrets and data stores that it names, and the data stores that its Secrets name."""
         assert job.pod
-        for target in sorted(self.lacking.get(job.key, ())):
+        for target in sorted(self._graph.lacking.get(job.key, ())):
             for other in (other for other in self._release.custom if self._may_make(other, target)):
                 yield Need(job, other, "exists", Cause.MENTION, f"that may make {target}")
         if makes_certificates(job):
@@ -70,11 +68,11 @@ class Unseen:
     def of(self, job: Resource) -> Iterator[Need]:
         yield from self.settings_of(job)
         yield from self.evident_to(job)
-        lacking = self.lacking.get(job.key)
+        lacking = self._graph.lacking.get(job.key)
         for service in self._release.of_kind("Service") if lacking and not makes_certificates(job) else ():
             # A store that lacks something else, or shares a volume, may be waiting for this very Job.
             is_free = all(
-                self.lacking.get(store.key, set()) <= (lacking or set())
+                self._graph.lacking.get(store.key, set()) <= (lacking or set())
                 and all(need.prerequisite is not job for need in self._graph.needs_of(store))
                 and not self._volumes(store) & self._volumes(job)
                 for store in self._release.backends(service)
@@ -104,15 +102,6 @@ class Unseen:
         if owner not in servers:
             yield Need(job, owner, "exists", Cause.MENTION, reason)
         yield from (Need(job, server, "ready", Cause.MENTION, reason) for server in servers)
-
-    @cached_property
-    def lacking(self) -> dict[int, set[ObjectId]]:
-        """By workload, the Secrets and ConfigMaps of unknown origin that it reads."""
-        found = defaultdict(set)
-        for absent in self._graph.absent:
-            if absent.target.kind in ("Secret", "ConfigMap") and not absent.pulls_images:
-                found[absent.dependent.key].add(absent.target)
-        return dict(found)
 
     def _may_make(self, other: Resource, target: ObjectId) -> bool:
         """Operators name what they make as a field that is no reference says, or after the resource."""

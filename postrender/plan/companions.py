@@ -16,7 +16,6 @@ from postrender.kube.kinds import CRD
 from postrender.kube.resource import Resource
 from postrender.needs.graph import Graph
 from postrender.needs.model import Cause
-from postrender.needs.unseen import Unseen
 from postrender.plan.solver import Constraint, Solution
 
 _STAY = frozenset({"PersistentVolumeClaim", "CronJob", "PodDisruptionBudget", CRD, "Namespace"})
@@ -29,7 +28,7 @@ class Companions:
     ) -> None:
         self._graph, self._start, self._new_node = graph, start, new_node
         self._synced = [resource for resource in graph.release if "Sync" in phases_of(resource)]
-        self._unknown = Unseen(graph).lacking
+        self._unknown = graph.lacking
         self._dependents = {
             r.key: [need.dependent.key for need in graph.needs_on(r) if not need.via] for r in self._synced
         }

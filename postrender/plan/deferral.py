@@ -9,7 +9,7 @@ from postrender.needs.graph import Graph
 from postrender.needs.model import Cause, Need
 from postrender.needs.waits import Wait, api_wait
 from postrender.plan.added.acting import FORCE_VARIABLE
-from postrender.plan.added.jobs import JobPlan, helm_hook, job_objects, stand_in
+from postrender.plan.added.jobs import JobPlan, helm_hook, job_objects, last_helm_hook, stand_in
 from postrender.plan.added.names import generated_name
 from postrender.plan.model import Addition, Declined, Fix, Outcomes, Situation, Touch, annotate, declined
 from postrender.plan.reach import choose_wait
@@ -108,8 +108,7 @@ def _check(situation: Situation, deferred: list[Resource]) -> None:
             if need.dependent.key not in keys and is_ordinary(need.dependent) and need.cause is not Cause.CA:
                 raise Declined(f"{need.dependent} needs {resource} to become ready, {way_out}")
     for absent in graph.absent:
-        is_content = absent.target.kind in ("Secret", "ConfigMap") and not absent.pulls_images
-        if is_content and absent.dependent.pod and is_ordinary(absent.dependent):
+        if absent.is_content and absent.dependent.pod and is_ordinary(absent.dependent):
             raise Declined(
                 f"{absent.dependent} needs {absent.target}, which a custom resource may make, {way_out}"
             )
@@ -136,8 +135,9 @@ def _keeper(situation: Situation, anchor: Resource, deferred: list[Resource]) ->
     waits += [wait._replace(verb="keep=again") for r, wait in zip(ordered, waits, strict=True) if r.is_kept]
     events = ("pre-upgrade", "pre-rollback")
     # After the author's hooks, which may be what repairs a broken operator.
-    weight = max([0, *(hook.weight for hook in situation.release if hook.helm_events & {*events})]) + 2
-    plan = JobPlan("keep", anchor, helm_hook(events, weight), waits, situation.settings["waitSeconds"])
+    plan = JobPlan(
+        "keep", anchor, last_helm_hook(situation, events), waits, situation.settings["waitSeconds"]
+    )
     if situation.settings["forceConflicts"]:
         plan = plan._replace(variables={FORCE_VARIABLE: "true"})
     reason = "keeps Helm from deleting objects on the upgrade that first defers them"

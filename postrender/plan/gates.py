@@ -15,8 +15,8 @@ from postrender.needs.webhooks import address_of
 from postrender.plan.added.jobs import (
     JobPlan,
     Schedule,
-    helm_hook,
     job_objects,
+    last_helm_hook,
     refuse_interception,
     stand_in,
     sync_hook,
@@ -138,10 +138,7 @@ def _offers(situation: Situation) -> Iterator[tuple[Resource, Wait]]:
 def _closing_schedule(situation: Situation, charts: set[str]) -> Schedule:
     release, graph = situation.release, situation.graph
     if not situation.target.argocd:
-        events = ("post-install", "post-upgrade")
-        return helm_hook(
-            events, max([0, *(hook.weight for hook in release if hook.helm_events & {*events})]) + 2
-        )
+        return last_helm_hook(situation, ("post-install", "post-upgrade"))
     synced = [resource for resource in release if "Sync" in phases_of(resource)]
     last = max((resource.wave for resource in synced), default=0)
     for resource in synced if last_unawaited_wave(release) is not None else ():

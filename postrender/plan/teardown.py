@@ -14,7 +14,7 @@ from postrender.needs.graph import Graph
 from postrender.needs.model import Cause
 from postrender.needs.waits import EVERY_NAMESPACE, Unobservable, Wait, api_wait
 from postrender.plan.added.acting import IMAGE_VARIABLE, MARK_VARIABLE, PROPAGATION_VARIABLE
-from postrender.plan.added.jobs import JobPlan, helm_hook, job_objects, refuse_interception
+from postrender.plan.added.jobs import JobPlan, helm_hook, job_objects, last_helm_hook, refuse_interception
 from postrender.plan.model import Addition, Declined, Fix, Outcomes, Situation, declined
 from postrender.policy.matching import is_pattern
 
@@ -55,10 +55,9 @@ def _fix(
 def _plan(situation: Situation, role: str, anchor: Resource, event: str, mark: str) -> JobPlan:
     """After the author's hooks, which find the objects in place as they would without us."""
     settings = situation.settings
-    last = max([0, *(hook.weight for hook in situation.release if event in hook.helm_events)])
     variables = {MARK_VARIABLE: mark, PROPAGATION_VARIABLE: settings["deletionPropagation"].title()}
     fails = settings["teardownOnTimeout"] == "fail"
-    schedule = helm_hook([event], last + 2)
+    schedule = last_helm_hook(situation, [event])
     return JobPlan(role, anchor, schedule, [], settings["teardownSeconds"], fails, variables=variables)
 
 

@@ -30,7 +30,7 @@ def take_turns(situation: Situation, blocked: list[Resource]) -> Turns:
     edges = {key: [need.prerequisite.key for need in out] for key, out in needs.items()}
     layers: dict[int, dict[int, list[Resource]]] = defaultdict(lambda: defaultdict(list))
     for resource, (gate, depth) in sorted(
-        _places(situation.graph, blocked).items(), key=lambda item: item[1]
+        _places(situation.graph, needs, blocked).items(), key=lambda item: item[1]
     ):
         layers[gate][depth].append(resource)
     hooks = [hook for hook in release if hook.helm_events & {*AFTER_APPLY}]
@@ -92,9 +92,11 @@ def _edges(graph: Graph) -> dict[int, list[Need]]:
     }
 
 
-def _places(graph: Graph, resources: list[Resource]) -> dict[Resource, tuple[int, int]]:
+def _places(
+    graph: Graph, needs: dict[int, list[Need]], resources: list[Resource]
+) -> dict[Resource, tuple[int, int]]:
     """Each object's gate, and its depth behind that gate. A gate comes after all that it waits for."""
-    needs, blocked = _edges(graph), set(resources)
+    blocked = set(resources)
     turn: dict[int, tuple[int, int]] = {}
     by_key = graph.release.by_key
     for members in components(needs, {key: [n.prerequisite.key for n in out] for key, out in needs.items()}):

@@ -50,7 +50,6 @@ def _wants_wait(situation: Situation, need: Need, unawaited: set[tuple[int, int]
         return not need.patient
     if (
         need.cause is not Cause.ADDRESS
-        or not need.address
         or not situation.target.is_hook(job)
         or job.helm_events & _NEVER_INFERRED
     ):

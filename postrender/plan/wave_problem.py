@@ -49,12 +49,11 @@ class WaveProblem:
         """A sync that passes is not put at risk for the sake of the deletion."""
         solution = self._settle()
         if self._awaits_crds(solution):
-            self._orders_deletion = False
+            refusals, self._orders_deletion = self.refusals, False
             modest = self._settle()
             if not self._awaits_crds(modest):
                 return modest
-            self._orders_deletion = True
-            solution = self._settle()
+            self.refusals = refusals
         return solution
 
     def _awaits_crds(self, solution: Solution) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from postrender.errors import PostrenderError
-from postrender.kube.fields import Data
+from postrender.kube.fields import Data, strings
 from postrender.kube.secrets import SecretValues
 from postrender.pipeline import Change, Rendering
 from postrender.stream import edits_between
@@ -34,18 +34,10 @@ def _leaking(change: Change, secrets: SecretValues) -> Iterator[str]:
             leaks = secrets.are_in(written)
         else:
             # Scripts are ours alone: text from a manifest reaches them only as arguments.
-            lines = (text for text in _texts(written) if "\n" not in text)
+            lines = (text for _, text in strings(written) if "\n" not in text)
             leaks = any(secrets.hidden_in_prose(line) != line for line in lines)
         if leaks:
             yield step.mechanism
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for member in value.values() if isinstance(value, dict) else value:
-            yield from _texts(member)
-    elif isinstance(value, str):
-        yield value
 
 
 def _reveals(before: Data, after: Data) -> bool:

@@ -35,6 +35,12 @@ def helm_hook(events: Sequence[str], weight: int) -> Schedule:
     return Schedule(job, shared | {a.HOOK_WEIGHT: str(weight - 1)})
 
 
+def last_helm_hook(situation: Situation, events: Sequence[str]) -> Schedule:
+    """After every other hook of these events."""
+    weights = (hook.weight for hook in situation.release if hook.helm_events & {*events})
+    return helm_hook(events, max([0, *weights]) + 2)
+
+
 def sync_hook(wave: int) -> Schedule:
     shared = {
         a.ARGO_HOOK: "Sync",
