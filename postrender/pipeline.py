@@ -13,9 +13,9 @@ from postrender.kube.release import read_release
 from postrender.kube.resource import Resource
 from postrender.kube.secrets import SecretValues
 from postrender.needs.graph import Graph
-from postrender.plan.model import Limits, Situation
-from postrender.plan.planner import Step, plan
 from postrender.policy import Policy, load_policy
+from postrender.repairs.model import Limits, Situation
+from postrender.repairs.planner import Step, plan
 from postrender.stream import Edit, Stream, read_stream, write_stream
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from postrender.findings import Finding
-from postrender.plan.model import Situation
+from postrender.repairs.model import Situation
 
 
 def added_image(outcome: Situation) -> Iterator[Finding]:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from postrender.checks import images, lifetimes, metadata, references, silencing
 from postrender.deployers.argocd import phases_of, sync_phases
 from postrender.findings import SEVERITIES, Finding
-from postrender.plan.model import Situation
-from postrender.plan.planner import Plan
+from postrender.repairs.model import Situation
+from postrender.repairs.planner import Plan
 from postrender.stream import Stream
 
 _CHECKS: list[Callable[[Situation], Iterator[Finding]]] = [

@@ -10,7 +10,7 @@ from postrender.kube.kinds import WEBHOOK_CONFIGURATIONS
 from postrender.kube.resource import Resource
 from postrender.kube.webhooks import fail_closed_webhooks
 from postrender.needs.mesh import mesh_marker
-from postrender.plan.model import Situation
+from postrender.repairs.model import Situation
 
 _HOOK = ("metadata", "annotations", a.HOOK)
 _APPLIED = frozenset({"pre-install", "post-install", "pre-upgrade", "post-upgrade"})

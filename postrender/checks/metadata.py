@@ -7,8 +7,8 @@ from postrender.findings import Finding, Severity
 from postrender.kube import annotations as a
 from postrender.kube.fields import dig
 from postrender.kube.resource import Resource, is_object
-from postrender.plan.model import Situation
 from postrender.policy.types import nearest
+from postrender.repairs.model import Situation
 from postrender.stream import Path, Stream
 
 

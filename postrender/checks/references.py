@@ -7,7 +7,7 @@ from postrender.findings import Finding
 from postrender.kube.fields import dotted
 from postrender.kube.resource import ObjectId, Resource
 from postrender.needs.model import Absent
-from postrender.plan.model import Situation
+from postrender.repairs.model import Situation
 
 
 def cycles(situation: Situation) -> Iterator[Finding]:

@@ -7,9 +7,9 @@ from postrender.checks.templates import idle_templates
 from postrender.findings import Finding
 from postrender.kube.annotations import IGNORE
 from postrender.kube.resource import Resource
-from postrender.plan.model import Situation
 from postrender.policy import Policy
 from postrender.policy.types import nearest
+from postrender.repairs.model import Situation
 
 
 def _annotated(resource: Resource) -> list[tuple[str, str]]:

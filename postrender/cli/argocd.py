@@ -13,7 +13,7 @@ def generate(policy: PolicyPaths = None, strict: Strict = False) -> None:
 
     Argo CD runs this as a config management plugin, with the Application in the environment.
     """
-    from postrender.delivery import argocd
+    from postrender.routes import argocd
 
     rendering = argocd.generate(Path.cwd(), os.environ, policy_paths(policy))
     conclude(rendering, strict, None)

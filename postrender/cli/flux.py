@@ -51,8 +51,8 @@ def flux(
     report: ReportFile = None,
 ) -> None:
     """Print a Flux HelmRelease with the rewrite as spec.postRenderers patches."""
-    from postrender.delivery.files import replace_file, replace_folder
-    from postrender.delivery.flux import Request, refresh
+    from postrender.routes.files import replace_file, replace_folder
+    from postrender.routes.flux import Request, refresh
 
     if write and check:
         raise PostrenderError("--write and --check exclude each other. Give one.")

@@ -9,7 +9,7 @@ from postrender.kube.fields import dig
 from postrender.kube.resource import Resource
 from postrender.kube.secrets import secrets_in
 from postrender.pipeline import Change, Rendering
-from postrender.plan.planner import Step
+from postrender.repairs.planner import Step
 from postrender.stream import Document, apply_edits, dump, read_stream
 from postrender.stream.lines import next_token
 from postrender.views.hunks import Excerpt, Hunk, hunks

@@ -9,7 +9,7 @@ from postrender.kube.resource import Resource
 from postrender.needs.graph import Graph
 from postrender.needs.model import Cause, Need
 from postrender.pipeline import Rendering
-from postrender.plan.planner import Step
+from postrender.repairs.planner import Step
 from postrender.stream import Path
 from postrender.views.lookup import named, suggestion
 from postrender.views.records import finding_records

@@ -11,7 +11,7 @@ from postrender.kube.resource import Resource
 from postrender.kube.secrets import SecretValues
 from postrender.needs.model import Cause
 from postrender.pipeline import Rendering
-from postrender.plan.model import Situation
+from postrender.repairs.model import Situation
 from postrender.views.schedule import is_removal, marks, stage_title
 from postrender.views.text import counted, printable
 

@@ -6,7 +6,7 @@ from postrender.kube.fields import Data, pointer
 from postrender.kube.resource import Resource
 from postrender.kube.secrets import SecretValues
 from postrender.pipeline import Change, Rendering
-from postrender.plan.planner import Step
+from postrender.repairs.planner import Step
 from postrender.views.records import finding_records, object_record
 from postrender.views.secrets import shown_data, shown_value
 

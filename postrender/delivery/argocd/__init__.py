@@ -1,5 +1,0 @@
-"""The config management plugin: an Application's environment in, a rewritten chart out."""
-
-from postrender.delivery.argocd.generating import generate
-
-__all__ = ["generate"]

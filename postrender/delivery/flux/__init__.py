@@ -1,8 +1,0 @@
-"""Turns a rewrite into what Flux can apply: patches in a HelmRelease, and a chart with the added objects.
-
-helmrelease -> values, charts -> preview (helm, kustomize) -> rewriting -> patches -> refreshing
-"""
-
-from postrender.delivery.flux.refreshing import Refresh, Request, refresh
-
-__all__ = ["Refresh", "Request", "refresh"]

@@ -1,0 +1,175 @@
+"""A hook Job that runs waits, with a ServiceAccount and RBAC of its own."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from postrender.kube import annotations as a
+from postrender.kube.fields import Data, mappings
+from postrender.kube.resource import Resource
+from postrender.kube.webhooks import fail_closed_webhooks
+from postrender.needs.waits import Wait
+from postrender.repairs.added.access import Account, access
+from postrender.repairs.added.acting import EXCUSED_VARIABLE
+from postrender.repairs.added.container import container, token_volume, uses_api
+from postrender.repairs.added.names import generated_name, manifest
+from postrender.repairs.added.script import DRY_RUN_VARIABLE
+from postrender.repairs.model import Declined, Situation
+
+_START_SECONDS = 25
+"""On top of the wait, for scheduling and the image. A pod that never starts fails by this deadline."""
+_FAILED_JOB_SECONDS = 3600
+"""A failed Job stays this long, for its log."""
+
+
+class Schedule(NamedTuple):
+    """The annotations of a Job, and of the objects that it needs."""
+
+    job: Data
+    support: Data
+
+
+def helm_hook(events: Sequence[str], weight: int) -> Schedule:
+    """Takes `weight` and the one below it."""
+    shared = {a.HOOK: ",".join(events), a.HOOK_DELETE_POLICY: "before-hook-creation,hook-succeeded"}
+    job = shared | {a.HOOK_WEIGHT: str(weight), a.HOOK_LOG_POLICY: "hook-failed"}
+    return Schedule(job, shared | {a.HOOK_WEIGHT: str(weight - 1)})
+
+
+def last_helm_hook(situation: Situation, events: Sequence[str]) -> Schedule:
+    """After every other hook of these events."""
+    weights = (hook.weight for hook in situation.release if hook.helm_events & {*events})
+    return helm_hook(events, max([0, *weights]) + 2)
+
+
+def sync_hook(wave: int) -> Schedule:
+    shared = {
+        a.ARGO_HOOK: "Sync",
+        a.ARGO_DELETE_POLICY: "BeforeHookCreation,HookSucceeded",
+        a.SYNC_WAVE: str(wave),
+    }
+    return Schedule(shared, shared)
+
+
+class JobPlan(NamedTuple):
+    role: str
+    anchor: Resource
+    """Gives the name."""
+    schedule: Schedule
+    waits: Sequence[Wait]
+    seconds: int
+    fails: bool = True
+    label: str = ""
+    """For the name, where the role alone does not tell two Jobs apart."""
+    variables: Mapping[str, str] = {}
+    lender: Resource | None = None
+    """A workload whose ServiceAccount the Job uses. What that may not do is left undone."""
+    lasts: int = _FAILED_JOB_SECONDS
+    """Seconds after its end, unless the deployer deletes it sooner."""
+
+
+def home(situation: Situation) -> str:
+    namespace = situation.release.namespace
+    return namespace.name if namespace.certain else ""
+
+
+def pod_metadata(situation: Situation, role: str) -> Data:
+    opt_out = situation.settings["meshOptOut"]
+    return {"labels": {a.ROLE_LABEL: role, **opt_out}, **({"annotations": opt_out} if opt_out else {})}
+
+
+def stand_in(situation: Situation, role: str) -> Resource:
+    """An added Job as NetworkPolicies will see it, to ask what it can reach before it is built."""
+    job = manifest("batch/v1", "Job", role, home(situation), role, {})
+    return situation.release.resource(
+        -1, job | {"spec": {"template": {"metadata": pod_metadata(situation, role)}}}, None
+    )
+
+
+def job_name(situation: Situation, plan: JobPlan) -> str:
+    return generated_name(situation.release, plan.anchor, plan.label or plan.role)
+
+
+def job_objects(situation: Situation, plan: JobPlan) -> list[Data]:
+    settings, release = situation.settings, situation.release
+    name, namespace = job_name(situation, plan), home(situation)
+    template: Data = {"name": name, "role": plan.role, "annotations": plan.schedule.support}
+    waiter = container(settings, plan.waits, plan.seconds, plan.fails)
+    if release.of_kind("LimitRange") and not situation.graph.policy.states("resources"):
+        # Its defaults are within its bounds, which ours may not be.
+        del waiter["resources"]
+    variables = {**plan.variables, **({EXCUSED_VARIABLE: "403"} if plan.lender else {})}
+    env = [*waiter.get("env", []), *({"name": key, "value": value} for key, value in variables.items())]
+    pod: Data = {"restartPolicy": "Never", "automountServiceAccountToken": False, "containers": [waiter]}
+    objects = []
+    if DRY_RUN_VARIABLE in waiter["command"][2]:
+        objects.append(_marker(name, namespace, plan))
+        source = {"configMapKeyRef": {"name": name, "key": "dry-run", "optional": True}}
+        env.append({"name": DRY_RUN_VARIABLE, "valueFrom": source})
+    if env:
+        waiter["env"] = env
+    if uses_api(plan.waits):
+        if policy := situation.graph.network.blocks_api(stand_in(situation, plan.role)):
+            raise Declined(
+                f"{policy} would keep the Job from the API server; admit pods labelled {a.ROLE_LABEL}"
+            )
+        pod |= {"serviceAccountName": name, "volumes": [token_volume()]}
+        if plan.lender and plan.lender.pod:
+            pod["serviceAccountName"] = plan.lender.pod.account.name
+        else:
+            objects.append(manifest("v1", "ServiceAccount", namespace=namespace, **template))
+            by_roles = not release.reaches_cluster_scope
+            objects += access(release, Account(name, namespace), plan.waits, template, by_roles)
+    placement = {
+        "imagePullSecrets": [{"name": secret} for secret in settings["imagePullSecrets"]],
+        "nodeSelector": settings["nodeSelector"],
+        "tolerations": settings["tolerations"] or _tolerations(situation, plan.anchor),
+    }
+    spec = {
+        "backoffLimit": 0,
+        "activeDeadlineSeconds": plan.seconds + _START_SECONDS,
+        "ttlSecondsAfterFinished": plan.lasts,
+        "template": {
+            "metadata": pod_metadata(situation, plan.role),
+            "spec": pod | {key: value for key, value in placement.items() if value},
+        },
+    }
+    return [
+        *objects,
+        manifest("batch/v1", "Job", name, namespace, plan.role, plan.schedule.job) | {"spec": spec},
+    ]
+
+
+def refuse_interception(situation: Situation, objects: Sequence[Data]) -> None:
+    """For a Job that the release can do without: the release's own webhook may turn it away."""
+    release = situation.release
+    pods = [
+        {
+            "apiVersion": "v1",
+            "kind": "Pod",
+            "metadata": data["metadata"] | data["spec"]["template"]["metadata"],
+        }
+        for data in objects
+        if data["kind"] == "Job"
+    ]
+    for webhook in fail_closed_webhooks(release):
+        for added in (release.resource(-1, data, None) for data in (*objects, *pods)):
+            if webhook.intercepts(release, added):
+                raise Declined(
+                    f"webhook {webhook.name} of {webhook.configuration} fails closed, and would see its "
+                    f"{added.kind}; exempt objects labelled {a.ROLE_LABEL}"
+                )
+
+
+def _marker(name: str, namespace: str, plan: JobPlan) -> Data:
+    """Helm creates it once the Job has passed. A plain apply, which runs the Job at once, has it first."""
+    marks = plan.schedule.support | {a.HOOK_WEIGHT: str(int(plan.schedule.job[a.HOOK_WEIGHT]) + 1)}
+    return manifest("v1", "ConfigMap", name, namespace, plan.role, marks) | {"data": {"dry-run": "true"}}
+
+
+def _tolerations(situation: Situation, anchor: Resource) -> list[Data]:
+    """Where every node is tainted, the Job can run only where the release's own pods can."""
+    near = [anchor, *(need.prerequisite for need in situation.graph.needs_of(anchor))]
+    pod = next(
+        (resource.pod for resource in near if resource.pod and resource.core_kind != "DaemonSet"), None
+    )
+    return mappings(pod.spec, "tolerations") if pod else []

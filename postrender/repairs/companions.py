@@ -1,0 +1,147 @@
+"""A workload that moves to an earlier wave does not go alone.
+
+Argo CD will now wait for it, so whatever it may need without saying so has to be there too.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Set
+
+from postrender.deployers import argocd
+from postrender.deployers.argocd import phases_of
+from postrender.deployers.argocd_hazards import stalls
+from postrender.deployers.base import Timing
+from postrender.digraph import reachable
+from postrender.kube.fields import number
+from postrender.kube.kinds import CRD
+from postrender.kube.resource import Resource
+from postrender.needs.graph import Graph
+from postrender.needs.model import Cause
+from postrender.repairs.solver import Constraint, Solution
+
+_STAY = frozenset({"PersistentVolumeClaim", "CronJob", "PodDisruptionBudget", CRD, "Namespace"})
+_SHORT_TTL = 60
+
+
+class Companions:
+    def __init__(
+        self, graph: Graph, start: dict[int, int], pinned: Set[int], new_node: Callable[[int], int]
+    ) -> None:
+        self._graph, self._start, self._new_node = graph, start, new_node
+        self._synced = [resource for resource in graph.release if "Sync" in phases_of(resource)]
+        self._unknown = graph.lacking
+        self._dependents = {
+            r.key: [need.dependent.key for need in graph.needs_on(r) if not need.via] for r in self._synced
+        }
+        stuck = reachable((r.key for r in self._synced if self._cannot_finish(r)), self._dependents)
+        # A pinned workload is left behind; a pinned ConfigMap or the like holds the mover back instead.
+        stuck |= {r.key for r in self._synced if r.key in pinned and (r.pod or r.is_custom)}
+        free = [resource for resource in self._synced if resource.key not in stuck]
+        self._candidates: dict[str, list[Resource]] = defaultdict(list)
+        for resource in filter(self._may_be_needed, free):
+            self._candidates[resource.chart].append(resource)
+        self._secret_makers = list(filter(self._may_make_secrets, free))
+        self._hubs: dict[int, list[int]] = defaultdict(list)
+        """For each companion, the nodes that it goes no later than."""
+        self._served: dict[int, int] = {}
+        """The level at which each workload got company, or came as company."""
+        self._shared: dict[int, int] = {}
+
+    def constraints(self, solution: Solution) -> list[Constraint]:
+        """For the workloads that `solution` moves and that have no company there; none once all have."""
+        levels = dict(solution.levels)
+        groups: dict[tuple[int, int, str], list[Resource]] = defaultdict(list)
+        for workload in self._synced:
+            if workload.pod and levels[workload.key] < self._start[workload.key]:
+                groups[levels[workload.key], self._start[workload.key], workload.chart].append(workload)
+        leaving: dict[int, list[Constraint]] = defaultdict(list)
+        for constraint in solution.kept if groups else ():
+            leaving[constraint.earlier].append(constraint)
+        found: list[Constraint] = []
+        for (level, wave, _), workloads in sorted(groups.items()):
+            # One that came along for an earlier group needs no company of its own.
+            movers = [mover for mover in workloads if not self._has_company(mover, solution, level)]
+            if not movers:
+                continue
+            self._served |= {mover.key: level for mover in movers}
+            hub = self._new_node(wave)
+            fresh = [Constraint(hub, mover.key, 0, "") for mover in movers] + self._shared_by_all(
+                movers[0], hub
+            )
+            for resource in self._company(movers, leaving, levels):
+                fresh.append(Constraint(resource.key, hub, 0, f"{movers[0]} moves, and may need it"))
+                levels[resource.key] = self._served[resource.key] = level
+                self._hubs[resource.key].append(hub)
+            for constraint in fresh:
+                leaving[constraint.earlier].append(constraint)
+            found += fresh
+        return found
+
+    def _has_company(self, workload: Resource, solution: Solution, level: int) -> bool:
+        hubs = (solution.levels.get(hub, level + 1) for hub in self._hubs[workload.key])
+        return min([self._served.get(workload.key, level + 1), *hubs]) <= level
+
+    def _shared_by_all(self, mover: Resource, hub: int) -> list[Constraint]:
+        """Every CRD and Namespace of the stream, through one node for all who start in a wave."""
+        wave, found = self._start[hub], []
+        if wave not in self._shared:
+            self._shared[wave] = self._new_node(wave)
+            reason = f"{mover} moves, and every CRD and Namespace goes no later"
+            for resource in self._graph.release.of_kind(CRD, "Namespace"):
+                if "Sync" in phases_of(resource) and self._start[resource.key] <= wave:
+                    found.append(Constraint(resource.key, self._shared[wave], 0, reason))
+        return [*found, Constraint(self._shared[wave], hub, 0, "")]
+
+    def _company(
+        self, movers: list[Resource], leaving: dict[int, list[Constraint]], levels: dict[int, int]
+    ) -> list[Resource]:
+        level, wave = levels[movers[0].key], self._start[movers[0].key]
+        unknown = {identity for mover in movers for identity in self._unknown.get(mover.key, ())}
+        candidates = self._candidates[movers[0].chart] + (self._secret_makers if unknown else [])
+        candidates = [r for r in candidates if levels[r.key] > level and self._start[r.key] <= wave]
+        # A sibling that reads something of unknown origin may be waiting for a custom resource to make it.
+        waiting = (r.key for r in candidates if r.key in self._unknown and self._unknown[r.key] - unknown)
+        behind = reachable(waiting, self._dependents)
+        behind |= _strictly_after([mover.key for mover in movers], leaving) if candidates else set()
+        return [resource for resource in dict.fromkeys(candidates) if resource.key not in behind]
+
+    def _may_be_needed(self, resource: Resource) -> bool:
+        """Any other custom resource may have a health check, which an earlier wave would switch on."""
+        if resource.is_custom:
+            return bool(self._graph.policy.describe(*resource.id[:2]).get("supportsPods"))
+        return resource.core_kind not in _STAY
+
+    def _may_make_secrets(self, resource: Resource) -> bool:
+        return resource.runs_once or (
+            resource.is_custom and not self._graph.policy.describe(*resource.id[:2])
+        )
+
+    def _cannot_finish(self, resource: Resource) -> bool:
+        """It would hold up, or fail, a wave that Argo CD waits for."""
+        ttl = number(resource.data, "spec", "ttlSecondsAfterFinished") if resource.expires else None
+        if stalls(self._graph, resource) or (
+            ttl is not None and ttl < _SHORT_TTL and not argocd.is_hook(resource)
+        ):
+            return True
+        return lacks_a_need(self._graph, resource, set(Cause) - {Cause.RBAC})
+
+
+def lacks_a_need(graph: Graph, resource: Resource, causes: Set[Cause]) -> bool:
+    """Something that it needs, for one of these causes, will not be there during the Sync phase."""
+    return resource.key in graph.cycles or any(
+        need.cause in causes
+        and argocd.timing(need, "Sync") in (Timing.LATER, Timing.NEVER)
+        and (need.cause is Cause.CA or argocd.wave_gap(graph, need, "Sync") is not None)
+        for need in graph.needs_of(resource)
+    )
+
+
+def _strictly_after(nodes: list[int], leaving: dict[int, list[Constraint]]) -> set[int]:
+    seen = {(node, False) for node in nodes}
+    work = list(seen)
+    while work:
+        node, strict = work.pop()
+        for constraint in leaving.get(node, ()):
+            if (step := (constraint.later, strict or constraint.gap > 0)) not in seen:
+                seen.add(step)
+                work.append(step)
+    return {node for node, strict in seen if strict}

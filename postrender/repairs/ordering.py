@@ -1,0 +1,24 @@
+"""Between the solver's numbers and the release's objects; shared by weights and waves."""
+
+from postrender.needs.model import Need
+from postrender.repairs.model import Situation
+from postrender.repairs.solver import Conflict, Constraint, Firmness
+
+
+def constraint_for(need: Need, gap: int, holds: bool) -> Constraint:
+    """A need that already holds is never given up; one that does not goes with its dependent's others."""
+    firmness = Firmness.FIXED if holds else Firmness.NEED
+    dependent = need.dependent
+    return Constraint(
+        need.prerequisite.key, dependent.key, gap, f"{dependent} {need}", firmness, dependent.key
+    )
+
+
+def explain(situation: Situation, conflict: Conflict) -> str:
+    objects = [situation.release.by_key[key] for key in conflict.nodes if key >= 0]
+    if not conflict.pinned:
+        return "each would have to come after the next: " + " -> ".join(map(str, objects))
+    why = (
+        situation.why_untouchable(objects[0]) or f"{objects[0]} is held by a policy, or cannot become healthy"
+    )
+    return f"{why}, and would have to move"

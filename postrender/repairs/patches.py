@@ -1,0 +1,57 @@
+"""The user's own RFC 6902 patches."""
+
+from typing import Any
+
+from postrender.errors import PostrenderError
+from postrender.kube.fields import Data, dig
+from postrender.kube.resource import Resource, is_object
+from postrender.policy.model import Part
+from postrender.repairs.model import Situation, Touch
+from postrender.stream import Stream, edits_between
+
+
+def apply_patches(situation: Situation, stream: Stream) -> tuple[Situation, list[Touch]]:
+    graph = situation.graph
+    resources, touches = [], []
+    for resource in situation.release:
+        rules = [rule for rule in graph.rules[resource.key] if rule.value.get("patch")]
+        if (
+            rules
+            and resource.place
+            and not graph.is_skipped(resource)
+            and not situation.is_out_of_reach(resource)
+        ):
+            data = dig(stream.documents[resource.place.document].full(), *resource.place.path)
+            for rule in rules:
+                data, before = _patched(data, rule, resource), data
+                touches += [Touch(resource, edit, rule.title) for edit in edits_between(before, data)]
+            resource = situation.release.resource(resource.key, data, resource.place)
+        resources.append(resource)
+    return situation.holding(resources) if touches else situation, touches
+
+
+def _patched(data: Data, rule: Part, resource: Resource) -> Data:
+    import json
+
+    import jsonpatch
+    import jsonpointer
+
+    # Through JSON, so that no two paths share a value as YAML aliases do.
+    result: Any = json.loads(json.dumps(data))
+    for number, operation in enumerate(json.loads(json.dumps(rule.value["patch"])), 1):
+        try:
+            result = jsonpatch.apply_patch(result, [operation], in_place=True)
+        except (jsonpatch.JsonPatchException, jsonpointer.JsonPointerException, LookupError, TypeError):
+            # The library's message quotes the object, which may be a Secret.
+            failure = (
+                "its test fails" if operation["op"] == "test" else "the path, or its parent, does not exist"
+            )
+            raise PostrenderError(
+                f"{rule.title}: operation {number} ({operation['op']} {operation['path']}) does not apply to "
+                f"{resource} at {resource.origin}: {failure}.\nCorrect the patch, or narrow the rule's match."
+            ) from None
+    if not is_object(result):
+        raise PostrenderError(
+            f"{rule.title}: the patch leaves {resource} without kind or apiVersion. Keep both."
+        )
+    return dict(result)

@@ -1,0 +1,53 @@
+"""Picks a way of waiting that a given pod can really carry out."""
+
+import re
+
+from postrender.kube.fields import dig, text
+from postrender.kube.resource import Resource
+from postrender.needs.graph import Graph
+from postrender.needs.mesh import mesh_marker
+from postrender.needs.model import Cause, Need
+from postrender.needs.waits import Unobservable, Wait, waits_for
+from postrender.repairs.added.access import ASK_FOR_NAMESPACE
+from postrender.repairs.model import Declined
+
+_URL_PORT = re.compile(r"(?:(https?)://)?[^/?]*?(?::([0-9]+))?(?:[/?].*)?")
+
+
+def choose_wait(graph: Graph, need: Need, waiter: Resource) -> Wait:
+    """An inferred need for an address gets no API wait in its place: nobody asked for that RBAC."""
+    obstacles = []
+    try:
+        for wait in waits_for(graph, need):
+            if not (why := obstacle(graph, wait, waiter)):
+                return wait
+            obstacles.append(why)
+            if need.cause is Cause.ADDRESS:
+                break
+    except Unobservable as why:
+        obstacles.append(str(why))
+    raise Declined(obstacles[0])
+
+
+def obstacle(graph: Graph, wait: Wait, waiter: Resource) -> str | None:
+    assert waiter.pod
+    if wait.relative and waiter.written_namespace:
+        return ASK_FOR_NAMESPACE
+    if wait.target:
+        policy = graph.network.blocks_api(waiter)
+    elif wait.address and wait.address.resource:
+        for backend in graph.release.backends(wait.address.resource):
+            if marker := mesh_marker(graph, backend):
+                return f"{backend} is in a mesh ({marker}), whose proxy answers in its place"
+        policy = graph.network.blocks_service(waiter, wait.address.resource, wait.address.port)
+    else:
+        parts = _URL_PORT.fullmatch(wait.subject)
+        port = int(parts[2] or (443 if parts[1] == "https" else 80)) if parts else 0
+        policy = graph.network.blocks_outside(waiter, port)
+    if policy:
+        return f"{policy} would block the connection"
+    spec = waiter.pod.spec
+    on_host = dig(spec, "hostNetwork") is True and text(spec, "dnsPolicy") != "ClusterFirstWithHostNet"
+    if wait.address and (on_host or text(spec, "dnsPolicy") == "Default"):
+        return "its pods do not use the cluster's DNS"
+    return None

@@ -1,0 +1,45 @@
+"""A Job that makes sure that post-delete copies go, although Argo CD may forget them.
+
+Argo CD creates all PostDelete hooks at once. If its cache shows a copy before it shows the Job, it takes the
+hooks for finished, and ends the deletion without removing any. So our Job makes itself the owner of the
+copies, and expires soon after the author's Jobs have ended.
+"""
+
+from collections.abc import Sequence
+
+from postrender.deployers.argocd import phases_of
+from postrender.kube import annotations as a
+from postrender.kube.fields import Data
+from postrender.kube.kinds import CLUSTER_SCOPED
+from postrender.kube.resource import Resource
+from postrender.needs.waits import api_wait
+from postrender.repairs.added.jobs import JobPlan, Schedule, job_name, job_objects
+from postrender.repairs.model import Addition, Situation
+
+_ROLE = "sweep"
+_LASTS = 5
+
+
+def sweep(situation: Situation, copies: Sequence[tuple[Data, list[Resource]]]) -> list[Addition]:
+    """`copies` has the Jobs that use each."""
+    release, graph = situation.release, situation.graph
+    late = {job: None for _, jobs in copies for job in jobs if "PostDelete" in phases_of(job)}
+    if not late or not situation.target.argocd:
+        return []
+    marks = {a.ARGO_HOOK: "PostDelete", a.ARGO_DELETE_POLICY: "HookSucceeded"}
+    if situation.target.helm:
+        # Helm drops a hook whose name it does not know.
+        marks[a.HOOK] = "argocd-only"
+    anchor = min(late, key=lambda job: job.id)
+    plan = JobPlan(_ROLE, anchor, Schedule(marks, marks), [], situation.settings["waitSeconds"], fails=False)
+    name, home = job_name(situation, plan), release.namespace.name
+    own = [release.identify(kind, home, name) for kind in ("ServiceAccount", "Role", "RoleBinding")]
+    copied = [release.resource(-1, data, None) for data, jobs in copies if any(job in late for job in jobs)]
+    waits = [api_wait(graph, "holder", release.identify("Job", home, name))]
+    # An owner must be in the namespace of what it owns.
+    ownable = [copy.id for copy in copied if copy.namespace == home and copy.kind not in CLUSTER_SCOPED]
+    waits += [api_wait(graph, "adopt", target) for target in (*ownable, *own)]
+    waits += [api_wait(graph, "complete", job.id, "", job.written_namespace) for job in late if job.has_name]
+    reason = f"Argo CD may leave the copies for {anchor} behind"
+    objects = job_objects(situation, plan._replace(waits=waits, lasts=_LASTS)) if ownable else []
+    return [Addition(data, reason) for data in objects]

@@ -1,0 +1,131 @@
+"""Works out what a HelmRelease file and its chart folder should hold. It writes neither."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from postrender.errors import PostrenderError
+from postrender.pipeline import Options, Rendering
+from postrender.policy import load_policy
+from postrender.routes.files import explaining, scratch_folder
+from postrender.routes.flux import charts
+from postrender.routes.flux.abilities import Abilities, abilities_of, parse_version
+from postrender.routes.flux.helmrelease import HelmRelease, read_helmrelease
+from postrender.routes.flux.kustomize import apply_renderers
+from postrender.routes.flux.objects import Rendered
+from postrender.routes.flux.preview import preview
+from postrender.routes.flux.review import refuse_frozen_variables, review_hooks, review_source
+from postrender.routes.flux.rewriting import rewrite
+from postrender.routes.flux.uninstalling import with_uninstall_settings
+from postrender.routes.flux.values import Values, values_of
+from postrender.routes.helm import Template
+from postrender.stream import write_stream
+
+
+@dataclass(frozen=True)
+class Request:
+    file: Path
+    chart: Path
+    chart_out: Path | None
+    flux_version: str
+    name: str | None
+    namespace: str | None
+    values_from: Sequence[Path]
+    kube_version: str | None
+    api_versions: Sequence[str]
+    policies: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Refresh:
+    rendering: Rendering
+    warnings: list[str]
+    file: bytes
+    file_is_stale: bool
+    new_chart: charts.Files | None
+    """What the output folder should hold, unless it does already."""
+
+
+def refresh(request: Request) -> Refresh:
+    version = parse_version(request.flux_version)
+    release = read_helmrelease(request.file, request.name, request.namespace)
+    own_renderers = release.own_renderers()
+    values = values_of(release, request.values_from)
+    chart = charts.read_chart(request.chart)
+    old_chart = _previous_output(request, request.chart_out) if request.chart_out else None
+    with scratch_folder() as scratch:
+        packed = charts.with_values_files(chart, release, request.chart)
+        renders = preview(_template(request, release, scratch / "chart"), packed, values, scratch)
+        abilities = abilities_of(release, version, renders[0])
+        strategy = abilities.strategy
+        patched = [apply_renderers(own_renderers, strategy, objects, values, scratch) for objects in renders]
+        result = rewrite(patched, _options(request, release, abilities, values), strategy)
+        if result.added:
+            # The user's patches meet the added objects too. One that fails on them must fail here.
+            with_added = renders[0] + [Rendered("", data) for data in result.added]
+            apply_renderers(own_renderers, strategy, with_added, values, scratch)
+
+    refuse_frozen_variables(release, [[_decoded(patch["patch"]) for patch in result.patches], result.added])
+    warnings = [
+        *values.warnings,
+        *result.warnings,
+        *review_source(release, charts.version_of(chart), bool(result.added)),
+        *review_hooks(release, bool(result.added)),
+    ]
+    new_file = release.with_patches(result.patches, _strategy_field(release, abilities, bool(result.patches)))
+    new_chart = charts.with_objects(chart, result.added, release) if request.chart_out else None
+    return Refresh(
+        rendering=result.rendering,
+        warnings=warnings,
+        file=new_file or write_stream(release.stream),
+        file_is_stale=new_file is not None,
+        new_chart=None if new_chart == old_chart else new_chart,
+    )
+
+
+def _template(request: Request, release: HelmRelease, folder: Path) -> Template:
+    return Template(
+        chart=folder,
+        release=release.release_name,
+        namespace=release.release_namespace,
+        kube_version=request.kube_version,
+        api_versions=request.api_versions,
+        include_crds=release.installs_crds,
+    )
+
+
+def _options(request: Request, release: HelmRelease, abilities: Abilities, values: Values) -> Options:
+    return Options(
+        target="flux" if abilities.waits else "helm",
+        namespace=release.release_namespace,
+        policy=with_uninstall_settings(load_policy(request.policies), release),
+        add_objects=request.chart_out is not None,
+        edit_hooks=abilities.strategy != "nohooks",
+        without=frozenset({"secretCopies"} if abilities.can_defer else {"secretCopies", "deferral"}),
+        secrets=frozenset(values.secrets),
+    )
+
+
+def _strategy_field(release: HelmRelease, abilities: Abilities, has_patches: bool) -> str | None:
+    needed = has_patches or release.spec["postRenderStrategy"] or abilities.strategy != "combined"
+    return abilities.strategy if needed and abilities.strategy_is_a_field else None
+
+
+def _previous_output(request: Request, folder: Path) -> charts.Files:
+    """The folder is replaced whole, so it must hold nothing but an earlier result."""
+    real, chart = folder.resolve(), request.chart.resolve()
+    inputs = (request.file, request.chart, *request.values_from, *map(Path, request.policies))
+    if real.is_relative_to(chart) or any(path.resolve().is_relative_to(real) for path in inputs):
+        raise PostrenderError(f"--chart-out {folder} overlaps an input. Give it a folder of its own.")
+    with explaining(f"read {folder}"):
+        files = charts.read_folder(real)
+        is_free = not real.exists() or not any(real.iterdir())
+    if not is_free and (not charts.is_generated_chart(files) or (real / ".git").exists()):
+        raise PostrenderError(
+            f"--chart-out {folder} holds files that postrender did not write. Give it a folder of its own."
+        )
+    return files
+
+
+def _decoded(patch: str) -> str:
+    return patch.replace("\\u0024", "$")
