@@ -1,4 +1,4 @@
-"""Runs the `sh` blocks of the pages of the three routes. The two that install the plugin are in test_plugin.py."""
+"""Runs the `sh` blocks of the pages on routes. The two that install the plugin are in test_plugin.py."""
 
 import json
 import re
