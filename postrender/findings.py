@@ -19,6 +19,7 @@ class Finding(NamedTuple):
     other: Resource | None = None
     """The prerequisite, where the finding is an unmet need."""
     deployer: str = ""
+    at_uninstall: bool = False
     fixable: bool = False
 
     @property

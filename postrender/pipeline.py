@@ -5,7 +5,6 @@ from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
-from postrender.checks.judging import findings_after, findings_before
 from postrender.deployers.targets import TARGETS, Target
 from postrender.errors import PostrenderError
 from postrender.findings import Finding
@@ -14,8 +13,9 @@ from postrender.kube.resource import Resource
 from postrender.kube.secrets import SecretValues
 from postrender.needs.graph import Graph
 from postrender.policy import Policy, load_policy
-from postrender.repairs.model import Limits, Situation
+from postrender.repairs.model import Draft, Limits
 from postrender.repairs.planner import Step, plan
+from postrender.reporting import findings_after, findings_before
 from postrender.stream import Edit, Stream, read_stream, write_stream
 
 
@@ -41,7 +41,7 @@ class Change(NamedTuple):
 
 
 class Rendering:
-    def __init__(self, stream: Stream, before: Situation) -> None:
+    def __init__(self, stream: Stream, before: Draft) -> None:
         self.stream = stream
         self.before = before
         self.plan = plan(before, stream)
@@ -126,7 +126,7 @@ def render(raw: bytes, options: Options, name: str = "stdin") -> Rendering:
         )
     graph = Graph(read_release(stream, options.namespace, policy.api), policy, not target.is_plain)
     limits = Limits(options.add_objects, options.edit_hooks, options.without, options.secrets, raw)
-    return Rendering(stream, Situation(graph, target, limits))
+    return Rendering(stream, Draft(graph, target, limits))
 
 
 def _target(name: str) -> Target:

@@ -1,1 +1,1 @@
-"""The rules of `check`. They yield findings and never print. Unmet needs come from `deployers`."""
+"""Verdicts and lint rules as findings. They know nothing of repairs. `registry` lists them."""

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from postrender.findings import Finding
-from postrender.repairs.model import Situation
+from postrender.judge.forecast import Forecast
 
 
-def added_image(outcome: Situation) -> Iterator[Finding]:
+def added_image(outcome: Forecast) -> Iterator[Finding]:
     pods = [(workload, workload.pod) for workload in outcome.release.workloads if workload.pod]
     user = next((workload for workload, pod in pods if pod.waiter), None)
     if not user or outcome.graph.policy.states("image"):

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
-from postrender.deployers import argocd
 from postrender.findings import Finding, Severity
+from postrender.judge.forecast import Forecast
 from postrender.kube import annotations as a
 from postrender.kube.fields import dig
-from postrender.kube.resource import Resource, is_object
+from postrender.kube.resource import is_object
 from postrender.policy.types import nearest
-from postrender.repairs.model import Situation
 from postrender.stream import Path, Stream
 
 
@@ -16,15 +15,15 @@ def _at(key: str) -> Path:
     return "metadata", "annotations", key
 
 
-def unreadable_objects(situation: Situation) -> Iterator[Finding]:
-    for resource in situation.release:
+def unreadable_objects(forecast: Forecast) -> Iterator[Finding]:
+    for resource in forecast.release:
         if resource.fault:
             yield Finding(
                 "not-understood",
                 "warning",
                 resource,
                 f"is left as it is: {resource.fault[1]}",
-                resource.fault[0],
+                path=resource.fault[0],
             )
 
 
@@ -37,70 +36,64 @@ def unreadable_documents(stream: Stream) -> Iterator[Finding]:
             yield Finding("not-understood", "warning", None, message)
 
 
-def order_values(situation: Situation) -> Iterator[Finding]:
-    for resource in situation.release:
+def order_values(forecast: Forecast) -> Iterator[Finding]:
+    """Every deployer fails on an annotation that is no string. Only its reader wants a number."""
+    read = {key for schedule in forecast.schedules for key in schedule.level_keys}
+    for resource in forecast.release:
         for key in (a.HOOK_WEIGHT, a.SYNC_WAVE):
             value = dig(resource.data, *_at(key))
             if value is not None and not isinstance(value, str):
                 yield Finding(
-                    "bad-order-value", "error", resource, f"has a {key} that is not a string", _at(key)
+                    "bad-order-value", "error", resource, f"has a {key} that is not a string", path=_at(key)
                 )
-            elif value and a.go_integer(value) is None:
+            elif value and key in read and a.go_integer(value) is None:
                 yield Finding(
-                    "bad-order-value", "warning", resource, f"has a {key} that is no integer", _at(key)
+                    "bad-order-value", "warning", resource, f"has a {key} that is no integer", path=_at(key)
                 )
 
 
-def hook_names(situation: Situation) -> Iterator[Finding]:
-    target = situation.target
-    for resource in situation.release:
-        if resource.is_helm_hook and not target.is_plain and not resource.role:
-            written = resource.annotations[a.HOOK]
-            unknown = [name for name in a.helm_hook_names(written) if name not in a.HELM_EVENTS]
-            if target.argocd and written.lower() != written:
-                unknown += [name for name in a.items(written) if name not in a.HELM_EVENTS]
-            if unknown and (target.helm or written not in ("crd-install", "test-failure")):
-                yield _unknown(resource, a.HOOK, unknown[0], a.HELM_EVENTS)
-        for name in resource.annotation_items(a.ARGO_HOOK) if target.argocd else ():
-            if name not in a.ARGO_HOOKS:
-                yield _unknown(resource, a.ARGO_HOOK, name, a.ARGO_HOOKS)
+def hook_names(forecast: Forecast) -> Iterator[Finding]:
+    for resource in (resource for resource in forecast.release if resource.is_any_hook and not resource.role):
+        unknown = [item for schedule in forecast.schedules for item in schedule.unknown_hooks(resource)]
+        for key, name, known in {item[0]: item for item in reversed(unknown)}.values():
+            guess = nearest(name[:40], known, 0.7)
+            message = f"names the unknown hook {name[:40]!r} in {key}" + (
+                f"; did you mean {guess}?" if guess else ""
+            )
+            yield Finding(
+                "unknown-hook",
+                "note" if name == "test-failure" else "error",
+                resource,
+                message,
+                path=_at(key),
+            )
 
 
-def _unknown(resource: Resource, key: str, name: str, known: tuple[str, ...]) -> Finding:
-    guess = nearest(name[:40], known, 0.7)
-    message = f"names the unknown hook {name[:40]!r} in {key}" + (f"; did you mean {guess}?" if guess else "")
-    return Finding("unknown-hook", "note" if name == "test-failure" else "error", resource, message, _at(key))
-
-
-def stray_hook_annotations(situation: Situation) -> Iterator[Finding]:
-    for resource in situation.release:
-        keys = [
-            key
-            for key in (a.HOOK_WEIGHT, a.HOOK_DELETE_POLICY, a.ARGO_DELETE_POLICY)
-            if key in resource.annotations
+def stray_hook_annotations(forecast: Forecast) -> Iterator[Finding]:
+    schedules = forecast.schedules
+    read = {key for schedule in schedules for key in (*schedule.reads, *schedule.level_keys)}
+    for_hooks = [key for key in (a.HOOK_WEIGHT, a.HOOK_DELETE_POLICY, a.ARGO_DELETE_POLICY) if key in read]
+    for resource in forecast.release:
+        keys = [key for key in for_hooks if key in resource.annotations]
+        if not keys or any(schedule.is_hook(resource) for schedule in schedules):
+            continue
+        moves = [
+            f", so its {schedule.main.unit} is {schedule.level(resource)}"
+            for schedule in schedules
+            if schedule.main.unit and resource.weight and schedule.level_keys[0] not in resource.annotations
         ]
-        if keys and not argocd.is_hook(resource):
-            sets_wave = (
-                situation.target.argocd and resource.weight and a.SYNC_WAVE not in resource.annotations
-            )
-            message = f"is no hook, but has {', '.join(keys)}" + (
-                f", so its wave is {resource.wave}" if sets_wave else ""
-            )
-            yield Finding(
-                "stray-hook-annotation", "warning" if sets_wave else "note", resource, message, _at(keys[0])
-            )
+        message = f"is no hook, but has {', '.join(keys)}{''.join(moves)}"
+        yield Finding(
+            "stray-hook-annotation", "warning" if moves else "note", resource, message, path=_at(keys[0])
+        )
 
 
-def duplicates(situation: Situation) -> Iterator[Finding]:
-    target = situation.target
-    one_identity = not target.helm or target.argocd or target.helm.waits
-    for first, *others in situation.release.by_id.values():
+def duplicates(forecast: Forecast) -> Iterator[Finding]:
+    for first, *others in forecast.release.by_id.values():
         for twin in others:
-            severity: Severity = "warning"
-            if not first.is_helm_hook and not twin.is_helm_hook:
-                severity = "warning" if first.in_crds_folder or not target.helm else "error"
-            elif not one_identity and not first.helm_events & twin.helm_events:
-                continue
-            yield Finding(
-                "duplicate-object", severity, twin, f"is also at {first.origin}", ("metadata", "name"), first
-            )
+            if fates := {schedule.twins(first, twin) for schedule in forecast.schedules} - {"apart"}:
+                severity: Severity = "error" if "refused" in fates else "warning"
+                message = f"is also at {first.origin}"
+                yield Finding(
+                    "duplicate-object", severity, twin, message, path=("metadata", "name"), other=first
+                )

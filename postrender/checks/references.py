@@ -4,20 +4,20 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from postrender.findings import Finding
+from postrender.judge.forecast import Forecast
 from postrender.kube.fields import dotted
 from postrender.kube.resource import ObjectId, Resource
 from postrender.needs.model import Absent
-from postrender.repairs.model import Situation
 
 
-def cycles(situation: Situation) -> Iterator[Finding]:
-    first = {path: key for key, path in sorted(situation.graph.cycles.items(), reverse=True)}
+def cycles(forecast: Forecast) -> Iterator[Finding]:
+    first = {path: key for key, path in sorted(forecast.graph.cycles.items(), reverse=True)}
     for path, key in first.items():
-        yield Finding("cycle", "error", situation.release.by_key[key], f"waits for itself: {path}")
+        yield Finding("cycle", "error", forecast.release.by_key[key], f"waits for itself: {path}")
 
 
-def absent_objects(situation: Situation) -> Iterator[Finding]:
-    graph = situation.graph
+def absent_objects(forecast: Forecast) -> Iterator[Finding]:
+    graph = forecast.graph
     declared = [
         Absent(item.dependent, item.subject, ())
         for item in graph.remote
@@ -26,12 +26,14 @@ def absent_objects(situation: Situation) -> Iterator[Finding]:
     absent = [item for item in (*graph.absent, *declared) if item.target not in graph.products.objects]
     by_spelling: dict[tuple[str, str], list[Resource]] = defaultdict(list)
     kinds = {item.target.kind for item in absent}
-    for resource in situation.release:
+    for resource in forecast.release:
         # An object that something uses is not the one that was meant, but a neighbour.
         if resource.kind in kinds and not resource.role and not graph.needs_on(resource):
             for spelling in _spellings(resource.name):
                 by_spelling[resource.kind, spelling].append(resource)
-    for dependent, target, path, _ in absent:
+    once = {(item.dependent, item.target): item for item in reversed(absent)}
+    for item in (item for item in absent if once[item.dependent, item.target] is item):
+        dependent, target, path = item.dependent, item.target, item.path
         near = (
             other
             for spelling in _spellings(target.name)
@@ -40,14 +42,33 @@ def absent_objects(situation: Situation) -> Iterator[Finding]:
         meant = next((other for other in near if _may_be_meant(other, target)), None)
         named = f"names {target}" + (f" in {dotted(path)}" if path else "")
         if not meant:
-            yield Finding("outside-stream", "note", dependent, f"{named}, which is not in the stream", path)
+            yield Finding(
+                "outside-stream", "note", dependent, f"{named}, which is not in the stream", path=path
+            )
         elif meant.name == target.name:
             where = f"in namespace {meant.namespace}, not {target.namespace}"
             yield Finding(
-                "near-miss", "warning", dependent, f"{named}, which the stream has {where}", path, meant
+                "near-miss",
+                "warning",
+                dependent,
+                f"{named}, which the stream has {where}",
+                path=path,
+                other=meant,
             )
         else:
-            yield Finding("near-miss", "warning", dependent, f"{named}; did you mean {meant}?", path, meant)
+            yield Finding(
+                "near-miss", "warning", dependent, f"{named}; did you mean {meant}?", path=path, other=meant
+            )
+
+
+def unawaited_remotes(forecast: Forecast) -> Iterator[Finding]:
+    """No order meets a declared need for something outside the stream."""
+    graph = forecast.graph
+    for remote in graph.remote:
+        is_inside = any(need.remote is remote for need in graph.needs_of(remote.dependent))
+        if remote.dependent.pod and not remote.dependent.pod.waiter and not is_inside:
+            message = f"needs {remote.subject} ({remote.reason}), but nothing waits for that"
+            yield Finding("not-awaited", "warning", remote.dependent, message)
 
 
 def _spellings(name: str) -> list[str]:

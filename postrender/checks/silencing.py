@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from postrender.checks.catalog import RULES
 from postrender.checks.templates import idle_templates
 from postrender.findings import Finding
+from postrender.judge.forecast import Forecast
 from postrender.kube.annotations import IGNORE
 from postrender.kube.resource import Resource
 from postrender.policy import Policy
 from postrender.policy.types import nearest
-from postrender.repairs.model import Situation
 
 
 def _annotated(resource: Resource) -> list[tuple[str, str]]:
@@ -17,10 +17,10 @@ def _annotated(resource: Resource) -> list[tuple[str, str]]:
     return [(rule.strip(), reason.strip()) for rule, _, reason in items]
 
 
-def is_silenced(situation: Situation, finding: Finding) -> bool:
+def is_silenced(forecast: Forecast, finding: Finding) -> bool:
     if not (resource := finding.resource):
         return False
-    rules = situation.graph.rules.get(resource.key, [])
+    rules = forecast.graph.rules.get(resource.key, [])
     return any(rule == finding.rule and reason for rule, reason in _annotated(resource)) or any(
         entry["rule"] == finding.rule for rule in rules for entry in rule.value.get("ignore", [])
     )
@@ -35,15 +35,15 @@ def unknown_rules(policy: Policy) -> list[str]:
     return [f"{rule.title} {_unknown(name)}" for rule, name in entries if name not in RULES]
 
 
-def without_effect(situation: Situation) -> Iterator[Finding]:
-    matched = {id(rule) for rules in situation.graph.rules.values() for rule in rules}
-    for rule in situation.graph.policy.rules:
+def without_effect(forecast: Forecast) -> Iterator[Finding]:
+    matched = {id(rule) for rules in forecast.graph.rules.values() for rule in rules}
+    for rule in forecast.graph.policy.rules:
         if not rule.built_in and id(rule) not in matched:
             yield Finding("no-effect", "warning", None, f"{rule.title} matches nothing")
-    yield from idle_templates(situation.graph.policy, situation.release)
-    for message in unknown_rules(situation.graph.policy):
+    yield from idle_templates(forecast.graph.policy, forecast.release)
+    for message in unknown_rules(forecast.graph.policy):
         yield Finding("no-effect", "warning", None, message)
-    for resource in situation.release:
+    for resource in forecast.release:
         for name, reason in _annotated(resource):
             if name not in RULES or not reason:
                 message = (
@@ -51,4 +51,6 @@ def without_effect(situation: Situation) -> Iterator[Finding]:
                     if name in RULES
                     else _unknown(name)
                 )
-                yield Finding("no-effect", "warning", resource, message, ("metadata", "annotations", IGNORE))
+                yield Finding(
+                    "no-effect", "warning", resource, message, path=("metadata", "annotations", IGNORE)
+                )

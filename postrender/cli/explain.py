@@ -24,13 +24,13 @@ def explain(
 
     The file may also be given alone.
     """
-    from postrender.views.dossier import dossier
-    from postrender.views.order import order
+    from postrender.views.explain_object import explain_object
+    from postrender.views.explain_order import explain_order
 
     if name is not None and _is_file(name) and (file is None or not _is_file(file)):
         name, file = file, name
     rendering = rendering_of(file, policy, target, namespace)
-    emit(order(rendering) if name is None else dossier(rendering, name))
+    emit(explain_order(rendering) if name is None else explain_object(rendering, name))
 
 
 def _is_file(word: str) -> bool:

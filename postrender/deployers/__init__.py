@@ -1,1 +1,1 @@
-"""One model of each deployer's order. The planner and `check` both ask these, and nothing else."""
+"""One schedule for each deployer: the only statement of its order. `targets` registers them."""

@@ -1,211 +1,192 @@
 """The order in which Argo CD syncs and deletes an Application."""
 
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import groupby
+from typing import Any
 
-from postrender.deployers.base import Stage, Timing, in_steps, is_incidental, outlives_deletion
+from postrender.deployers.schedule import Marks, Phase, Schedule, Step
 from postrender.kube import annotations as a
-from postrender.kube.fields import dig, number, text
+from postrender.kube.fields import dig, text
 from postrender.kube.kinds import CRD, KIND_ORDER
-from postrender.kube.release import Release
 from postrender.kube.resource import Resource
-from postrender.needs.graph import Graph
-from postrender.needs.model import Cause, Need
 
-NAME = "Argo CD"
-SYNC_PHASES = ("PreSync", "Sync", "PostSync")
-DELETE_PHASES = ("PreDelete", "PostDelete")
-HOISTED = frozenset({Cause.NAMESPACE, Cause.CRD})
-"""Argo CD itself moves a Namespace or CRD in front of the first object that uses it."""
+_PRE_SYNC = Phase("install", "PreSync", hooks="before", unit="wave", awaits="health")
+_SYNC = Phase("install", "Sync", unit="wave", awaits="health")
+_POST_SYNC = Phase("install", "PostSync", hooks="after", unit="wave", awaits="health")
+_CLEARING = Phase("install", "its delete policy", does="delete", hooks="after", pace="at once")
+_PRE_DELETE = Phase("uninstall", "PreDelete", hooks="before", pace="at once", awaits="jobs")
+_CASCADE = Phase(
+    "uninstall",
+    "the deletion of the Application",
+    does="delete",
+    unit="wave",
+    pace="at once",
+    awaits="removal",
+)
+_POST_DELETE = Phase("uninstall", "PostDelete", hooks="after", pace="at once", awaits="jobs")
+_LAST_CLEARING = _CLEARING._replace(operation="uninstall")
+_SYNCING = _PRE_SYNC, _SYNC, _POST_SYNC
 
-_RANKS = {kind: rank for rank, kind in enumerate(KIND_ORDER)}
-_OVERRIDING = frozenset({*SYNC_PHASES, "SyncFail", "Skip"})
-_FROM_HELM = {
-    "pre-install": "PreSync",
-    "pre-upgrade": "PreSync",
-    "post-install": "PostSync",
-    "post-upgrade": "PostSync",
-    "pre-delete": "PreDelete",
-    "post-delete": "PostDelete",
+_HELM_EVENTS = {
+    _PRE_SYNC: ("pre-install", "pre-upgrade"),
+    _POST_SYNC: ("post-install", "post-upgrade"),
+    _PRE_DELETE: ("pre-delete",),
+    _POST_DELETE: ("post-delete",),
 }
+_OVERRIDING = frozenset({"PreSync", "Sync", "PostSync", "SyncFail", "Skip"})
+"""With one of these, the object's Helm events no longer count for a sync."""
+_POLICIES = {
+    "before-hook-creation": "BeforeHookCreation",
+    "hook-succeeded": "HookSucceeded",
+    "hook-failed": "HookFailed",
+}
+_RANKS = {kind: rank for rank, kind in enumerate(KIND_ORDER)}
 
 
-@lru_cache(maxsize=1024)
-def _phases(own: str | None, helm: str | None) -> tuple[str, ...]:
-    if own is None and helm in (None, "crd-install"):
-        return ("Sync",)
-    named = set(a.items(own or ""))
-    inherited = {_FROM_HELM.get(event, "") for event in a.items(helm or "")}
-    named |= inherited & {*DELETE_PHASES} if named & _OVERRIDING else inherited
-    return tuple(phase for phase in (*SYNC_PHASES, *DELETE_PHASES) if phase in named)
+def _delete_policies(hook: Resource) -> set[str]:
+    named = {*hook.annotation_items(a.ARGO_DELETE_POLICY)} & {*_POLICIES.values()}
+    inherited = {_POLICIES[item] for item in hook.annotation_items(a.HOOK_DELETE_POLICY) if item in _POLICIES}
+    return named | inherited or {"BeforeHookCreation"}
 
 
-def phases_of(resource: Resource) -> tuple[str, ...]:
-    """In their order; none for an object that is never applied."""
-    return _phases(resource.annotations.get(a.ARGO_HOOK), resource.annotations.get(a.HOOK))
+class ArgoCd(Schedule):
+    name = "Argo CD"
+    phases = *_SYNCING, _CLEARING, _PRE_DELETE, _CASCADE, _POST_DELETE, _LAST_CLEARING
+    reads = a.ARGO_HOOK, a.HOOK, a.ARGO_DELETE_POLICY, a.HOOK_DELETE_POLICY, a.RESOURCE_POLICY, a.SYNC_OPTIONS
+    level_keys = a.SYNC_WAVE, a.HOOK_WEIGHT
+    operation_names = {"install": "sync"}  # noqa: RUF012
+    self_heals = True
 
+    def takes(self, phase: Phase, resource: Resource) -> bool:
+        if phase.does == "create":
+            return self._creates(phase, resource)
+        is_synced = any(self._creates(phase, resource) for phase in _SYNCING)
+        is_cleared = self.is_hook(resource) and "HookSucceeded" in _delete_policies(resource)
+        if phase.hooks:
+            return is_cleared and (is_synced if phase == _CLEARING else self._creates(_POST_DELETE, resource))
+        survives = (
+            resource.core_kind == CRD
+            or "keep" in resource.annotation_items(a.RESOURCE_POLICY)
+            or "Delete=false" in resource.annotation_items(a.SYNC_OPTIONS)
+        )
+        return not survives and ((is_synced and not is_cleared) or self._creates(_PRE_DELETE, resource))
 
-def sync_phases(resource: Resource) -> list[str]:
-    """Without those of a deletion."""
-    return [phase for phase in phases_of(resource) if phase in SYNC_PHASES]
+    def _creates(self, phase: Phase, resource: Resource) -> bool:
+        if not self.is_hook(resource):
+            return phase == _SYNC
+        named = resource.annotation_items(a.ARGO_HOOK)
+        inherits = phase not in _SYNCING or _OVERRIDING.isdisjoint(named)
+        events = resource.annotation_items(a.HOOK) if inherits else ()
+        return phase.name in named or any(event in events for event in _HELM_EVENTS.get(phase, ()))
 
+    def turn(self, resource: Resource, phase: Phase) -> tuple[Any, ...]:
+        rank = _RANKS.get(resource.kind, len(_RANKS))
+        return (
+            (-resource.wave, -rank, resource.name)
+            if phase == _CASCADE
+            else (resource.wave, rank, resource.name)
+        )
 
-def is_hook(resource: Resource) -> bool:
-    return (
-        a.ARGO_HOOK in resource.annotations
-        or resource.annotations.get(a.HOOK, "crd-install") != "crd-install"
-    )
-
-
-def is_removed_on_success(resource: Resource) -> bool:
-    return is_hook(resource) and (
-        "HookSucceeded" in resource.annotation_items(a.ARGO_DELETE_POLICY)
-        or "hook-succeeded" in resource.annotation_items(a.HOOK_DELETE_POLICY)
-    )
-
-
-def survives_deletion(resource: Resource) -> bool:
-    return (
-        "keep" in resource.annotation_items(a.RESOURCE_POLICY)
-        or resource.core_kind == CRD
-        or "Delete=false" in resource.annotation_items(a.SYNC_OPTIONS)
-    )
-
-
-def sync_order(resource: Resource) -> tuple[int, int, str]:
-    """Within a phase."""
-    return resource.wave, _RANKS.get(resource.kind, len(_RANKS)), resource.name
-
-
-def timing(need: Need, phase: str) -> Timing:
-    other = need.prerequisite
-    phases = phases_of(other)
-    synced = sync_phases(other)
-    outlasts_sync = need.dependent.is_long_running or phase in DELETE_PHASES
-    if phase in DELETE_PHASES and phase in phases:
-        return Timing.TOGETHER
-    if not synced:
-        return Timing.NEVER
-    if not outlives_deletion(need):
-        if phase == "PostDelete" and not survives_deletion(other):
-            return Timing.GONE
-        if outlasts_sync and is_removed_on_success(other) and not is_removed_on_success(need.dependent):
-            return Timing.GONE
-        if phase in DELETE_PHASES and is_removed_on_success(other):
-            return Timing.GONE
-    if phase in phases:
-        return Timing.TOGETHER
-    if phase in DELETE_PHASES or SYNC_PHASES.index(synced[0]) < SYNC_PHASES.index(phase):
-        return Timing.EARLIER
-    return Timing.LATER
-
-
-def is_in_force(need: Need, phase: str) -> bool:
-    """A webhook matters only to an object that a first sync sends after its configuration."""
-    if not need.via or need.via.core_kind == CRD:
-        return True
-    phases = sync_phases(need.via)
-    if not phases or phase not in SYNC_PHASES:
-        return False
-    place = SYNC_PHASES.index(phases[0]), sync_order(need.via)
-    return place < (SYNC_PHASES.index(phase), sync_order(need.dependent))
-
-
-def health_of(graph: Graph, resource: Resource) -> str | None:
-    """The policy's word for a custom resource. Without one, only a wave of its own is known to be safe."""
-    return graph.policy.describe(resource.group, resource.kind).get("health") if resource.is_custom else None
-
-
-def wave_gap(graph: Graph, need: Need, phase: str, is_awaited: bool = True) -> int | None:
-    """How many waves the prerequisite must be ahead, within one phase; None if any order will do.
-
-    It is 1 only where sharing a wave fails the sync or the deletion. `is_awaited` is about the dependent.
-    """
-    resource, other, cause = need.dependent, need.prerequisite, need.cause
-    if cause in HOISTED or is_incidental(need, is_hook(other)) or not is_in_force(need, phase):
-        return None
-    health = health_of(graph, resource)
-    if cause is Cause.OPERATOR:
-        return _operator_gap(graph, need, health)
-    if cause in (Cause.BACKEND, Cause.CA):
-        return 0 if resource.core_kind == "APIService" else None
-    if cause in (Cause.PRODUCT, Cause.REFERENCE) and health and need.until != "exists":
-        return int(health == "strict" and is_awaited)
-    if cause is Cause.WEBHOOK and need.until == "exists":
-        return None
-    if cause is Cause.CLAIM:
-        return 0
-    if is_hook(resource) and is_hook(other) and other.is_passive and not other.role:
-        return 1
-    if need.patient:
-        return 0
-    if cause is Cause.PRODUCT:
-        # The kubelet waits for a Secret or a claim by itself.
-        is_unknown = other.is_custom and not health_of(graph, other)
-        return int(is_unknown or not resource.pod or (is_hook(resource) and is_hook(other)))
-    if cause is Cause.ADDRESS:
-        one_attempt = number(resource.data, "spec", "backoffLimit") == 0 or resource.core_kind == "Pod"
-        return int(need.until == "ready" and one_attempt and not (resource.pod and resource.pod.waiter))
-    if cause is Cause.CLASS:
-        # A controller retries a refused pod; nobody retries a bare one.
-        return int(resource.core_kind == "Pod" and other.core_kind in ("PriorityClass", "RuntimeClass"))
-    return int(need.until != "exists" or (cause is Cause.DECLARED and not resource.pod))
-
-
-def needs_its_operator_to_go(graph: Graph, resource: Resource) -> bool:
-    return not is_hook(resource) and not survives_deletion(resource) and graph.operators.finalizes(resource)
-
-
-def _operator_gap(graph: Graph, need: Need, health: str | None) -> int | None:
-    resource, wants_it_ready = need.dependent, need.until == "ready"
-    if needs_its_operator_to_go(graph, resource) or (wants_it_ready and not health):
-        return 1
-    if health == "none":
-        # Argo CD calls it done at once, so what relies on its effect has only the pause between waves.
-        is_relied_on = any(other.until != "exists" for other in graph.needs_on(resource))
-        return 1 if wants_it_ready and is_relied_on else None
-    return 0 if health or "ready" in graph.policy.describe(resource.group, resource.kind) else None
-
-
-def why_it_may_hang(resource: Resource) -> str | None:
-    """For an object whose health waits on something that no wave supplies."""
-    kind = resource.core_kind
-    if kind == "Ingress" or (kind == "Service" and text(resource.data, "spec", "type") == "LoadBalancer"):
-        return "is healthy only once it has an address"
-    if kind == "HorizontalPodAutoscaler":
-        return "is Degraded until it has metrics"
-    if (kind, True) in (
-        ("Deployment", dig(resource.data, "spec", "paused")),
-        ("Job", dig(resource.data, "spec", "suspend")),
-    ):
-        return "is suspended, and so never healthy"
-    return None
-
-
-class ArgoCd:
-    name = NAME
+    def level(self, resource: Resource) -> int:
+        return resource.wave
 
     def is_hook(self, resource: Resource) -> bool:
-        return is_hook(resource)
+        marks = resource.annotations
+        return a.ARGO_HOOK in marks or marks.get(a.HOOK, "crd-install") != "crd-install"
 
-    def stages(self, release: Release) -> list[Stage]:
-        ordered = sorted(release, key=sync_order)
-        members = {
-            phase: [resource for resource in ordered if phase in phases_of(resource)]
-            for phase in (*SYNC_PHASES, *DELETE_PHASES)
+    def awaits(self, resource: Resource, phase: Phase) -> bool:
+        return resource.wave != self._unawaited_wave if phase == _SYNC else super().awaits(resource, phase)
+
+    @cached_property
+    def _unawaited_wave(self) -> int | None:
+        """A sync ends without a look at its last wave, unless that holds a hook and is not the only one."""
+        if self.members(_POST_SYNC):
+            return None
+        waves = {resource.wave for resource in self.members(_SYNC)}
+        last = max(waves, default=0)
+        is_hooked = any(self.is_hook(resource) and resource.wave == last for resource in self.members(_SYNC))
+        return None if is_hooked and (len(waves) > 1 or self.members(_PRE_SYNC)) else last
+
+    def prepares(self, resource: Resource) -> bool:
+        return resource.core_kind in (CRD, "Namespace")
+
+    def steps(self) -> list[Step]:
+        """What it prepares is moved directly in front of its first user, into that one's phase and wave."""
+        steps = super().steps()
+        tasks = [
+            (step[:2], resource) for step in steps if step.phase in _SYNCING for resource in step.resources
+        ]
+        pending = {resource for _, resource in tasks if self.prepares(resource)}
+        home = self.release.namespace.name
+        hoisted, ordered = set(), []
+        for place, resource in tasks:
+            namespace = self.release.named("Namespace", resource.namespace or home, resource)
+            for used in (namespace, self.release.crds.get((resource.group, resource.kind))):
+                if used in pending and used is not resource:
+                    pending.remove(used)
+                    hoisted.add(used)
+                    ordered.append((place, used))
+            pending.discard(resource)
+            if resource in hoisted:
+                hoisted.remove(resource)
+            else:
+                ordered.append((place, resource))
+        synced = [
+            Step(place[0], place[1], [task[1] for task in group])
+            for place, group in groupby(ordered, lambda task: task[0])
+        ]
+        return synced + [step for step in steps if step.phase not in _SYNCING]
+
+    def renews(self, resource: Resource) -> bool:
+        if self.is_hook(resource):
+            return "BeforeHookCreation" in _delete_policies(resource)
+        return "Replace=true" in resource.annotation_items(a.SYNC_OPTIONS)
+
+    def dry_runs(self, resource: Resource) -> bool:
+        is_exempt = a.SKIP_DRY_RUN in resource.annotation_items(a.SYNC_OPTIONS)
+        return bool(self.course(resource).installed) and not is_exempt
+
+    def stall(self, resource: Resource) -> str | None:
+        kind = resource.core_kind
+        if kind == "Ingress" or (kind == "Service" and text(resource.data, "spec", "type") == "LoadBalancer"):
+            return "is healthy only once it has an address"
+        if kind == "HorizontalPodAutoscaler":
+            return "is Degraded until it has metrics"
+        switch = "paused" if kind == "Deployment" else "suspend" if kind == "Job" else None
+        return (
+            "is suspended, and so never healthy"
+            if switch and dig(resource.data, "spec", switch) is True
+            else None
+        )
+
+    def unknown_hooks(self, resource: Resource) -> Iterator[tuple[str, str, Sequence[str]]]:
+        known = (*a.HELM_EVENTS, "test-success", "test-failure", "crd-install")
+        yield from (
+            (a.HOOK, name, a.HELM_EVENTS) for name in resource.annotation_items(a.HOOK) if name not in known
+        )
+        names = resource.annotation_items(a.ARGO_HOOK)
+        yield from ((a.ARGO_HOOK, name, a.ARGO_HOOKS) for name in names if name not in a.ARGO_HOOKS)
+
+    def hook_marks(self, phases: Sequence[Phase], level: int) -> tuple[Marks, Marks]:
+        marks = {
+            a.ARGO_HOOK: ",".join(phase.name for phase in phases),
+            a.ARGO_DELETE_POLICY: "BeforeHookCreation,HookSucceeded",
+            a.SYNC_WAVE: str(level),
         }
-        stages = []
-        for phase in SYNC_PHASES:
-            stages += in_steps("sync", phase, [(resource.wave, resource) for resource in members[phase]])
-        left = [
-            (resource.wave, resource)
-            for resource in reversed(ordered)
-            if sync_phases(resource)
-            and not survives_deletion(resource)
-            and not is_removed_on_success(resource)
-        ]
-        before, after = (Stage("uninstall", phase, None, members[phase]) for phase in DELETE_PHASES)
-        return [
-            stage
-            for stage in (*stages, before, *in_steps("uninstall", "delete", left), after)
-            if stage.resources
-        ]
+        return marks, marks
+
+    def marks_in_main(self, hook: Resource, instead_of: Phase) -> Marks:
+        kept = [name for name in hook.annotation_items(a.ARGO_HOOK) if name != instead_of.name]
+        return {a.ARGO_HOOK: ",".join([_SYNC.name, *kept])}
+
+    def marks_ahead_of(self, hooks: Sequence[Resource], marks: Marks) -> Marks:
+        """A hook may have phases and a wave of its own. What is made in PreSync lasts for the whole sync."""
+        events = {*a.items(marks[a.HOOK])}
+        for hook in hooks:
+            own = [p for p in self.course(hook).created if p.name in hook.annotation_items(a.ARGO_HOOK)]
+            events |= {_HELM_EVENTS[_PRE_SYNC if phase in _SYNCING else phase][0] for phase in own}
+        marks = marks | {a.HOOK: ",".join(event for event in a.HELM_EVENTS if event in events)}
+        waves = [hook.wave for hook in hooks if any(phase.hooks for phase in self.course(hook).installed)]
+        is_late = waves and min(waves) <= int(marks[a.HOOK_WEIGHT])
+        return marks | {a.SYNC_WAVE: str(min(waves) - 1)} if is_late else marks

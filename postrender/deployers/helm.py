@@ -1,114 +1,117 @@
-"""The order in which Helm installs, upgrades and removes a release."""
+"""The order in which Helm, and Flux through it, installs, upgrades and removes a release."""
 
-from postrender.deployers.base import Stage, Timing, in_steps, outlives_deletion
-from postrender.kube.annotations import HELM_EVENTS, HOOK_DELETE_POLICY
-from postrender.kube.kinds import KIND_ORDER
-from postrender.kube.release import Release
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+from postrender.deployers.schedule import Marks, Operation, Phase, Schedule
+from postrender.kube import annotations as a
+from postrender.kube.kinds import CRD, KIND_ORDER
 from postrender.kube.resource import Resource
-from postrender.needs.model import Need
 
-MANIFEST = "manifest"
-"""Stands beside the hook events for the moment at which ordinary objects are applied."""
-
-_INSTALLED = frozenset({"pre-install", "post-install"})
-_SURELY_BEFORE = {
-    "pre-install": frozenset(),
-    MANIFEST: frozenset({"pre-install"}),
-    "post-install": frozenset({"pre-install"}),
-    "post-upgrade": _INSTALLED | {"pre-upgrade"},
-    "post-rollback": _INSTALLED | {"pre-rollback"},
-    "post-delete": _INSTALLED | {"pre-delete"},
-}
+_CRDS = Phase("install", "crds/", pace="as written", awaits="readiness")
+_ORDINARY = "ordinary objects"
+_CLEARING = "its delete policy hook-succeeded"
+_HELM3_ORDER = ["PriorityClass", *KIND_ORDER]
+_HELM4_ORDER = [*_HELM3_ORDER, "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"]
 
 
-def events_of(resource: Resource) -> list[str]:
-    if resource.in_crds_folder:
-        return []
+def _hooks(operation: Operation, side: Literal["before", "after"], event: str) -> tuple[Phase, ...]:
+    running = Phase(operation, event, hooks=side, unit="weight", pace="in turn", awaits="jobs")
+    return running, Phase(operation, _CLEARING, does="delete", hooks=side, pace="at once")
+
+
+def _with_hooks(verb: str, phase: Phase) -> tuple[Phase, ...]:
+    before, after = (
+        _hooks(phase.operation, "before", f"pre-{verb}"),
+        _hooks(phase.operation, "after", f"post-{verb}"),
+    )
+    return *before, phase, *after
+
+
+def _phases(awaits: Literal["nothing", "readiness"]) -> tuple[Phase, ...]:
     return (
-        [event for event in HELM_EVENTS if event in resource.helm_events]
-        if resource.is_helm_hook
-        else [MANIFEST]
+        _CRDS,
+        *_with_hooks("install", Phase("install", _ORDINARY, awaits=awaits, looks_up_kinds_first=True)),
+        *_with_hooks("upgrade", Phase("upgrade", _ORDINARY, does="update", awaits=awaits)),
+        *_with_hooks("delete", Phase("uninstall", "the uninstall", does="delete")),
+        *_with_hooks("rollback", Phase("rollback", _ORDINARY, does="update", awaits=awaits)),
+        *_hooks("test", "after", "test"),
     )
 
 
-def is_ordinary(resource: Resource) -> bool:
-    return not resource.is_helm_hook and not resource.in_crds_folder
+def _delete_policies(hook: Resource) -> list[str]:
+    return [item.lower() for item in hook.annotation_items(a.HOOK_DELETE_POLICY)] or ["before-hook-creation"]
 
 
-def delete_policies(resource: Resource) -> list[str]:
-    return [item.lower() for item in resource.annotation_items(HOOK_DELETE_POLICY)] or [
-        "before-hook-creation"
-    ]
+class Helm(Schedule):
+    name = "Helm"
+    phases = _phases(awaits="nothing")
+    reads = a.HOOK, a.HOOK_DELETE_POLICY, a.RESOURCE_POLICY
+    level_keys = (a.HOOK_WEIGHT,)
+    again = "upgrade"
+    times_out = True
+    _ranks = {kind: rank for rank, kind in enumerate(_HELM4_ORDER)}  # noqa: RUF012
 
+    def takes(self, phase: Phase, resource: Resource) -> bool:
+        if resource.in_crds_folder or phase == _CRDS:
+            return resource.in_crds_folder and phase == _CRDS
+        if not phase.hooks:
+            return not resource.is_helm_hook and not (phase.does == "delete" and resource.is_kept)
+        if phase.does == "create":
+            return phase.name in resource.helm_events
+        is_cleared = "hook-succeeded" in _delete_policies(resource) and resource.core_kind != CRD
+        return is_cleared and self.takes(self.phases[self.phases.index(phase) - 1], resource)
 
-def ran_before(resource: Resource, event: str) -> bool:
-    return bool(resource.helm_events & _SURELY_BEFORE.get(event, _INSTALLED))
+    def turn(self, resource: Resource, phase: Phase) -> tuple[Any, ...]:
+        kind = self._ranks.get(resource.kind, len(self._ranks)), resource.kind
+        if phase.hooks:
+            return resource.weight, resource.name, kind, resource.key
+        if phase.does == "delete":
+            # Backwards, except that custom resources go last, after their operator and their CRD.
+            return resource.kind not in self._ranks, -kind[0], resource.kind
+        return (resource.key,) if phase == _CRDS else kind
 
-
-def timing(need: Need, event: str) -> Timing:
-    other = need.prerequisite
-    if other.in_crds_folder:
-        return Timing.EARLIER
-    if not other.is_helm_hook:
-        if event == "post-delete" and not other.is_kept and not other.runs_once:
-            return Timing.GONE
-        return {"pre-install": Timing.LATER, MANIFEST: Timing.TOGETHER}.get(event, Timing.EARLIER)
-    if event in other.helm_events:
-        return Timing.TOGETHER
-    if ran_before(other, event):
-        removed = "hook-succeeded" in delete_policies(other) and not outlives_deletion(need)
-        return Timing.GONE if removed else Timing.EARLIER
-    later = "post-install" if event == MANIFEST else event.replace("pre-", "post-")
-    return Timing.LATER if later in other.helm_events else Timing.NEVER
-
-
-class Helm:
-    def __init__(self, major: int, waits: bool) -> None:
-        self.name = "Helm 3" if major == 3 else "Flux" if waits else "Helm"
-        self.waits = waits
-        webhooks = ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"] if major > 3 else []
-        self._ranks = {kind: rank for rank, kind in enumerate(["PriorityClass", *KIND_ORDER, *webhooks])}
+    def level(self, resource: Resource) -> int:
+        return resource.weight
 
     def is_hook(self, resource: Resource) -> bool:
         return resource.is_helm_hook
 
-    def kind_order(self, resource: Resource) -> tuple[int, str]:
-        return self._ranks.get(resource.kind, len(self._ranks)), resource.kind
+    def prepares(self, resource: Resource) -> bool:
+        """The release's own Namespace must be there before Helm stores anything."""
+        is_home = resource.core_kind == "Namespace" and resource.name == self.release.namespace.name
+        return is_home or resource.in_crds_folder
 
-    def hook_order(self, resource: Resource) -> tuple[int, str, tuple[int, str], int]:
-        return resource.weight, resource.name, self.kind_order(resource), resource.key
+    def renews(self, resource: Resource) -> bool:
+        return resource.is_helm_hook and "before-hook-creation" in _delete_policies(resource)
 
-    def hooks(self, release: Release, event: str) -> list[Resource]:
-        return sorted((hook for hook in release if event in hook.helm_events), key=self.hook_order)
+    def twins(self, first: Resource, second: Resource) -> Literal["refused", "merged", "apart"]:
+        if self.is_ordinary(first) and not second.is_helm_hook:
+            return "refused"
+        is_shared = first.helm_events & second.helm_events or not (first.is_helm_hook or second.is_helm_hook)
+        return "merged" if is_shared else "apart"
 
-    def precedes(self, first: Resource, second: Resource, event: str) -> bool:
-        """On a first install, whether `first` is there when `second` is sent in `event`."""
-        if first.in_crds_folder or ran_before(first, event):
-            return True
-        if not first.is_helm_hook:
-            return (
-                self.kind_order(first) < self.kind_order(second)
-                if event == MANIFEST
-                else event != "pre-install"
-            )
-        return event in first.helm_events and self.hook_order(first) < self.hook_order(second)
+    def unknown_hooks(self, resource: Resource) -> Iterator[tuple[str, str, Sequence[str]]]:
+        names = a.helm_hook_names(resource.annotations[a.HOOK]) if resource.is_helm_hook else ()
+        return ((a.HOOK, name, a.HELM_EVENTS) for name in names if name not in a.HELM_EVENTS)
 
-    def stages(self, release: Release) -> list[Stage]:
-        def hooks(operation: str, event: str) -> list[Stage]:
-            return in_steps(operation, event, [(hook.weight, hook) for hook in self.hooks(release, event)])
+    def hook_marks(self, phases: Sequence[Phase], level: int) -> tuple[Marks, Marks]:
+        """Takes the weight `level` and the one below it."""
+        events = ",".join(phase.name for phase in phases)
+        shared = {a.HOOK: events, a.HOOK_DELETE_POLICY: "before-hook-creation,hook-succeeded"}
+        job = shared | {a.HOOK_WEIGHT: str(level), a.HOOK_LOG_POLICY: "hook-failed"}
+        return job, shared | {a.HOOK_WEIGHT: str(level - 1)}
 
-        ordinary = sorted(filter(is_ordinary, release), key=self.kind_order)
-        removed = [resource for resource in reversed(ordinary) if not resource.is_kept]
-        removed.sort(key=lambda resource: resource.kind not in self._ranks)
-        stages = [
-            Stage("install", "crds/", None, [resource for resource in release if resource.in_crds_folder])
-        ]
-        for operation, verb in (("install", "install"), ("upgrade", "upgrade"), ("uninstall", "delete")):
-            main = Stage(operation, MANIFEST, None, removed if verb == "delete" else ordinary)
-            stages += [*hooks(operation, f"pre-{verb}"), main, *hooks(operation, f"post-{verb}")]
-        stages += [
-            *hooks("rollback", "pre-rollback"),
-            *hooks("rollback", "post-rollback"),
-            *hooks("test", "test"),
-        ]
-        return [stage for stage in stages if stage.resources]
+
+class Helm3(Helm):
+    name = "Helm 3"
+    _ranks = {kind: rank for rank, kind in enumerate(_HELM3_ORDER)}  # noqa: RUF012
+
+
+class Flux(Helm):
+    name = "Flux"
+    phases = _phases(awaits="readiness")
+
+    def twins(self, first: Resource, second: Resource) -> Literal["refused", "merged", "apart"]:
+        """Its kustomize sees hooks and ordinary objects together."""
+        return "refused" if super().twins(first, second) == "refused" else "merged"

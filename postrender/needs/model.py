@@ -4,6 +4,8 @@ from enum import Enum
 from typing import Literal, NamedTuple
 
 from postrender.kube.resource import ObjectId, Resource
+from postrender.needs.consequences import Consequence
+from postrender.policy.model import Part, Policy
 from postrender.stream import Path
 
 Until = Literal["exists", "ready", "complete"]
@@ -28,6 +30,37 @@ class Cause(Enum):
     ADDRESS = "a Service, or its workload, that a pod connects to"
     DECLARED = "a need that a policy, an annotation or an init container states"
     MENTION = "what an object merely names: not a need, but kept satisfied where it already is"
+
+
+_CONSEQUENCES: dict[Cause, Consequence] = {
+    Cause.ACCOUNT: "waits",
+    Cause.RBAC: "impaired",
+    Cause.CONFIG: "waits",
+    Cause.CLAIM: "waits",
+    Cause.CLASS: "waits",
+    Cause.NETWORK_POLICY: "impaired",
+    Cause.NAMESPACE: "rejected",
+    Cause.CRD: "unknown kind",
+    Cause.KIND: "unknown kind",
+    Cause.OPERATOR: "untended",
+    Cause.WEBHOOK: "rejected",
+    Cause.BACKEND: "unserved",
+    Cause.CA: "unserved",
+    Cause.PRODUCT: "waits",
+    Cause.REFERENCE: "impaired",
+    Cause.ADDRESS: "crashes",
+    Cause.DECLARED: "fails",
+    Cause.MENTION: "nothing",
+}
+
+
+_DESCRIBED_BY = {
+    Cause.PRODUCT: ("creates", False),
+    Cause.KIND: ("createsKind", False),
+    Cause.CA: ("suppliesCA", False),
+    Cause.REFERENCE: ("needs", True),
+    Cause.OPERATOR: ("operator", True),
+}
 
 
 class Address(NamedTuple):
@@ -71,6 +104,41 @@ class Need(NamedTuple):
     """The evidence is a command that connects there."""
     remote: Remote | None = None
     """The declared address that leads to the prerequisite."""
+
+    @property
+    def consequence(self) -> Consequence:
+        if (
+            self.cause is Cause.CLASS
+            and self.dependent.core_kind == "Pod"
+            and not self.prerequisite.is_custom
+        ):
+            # A controller tries a refused pod again; nobody does that for a bare one.
+            return "rejected"
+        return _CONSEQUENCES[self.cause]
+
+    @property
+    def is_for_admission(self) -> bool:
+        """The API server takes the dependent only once its kind is served, or its webhook answers."""
+        return self.until != "exists" and self.consequence in ("unknown kind", "rejected")
+
+    @property
+    def is_for_a_run_time_kind(self) -> bool:
+        return self.cause is Cause.KIND
+
+    @property
+    def is_about_order(self) -> bool:
+        """Even where it is met, unlike a pod's need for its ServiceAccount."""
+        return self.cause in (Cause.KIND, Cause.OPERATOR, Cause.WEBHOOK, Cause.PRODUCT, Cause.DECLARED)
+
+    def policy_parts(self, policy: Policy) -> list[Part]:
+        """The entries under `kinds` that give rise to the need."""
+        key, of_dependent = _DESCRIBED_BY.get(self.cause, ("", False))
+        parts = policy.entries_for(self.dependent if of_dependent else self.prerequisite)
+        return [part._replace(path=(*part.path, key)) for part in parts if key in part.value]
+
+    @property
+    def stops_the_dependent(self) -> bool:
+        return self.consequence in ("waits", "crashes", "fails")
 
     @property
     def is_mention(self) -> bool:

@@ -58,8 +58,12 @@ def waits_for(graph: Graph, need: Need) -> Iterator[Wait]:
     elif not other.has_name:
         raise Unobservable(f"{other} has no fixed name")
     else:
-        verb = _verb(graph, other.id, need.until, need.condition)
-        yield api_wait(graph, verb, other.id, other.version, other.written_namespace)
+        yield wait_for_state(graph, other, need.until, need.condition)
+
+
+def wait_for_state(graph: Graph, resource: Resource, until: str, condition: str = "") -> Wait:
+    verb = _verb(graph, resource.id, until, condition)
+    return api_wait(graph, verb, resource.id, resource.version, resource.written_namespace)
 
 
 def remote_wait(graph: Graph, remote: Remote) -> Wait:

@@ -1,1 +1,1 @@
-"""Turns unmet needs into edits. Each mechanism is one module, and `planner` lists them."""
+"""Repairs: from verdicts to whole fixes, or to refusals. `planner` lists and runs them."""

@@ -5,118 +5,94 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from postrender.deployers import argocd
-from postrender.deployers.argocd import phases_of, sync_order, sync_phases
-from postrender.deployers.argocd_hazards import stalls
-from postrender.deployers.base import STOPS_A_POD, Timing
+from postrender.deployers.schedule import Phase
 from postrender.digraph import reachable
-from postrender.findings import Finding
-from postrender.kube.annotations import ARGO_HOOK
+from postrender.judge.health import stalls
+from postrender.judge.verdicts import Judge
 from postrender.kube.resource import Resource
-from postrender.needs.graph import Graph
-from postrender.needs.model import Cause, Need
+from postrender.needs.model import Need
 from postrender.needs.unseen import Unseen
-from postrender.repairs.model import Declined, Situation, Touch, annotate, declined
+from postrender.repairs.model import Amendment, Declined, Draft, Refusal, annotate
 from postrender.repairs.solver import Constraint, Firmness
 
 WHAT = "is not made a Sync hook"
 
 
 class Conversion(NamedTuple):
-    phase: str
+    phase: Phase
     seed: Resource
     hooks: list[Resource]
     """In the order in which they run."""
-    touches: list[Touch]
+    amendments: list[Amendment]
 
 
-def conversions(situation: Situation) -> Iterator[Conversion | Finding]:
-    for phase, needs in (
-        ("PreSync", _needs_of_early_jobs(situation)),
-        ("PostSync", _needs_for_late_hooks(situation)),
-    ):
-        seeds = {
-            (need.dependent if phase == "PreSync" else need.prerequisite): need for need in reversed(needs)
-        }
-        if seeds:
+def conversions(draft: Draft, judge: Judge) -> Iterator[Conversion | Refusal]:
+    schedule = judge.schedule
+    (early,), (late,) = schedule.hook_phases("before", "install"), schedule.hook_phases("after", "install")
+    seeds: dict[Phase, dict[Resource, Need]] = {early: {}, late: {}}
+    for need, phase, _ in reversed(judge.unmet):
+        resource, other = need.dependent, need.prerequisite
+        if phase not in (early, schedule.main) or judge.standing(need, phase) != "later phase":
+            continue
+        if (
+            phase == early
+            and resource.runs_once
+            and schedule.is_in_main(other)
+            and not draft.graph.is_skipped(resource)
+        ):
+            seeds[early][resource] = need
+        elif phase != early and need.stops_the_dependent and (other.runs_once or other.is_passive):
+            seeds[late][other] = need
+    for phase, found in seeds.items():
+        if found:
+            seed = min(found, key=lambda hook: schedule.turn(hook, phase))
             try:
-                yield _convert(situation, phase, seeds)
+                amendments = _convert(draft, judge, phase, found)
+                yield Conversion(
+                    phase, seed, hooks=[item.resource for item in amendments], amendments=amendments
+                )
             except Declined as why:
-                yield declined(min(seeds, key=sync_order), WHAT, why)
+                yield Refusal(seed, WHAT, why)
 
 
-def _is_too_late(graph: Graph, need: Need, phase: str) -> bool:
-    return (
-        phase in phases_of(need.dependent)
-        and argocd.timing(need, phase) is Timing.LATER
-        and argocd.wave_gap(graph, need, phase) is not None
-    )
-
-
-def _needs_of_early_jobs(situation: Situation) -> list[Need]:
-    graph = situation.graph
-    return [
-        need
-        for need in graph.needs
-        if need.dependent.runs_once and not graph.is_skipped(need.dependent)
-        if _is_too_late(graph, need, "PreSync") and "Sync" in phases_of(need.prerequisite)
-    ]
-
-
-def _needs_for_late_hooks(situation: Situation) -> list[Need]:
-    graph = situation.graph
-    return [
-        need
-        for need in graph.needs
-        if need.cause in STOPS_A_POD and (need.prerequisite.runs_once or need.prerequisite.is_passive)
-        if _is_too_late(graph, need, "Sync")
-    ]
-
-
-def _convert(situation: Situation, phase: str, seeds: dict[Resource, Need]) -> Conversion:
+def _convert(draft: Draft, judge: Judge, phase: Phase, seeds: dict[Resource, Need]) -> list[Amendment]:
+    schedule, is_early = judge.schedule, phase.hooks == "before"
     reasons = {hook: f"{need.dependent} {need}" for hook, need in seeds.items()}
-    jobs = sorted((hook for hook in seeds if not hook.is_passive), key=sync_order)
-    members = sorted((hook for hook in situation.release if phase in phases_of(hook)), key=sync_order)
+    members = [hook for hook in schedule.in_order(phase) if not hook.is_passive]
+    jobs = [hook for hook in members if hook in seeds]
     for hook in members if jobs else ():
-        if (
-            phase == "PreSync"
-            and not hook.is_passive
-            and (hook.wave, hook.name) > (jobs[0].wave, jobs[0].name)
-        ):
+        if is_early and (hook.wave, hook.name) > (jobs[0].wave, jobs[0].name):
             reasons.setdefault(hook, f"it runs after {jobs[0]}, which becomes a Sync hook")
-        if (
-            phase == "PostSync"
-            and (hook.wave, hook.name) < (jobs[-1].wave, jobs[-1].name)
-            and not hook.is_passive
-        ):
+        if not is_early and (hook.wave, hook.name) < (jobs[-1].wave, jobs[-1].name):
             reasons.setdefault(hook, f"it runs before {jobs[-1]}, which becomes a Sync hook")
     for hook in list(reasons):
-        for need in situation.graph.needs_of(hook):
+        for need in draft.graph.needs_of(hook):
             other = need.prerequisite
-            follows = phase == "PostSync" or other.core_kind == "PersistentVolumeClaim"
-            if follows and sync_phases(other) == [phase]:
+            follows = not is_early or other.core_kind == "PersistentVolumeClaim"
+            if follows and schedule.course(other).installed == (phase,):
                 reasons.setdefault(other, f"{hook} {need}")
-    if phase == "PreSync":
-        _keep_upgrade_hooks_ahead(situation.graph, list(reasons))
-    touches = []
-    for hook in sorted(reasons, key=sync_order):
-        situation.require_editable(hook)
-        if sync_phases(hook) != [phase]:
+    if is_early:
+        _keep_upgrade_hooks_ahead(judge, list(reasons))
+    amendments = []
+    for hook in sorted(reasons, key=lambda hook: schedule.turn(hook, phase)):
+        draft.require_editable(hook)
+        if schedule.course(hook).installed != (phase,):
             raise Declined(f"{hook} runs in several phases, which share one wave; split it in two")
-        kept = [name for name in hook.annotation_items(ARGO_HOOK) if name != phase]
-        touches.append(annotate(hook, ARGO_HOOK, ",".join(["Sync", *kept]), reasons[hook]))
-    return Conversion(phase, min(seeds, key=sync_order), [touch.resource for touch in touches], touches)
+        amendments += [
+            annotate(hook, *mark, reasons[hook]) for mark in schedule.marks_in_main(hook, phase).items()
+        ]
+    return amendments
 
 
-def _keep_upgrade_hooks_ahead(graph: Graph, hooks: list[Resource]) -> None:
+def _keep_upgrade_hooks_ahead(judge: Judge, hooks: list[Resource]) -> None:
     """Such a hook prepares a workload for its change, and as a Sync hook it would come after that."""
-    unseen = Unseen(graph)
+    graph, unseen = judge.graph, Unseen(judge.graph)
     likely = [need for hook in hooks if hook.pod for need in unseen.of(hook)]
-    ahead = _needed_by(graph, hooks, likely)
+    ahead = _needed_by(judge, hooks, likely)
     for need in (*graph.needs, *graph.mentions, *likely):
         hook, other = need.dependent, need.prerequisite
         is_for_upgrades = "pre-upgrade" in hook.helm_events and "pre-install" not in hook.helm_events
-        talks = need.cause in (Cause.ADDRESS, Cause.MENTION) and (other.is_server or other.is_custom)
+        talks = need.consequence in ("crashes", "nothing") and (other.is_server or other.is_custom)
         if is_for_upgrades and talks and hook in hooks and other.key in ahead and not other.is_any_hook:
             raise Declined(
                 f"{hook} is for upgrades only, and would run after {other} has changed; "
@@ -124,42 +100,44 @@ def _keep_upgrade_hooks_ahead(graph: Graph, hooks: list[Resource]) -> None:
             )
 
 
-def constraints_of(graph: Graph, conversion: Conversion, held: dict[int, int]) -> Iterator[Constraint]:
-    """`graph` is of the release with the conversion made; `held` has the waves that keep their order."""
+def constraints_of(judge: Judge, conversion: Conversion, held: dict[int, int]) -> Iterator[Constraint]:
+    """`judge` is of the release with the conversion made; `held` has the waves that keep their order."""
 
     def constraint(earlier: Resource, later: Resource, gap: int, reason: str) -> Constraint:
-        return Constraint(earlier.key, later.key, gap, reason, Firmness.CONVERSION, conversion.phase)
+        return Constraint(
+            earlier.key, later.key, gap, reason, firmness=Firmness.CONVERSION, group=conversion.phase
+        )
 
     chain = [
         hook for hook in conversion.hooks if not hook.is_passive and hook.core_kind != "PersistentVolumeClaim"
     ]
     for earlier, later in pairwise(chain):
         yield constraint(earlier, later, int(earlier.wave < later.wave), f"it stays ahead of {later}")
-    if conversion.phase != "PreSync":
+    if conversion.phase.hooks != "before":
         return
-    unseen = Unseen(graph)
-    likely = [n for hook in chain if hook.pod for n in unseen.of(hook) if "Sync" in phases_of(n.prerequisite)]
+    graph, schedule, unseen = judge.graph, judge.schedule, Unseen(judge.graph)
+    likely = [n for hook in chain if hook.pod for n in unseen.of(hook) if schedule.is_in_main(n.prerequisite)]
     for need in likely:
         reason = f"{need.dependent} moves, and may need it ({need.reason})"
         yield constraint(need.prerequisite, need.dependent, int(need.until == "ready"), reason)
-    needed = _needed_by(graph, [*chain, *unseen.network_agents], likely)
+    needed = _needed_by(judge, [*chain, *unseen.network_agents], likely)
     floor = max((held[key] for key in needed if key in held), default=None)
     for other in graph.release:
         # Sharing the last wave with a hook would also make Argo CD wait for what may never be healthy.
         is_support = other.is_custom and graph.policy.describe(*other.id[:2]).get("supportsPods")
-        follows = other.pod or (other.is_custom and not is_support) or stalls(graph, other)
+        follows = other.pod or (other.is_custom and not is_support) or stalls(graph, schedule, other)
         is_later_work = follows and other.key in held and other.key not in needed
         if is_later_work and (floor is None or held[other.key] >= floor):
             yield constraint(chain[-1], other, 1, f"it ran before {other}, as a PreSync hook")
 
 
-def _needed_by(graph: Graph, hooks: list[Resource], likely: list[Need]) -> set[int]:
+def _needed_by(judge: Judge, hooks: list[Resource], likely: list[Need]) -> set[int]:
     """With a database go the data stores that it names, and the other workloads of its subchart."""
-    own_charts = {hook.chart for hook in hooks}
+    graph, own_charts = judge.graph, {hook.chart for hook in hooks}
     charts: dict[str, int] = {}
     edges = defaultdict(list)
     for need in (*graph.needs, *likely):
-        if argocd.is_in_force(need, "Sync"):
+        if judge.is_in_force(need, judge.schedule.main):
             edges[need.dependent.key].append(need.prerequisite.key)
     for mention in graph.mentions:
         if mention.until == "ready" and not mention.dependent.runs_once:

@@ -1,11 +1,14 @@
-"""What a mechanism is given, and what it answers."""
+"""What a repair is given, and what it answers."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from postrender.deployers.targets import Target
+from postrender.checks.registry import hazards
+from postrender.deployers.schedule import Schedule
+from postrender.deployers.targets import AUTHORS_DEPLOYER, Target
 from postrender.findings import Finding, Severity
+from postrender.judge.forecast import Forecast
 from postrender.kube.fields import Data
 from postrender.kube.release import Release
 from postrender.kube.resource import Resource
@@ -25,7 +28,9 @@ class Limits(NamedTuple):
     """The input, by whose size that of the stored release is judged."""
 
 
-class Touch(NamedTuple):
+class Amendment(NamedTuple):
+    """An edit of one of the stream's objects."""
+
     resource: Resource
     edit: Edit
     reason: str
@@ -40,39 +45,44 @@ class Fix(NamedTuple):
     """Made whole or not at all."""
 
     subject: Resource
-    touches: Sequence[Touch] = ()
+    amendments: Sequence[Amendment] = ()
     additions: Sequence[Addition] = ()
-    notice: Finding | None = None
-    """What `check` says of a fix that answers no hazard of a deployer."""
 
 
 class Declined(Exception):
     """Why a fix cannot be made, and the way out."""
 
 
-def declined(resource: Resource, what: str, why: object, severity: Severity = "warning") -> Finding:
-    return Finding("fix-declined", severity, resource, f"{what}: {why}")
+class Refusal(NamedTuple):
+    resource: Resource
+    what: str
+    """What it goes without, as in "gets no gate"."""
+    why: Exception | str
+    severity: Severity = "warning"
 
 
-def annotate(resource: Resource, key: str, value: str | int, reason: str) -> Touch:
-    return Touch(resource, Edit("set", ("metadata", "annotations", key), str(value)), reason)
+def annotate(resource: Resource, key: str, value: str | int, reason: str) -> Amendment:
+    return Amendment(resource, Edit("set", ("metadata", "annotations", key), str(value)), reason)
 
 
-class Situation:
+class Draft(Forecast):
     """A release as the fixes so far have left it."""
 
     def __init__(self, graph: Graph, target: Target, limits: Limits, next_key: int = 0) -> None:
-        self.graph = graph
-        self.release = graph.release
-        self.settings = graph.policy.settings
-        self.target = target
+        super().__init__(graph, target)
         self.limits = limits
         self.next_key = max(next_key, max(self.release.by_key, default=-1) + 1)
         """No key is used twice, not even that of an object that was dropped."""
 
     @cached_property
     def hazards(self) -> list[Finding]:
-        return self.target.hazards(self.graph)
+        return hazards(self)
+
+    @cached_property
+    def authored(self) -> Schedule:
+        """The order that the chart's author had in mind."""
+        own = (schedule for schedule in self.schedules if isinstance(schedule, AUTHORS_DEPLOYER))
+        return next(own, None) or AUTHORS_DEPLOYER(self.release)
 
     @cached_property
     def secrets(self) -> SecretValues:
@@ -98,21 +108,21 @@ class Situation:
         if why := self.why_untouchable(resource):
             raise Declined(why)
 
-    def holding(self, resources: Sequence[Resource]) -> "Situation":
+    def holding(self, resources: Sequence[Resource]) -> "Draft":
         release = Release(resources, self.release.namespace, self.release.catalog)
-        return Situation(
+        return Draft(
             Graph(release, self.graph.policy, self.graph.sorted_by_kind),
             self.target,
             self.limits,
             self.next_key,
         )
 
-    def after(self, fixes: Sequence[Fix]) -> "Situation":
+    def after(self, fixes: Sequence[Fix]) -> "Draft":
         """Additions get their keys in order, from `next_key` on."""
         edits: dict[int, list[Edit]] = {}
         for fix in fixes:
-            for touch in fix.touches:
-                edits.setdefault(touch.resource.key, []).append(touch.edit)
+            for amendment in fix.amendments:
+                edits.setdefault(amendment.resource.key, []).append(amendment.edit)
         make = self.release.resource
         resources = [
             make(old.key, apply_edits(old.data, edits[old.key]), old.place) if old.key in edits else old
@@ -124,5 +134,4 @@ class Situation:
         )
 
 
-Outcomes = Iterator[Fix | Finding]
-Mechanism = Callable[[Situation], Outcomes]
+Outcomes = Iterator[Fix | Refusal]

@@ -6,28 +6,28 @@ from postrender.errors import PostrenderError
 from postrender.kube.fields import Data, dig
 from postrender.kube.resource import Resource, is_object
 from postrender.policy.model import Part
-from postrender.repairs.model import Situation, Touch
+from postrender.repairs.model import Amendment, Draft
 from postrender.stream import Stream, edits_between
 
 
-def apply_patches(situation: Situation, stream: Stream) -> tuple[Situation, list[Touch]]:
-    graph = situation.graph
-    resources, touches = [], []
-    for resource in situation.release:
+def apply_patches(draft: Draft, stream: Stream) -> tuple[Draft, list[Amendment]]:
+    graph = draft.graph
+    resources, amendments = [], []
+    for resource in draft.release:
         rules = [rule for rule in graph.rules[resource.key] if rule.value.get("patch")]
         if (
             rules
             and resource.place
             and not graph.is_skipped(resource)
-            and not situation.is_out_of_reach(resource)
+            and not draft.is_out_of_reach(resource)
         ):
             data = dig(stream.documents[resource.place.document].full(), *resource.place.path)
             for rule in rules:
                 data, before = _patched(data, rule, resource), data
-                touches += [Touch(resource, edit, rule.title) for edit in edits_between(before, data)]
-            resource = situation.release.resource(resource.key, data, resource.place)
+                amendments += [Amendment(resource, edit, rule.title) for edit in edits_between(before, data)]
+            resource = draft.release.resource(resource.key, data, resource.place)
         resources.append(resource)
-    return situation.holding(resources) if touches else situation, touches
+    return draft.holding(resources) if amendments else draft, amendments
 
 
 def _patched(data: Data, rule: Part, resource: Resource) -> Data:

@@ -2,35 +2,35 @@
 
 from collections import defaultdict
 
-from postrender.deployers.kubectl import misplaced_hooks, wanted_order
+from postrender.checks.plain import misplaced_hooks, wanted_order
 from postrender.digraph import component_numbers, components
 from postrender.errors import PostrenderError
 from postrender.kube.resource import Resource
-from postrender.repairs.model import Situation
+from postrender.repairs.model import Draft
 
 
-def drop_misplaced_hooks(situation: Situation) -> tuple[Situation, list[Resource]]:
-    dropped = [hook for hook in misplaced_hooks(situation.graph) if situation.may_edit(hook)]
+def drop_misplaced_hooks(draft: Draft) -> tuple[Draft, list[Resource]]:
+    dropped = [hook for hook in misplaced_hooks(draft.graph) if draft.may_edit(hook)]
     if not dropped:
-        return situation, []
-    if len(dropped) == len(situation.release.resources):
+        return draft, []
+    if len(dropped) == len(draft.release.resources):
         raise PostrenderError(
             "every object is a delete, test or rollback hook, so the output would be empty.\n"
             "Use another target than kubectl."
         )
     gone = set(dropped)
-    return situation.holding([resource for resource in situation.release if resource not in gone]), dropped
+    return draft.holding([resource for resource in draft.release if resource not in gone]), dropped
 
 
-def sort_documents(situation: Situation, documents: int) -> tuple[Situation, list[int]]:
+def sort_documents(draft: Draft, documents: int) -> tuple[Draft, list[int]]:
     """Added objects are numbered on from `documents`. A document moves only ahead of one that needs it."""
-    added = (resource for resource in situation.release if not resource.place)
-    position = {resource.key: resource.place.document for resource in situation.release if resource.place}
+    added = (resource for resource in draft.release if not resource.place)
+    position = {resource.key: resource.place.document for resource in draft.release if resource.place}
     position |= {resource.key: number for number, resource in enumerate(added, documents)}
     nodes = range(max(documents, max(position.values(), default=-1) + 1))
     firm: dict[int, list[int]] = defaultdict(list)
     every: dict[int, list[int]] = defaultdict(list)
-    for need in situation.graph.needs:
+    for need in draft.graph.needs:
         if pair := wanted_order(need):
             for edges in (every,) if need.via else (every, firm):
                 edges[position[pair[1].key]].append(position[pair[0].key])
@@ -45,8 +45,6 @@ def sort_documents(situation: Situation, documents: int) -> tuple[Situation, lis
     }
     order = [members[0] for members in components(nodes, before)]
     if order == list(nodes):
-        return situation, order
+        return draft, order
     rank = {node: index for index, node in enumerate(order)}
-    return situation.holding(
-        sorted(situation.release, key=lambda resource: rank[position[resource.key]])
-    ), order
+    return draft.holding(sorted(draft.release, key=lambda resource: rank[position[resource.key]])), order

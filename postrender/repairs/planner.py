@@ -1,12 +1,13 @@
-"""Runs the mechanisms until none has anything left to do, so that a second pass changes nothing."""
+"""Runs the repairs until none has anything left to do, so that a second pass changes nothing."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from postrender.deployers.schedule import Unit
 from postrender.deployers.targets import Target
 from postrender.errors import PostrenderError
-from postrender.findings import Finding
+from postrender.judge.verdicts import Judge
 from postrender.kube.resource import Resource
 from postrender.repairs.backoff import default_backoff
 from postrender.repairs.copies import copy_for_hooks
@@ -14,7 +15,7 @@ from postrender.repairs.deferral import defer
 from postrender.repairs.events import extend_events
 from postrender.repairs.gates import close_with_gate, gate_waves
 from postrender.repairs.guard import without_harm
-from postrender.repairs.model import Fix, Mechanism, Situation
+from postrender.repairs.model import Draft, Fix, Outcomes, Refusal
 from postrender.repairs.patches import apply_patches
 from postrender.repairs.plain import drop_misplaced_hooks, sort_documents
 from postrender.repairs.rules import apply_rules
@@ -28,32 +29,40 @@ RULES = "rules"
 _MOST_ROUNDS = 12
 
 
+_Repair = Callable[[Draft], Outcomes]
+
+
+def _by(unit: Unit, repair: Callable[[Draft, Judge], Outcomes]) -> _Repair:
+    """A repair that makes sense only under a deployer that orders by weights, or by waves."""
+    return lambda draft: (outcome for judge in draft.judges_by(unit) for outcome in repair(draft, judge))
+
+
+def _any(target: Target) -> bool:
+    return True
+
+
 def _has_hooks(target: Target) -> bool:
     return target.sees_hooks and not target.is_plain
 
 
-def _has_waves(target: Target) -> bool:
-    return target.argocd is not None
-
-
-def _has_helm_jobs(target: Target) -> bool:
-    return target.adds_jobs and target.helm is not None
+def _adds_jobs(target: Target) -> bool:
+    return target.adds_jobs
 
 
 # The setting that switches each on, and the targets that it serves.
-_MECHANISMS: list[tuple[str, Mechanism, Callable[[Target], bool]]] = [
-    (RULES, apply_rules, lambda target: True),
+_REPAIRS: list[tuple[str, _Repair, Callable[[Target], bool]]] = [
+    (RULES, apply_rules, _any),
     ("hookWeights", extend_events, _has_hooks),
     ("hookWeights", order_hooks, _has_hooks),
-    ("syncWaves", skip_dry_runs, _has_waves),
-    ("syncWaves", order_waves, _has_waves),
+    ("syncWaves", _by("wave", skip_dry_runs), _any),
+    ("syncWaves", _by("wave", order_waves), _any),
     ("hookCopies", copy_for_hooks, _has_hooks),
-    ("gates", defer, _has_helm_jobs),
-    ("waits", inject_waits, lambda target: True),
+    ("gates", _by("weight", defer), _adds_jobs),
+    ("waits", inject_waits, _any),
     ("backoffLimit", default_backoff, _has_hooks),
-    ("gates", gate_waves, lambda target: target.adds_jobs and _has_waves(target)),
-    ("gates", close_with_gate, lambda target: target.adds_jobs),
-    ("teardown", tear_down, _has_helm_jobs),
+    ("gates", _by("wave", gate_waves), _adds_jobs),
+    ("gates", close_with_gate, _adds_jobs),
+    ("teardown", _by("weight", tear_down), _adds_jobs),
 ]
 
 
@@ -65,43 +74,39 @@ class Step(NamedTuple):
 
 
 class Plan(NamedTuple):
-    outcome: Situation
+    outcome: Draft
     steps: dict[int, list[Step]]
     """By the key of the object."""
     dropped: list[Resource]
     order: Sequence[int] | None
-    declined: list[Finding]
-    notices: list[Finding]
+    refusals: list[Refusal]
 
 
-def plan(situation: Situation, stream: Stream) -> Plan:
+def plan(draft: Draft, stream: Stream) -> Plan:
     steps: dict[int, list[Step]] = defaultdict(list)
-    situation, touches = apply_patches(situation, stream)
-    for touch in touches:
-        steps[touch.resource.key].append(Step(touch.edit, "patch", touch.reason))
-    mechanisms = [
-        (name, mechanism)
-        for name, mechanism, serves in _MECHANISMS
-        if serves(situation.target) and (name == RULES or situation.settings[name])
+    draft, amendments = apply_patches(draft, stream)
+    for amendment in amendments:
+        steps[amendment.resource.key].append(Step(amendment.edit, "patch", amendment.reason))
+    repairs = [
+        (name, repair)
+        for name, repair, serves in _REPAIRS
+        if serves(draft.target) and (name == RULES or draft.settings[name])
     ]
     dropped: list[Resource] = []
-    if situation.target.is_plain:
-        situation, dropped = drop_misplaced_hooks(situation)
+    if draft.target.is_plain:
+        draft, dropped = drop_misplaced_hooks(draft)
         for hook in dropped:
             steps[hook.key] = [Step(None, "kubectl", "a plain apply would create this hook at install")]
-    declined: dict[int, list[Finding]] = {}
-    notices: list[Finding] = []
+    refusals: dict[_Repair, list[Refusal]] = {}
     idle = 0
-    for turn in range(_MOST_ROUNDS * len(mechanisms)):
-        name, mechanism = mechanisms[turn % len(mechanisms)]
-        outcomes = list(mechanism(situation))
+    for name, repair in repairs * _MOST_ROUNDS:
+        outcomes = list(repair(draft))
         fixes = [outcome for outcome in outcomes if isinstance(outcome, Fix)]
-        following, fixes, refusals = without_harm(situation, fixes, trusted=name == RULES)
-        declined[turn % len(mechanisms)] = [item for item in outcomes if isinstance(item, Finding)] + refusals
-        _record(steps, name, fixes, situation.next_key)
-        notices += [fix.notice for fix in fixes if fix.notice]
-        situation, idle = following, 0 if fixes else idle + 1
-        if idle == len(mechanisms):
+        following, fixes, taken_back = without_harm(draft, fixes, trusted=name == RULES)
+        refusals[repair] = [outcome for outcome in outcomes if isinstance(outcome, Refusal)] + taken_back
+        _record(steps, name, fixes, draft.next_key)
+        draft, idle = following, 0 if fixes else idle + 1
+        if idle == len(repairs):
             break
     else:
         raise PostrenderError(
@@ -109,16 +114,15 @@ def plan(situation: Situation, stream: Stream) -> Plan:
             f"Please report it, and meanwhile switch off a mechanism such as `{name}` in a policy's settings."
         )
     order = None
-    if situation.target.is_plain:
-        situation, order = sort_documents(situation, len(stream.documents))
-    return Plan(
-        situation, steps, dropped, order, [item for found in declined.values() for item in found], notices
-    )
+    if draft.target.is_plain:
+        draft, order = sort_documents(draft, len(stream.documents))
+    standing = [refusal for found in refusals.values() for refusal in found]
+    return Plan(outcome=draft, steps=steps, dropped=dropped, order=order, refusals=standing)
 
 
 def _record(steps: dict[int, list[Step]], mechanism: str, fixes: list[Fix], next_key: int) -> None:
     for fix in fixes:
-        for touch in fix.touches:
-            steps[touch.resource.key].append(Step(touch.edit, mechanism, touch.reason))
+        for amendment in fix.amendments:
+            steps[amendment.resource.key].append(Step(amendment.edit, mechanism, amendment.reason))
     for key, addition in enumerate((addition for fix in fixes for addition in fix.additions), next_key):
         steps[key].append(Step(None, mechanism, addition.reason))

@@ -2,37 +2,37 @@
 
 from postrender.kube.annotations import HOOK_WEIGHT, SYNC_WAVE
 from postrender.kube.fields import number
-from postrender.repairs.model import Fix, Outcomes, Situation, Touch, annotate, declined
+from postrender.repairs.model import Amendment, Draft, Fix, Outcomes, Refusal, annotate
 from postrender.stream import Edit
 
 _EDITING = ("hookWeight", "syncWave", "backoffLimit", "patch")
 _BACKOFF_LIMIT = {"Job": ("spec", "backoffLimit"), "CronJob": ("spec", "jobTemplate", "spec", "backoffLimit")}
 
 
-def apply_rules(situation: Situation) -> Outcomes:
-    graph = situation.graph
-    for resource in situation.release:
+def apply_rules(draft: Draft) -> Outcomes:
+    graph = draft.graph
+    for resource in draft.release:
         if not graph.rules[resource.key]:
             continue
-        if why := situation.why_untouchable(resource):
+        if why := draft.why_untouchable(resource):
             editing = next(filter(None, (graph.ruling(resource, key) for key in _EDITING)), None)
-            if editing and situation.is_out_of_reach(resource) and not graph.is_skipped(resource):
-                yield declined(resource, f"{editing.title} is not applied", why)
+            if editing and draft.is_out_of_reach(resource) and not graph.is_skipped(resource):
+                yield Refusal(resource, f"{editing.title} is not applied", why)
             continue
-        touches = []
+        amendments = []
         for key, annotation in (("hookWeight", HOOK_WEIGHT), ("syncWave", SYNC_WAVE)):
             if not (rule := graph.ruling(resource, key)) or resource.annotations.get(annotation) == str(
                 rule.value[key]
             ):
                 continue
             if key == "hookWeight" and not resource.is_helm_hook:
-                yield declined(
+                yield Refusal(
                     resource, f"no hookWeight from {rule.title}", "it is no Helm hook; use syncWave", "note"
                 )
             else:
-                touches.append(annotate(resource, annotation, rule.value[key], rule.title))
+                amendments.append(annotate(resource, annotation, rule.value[key], rule.title))
         rule, path = graph.ruling(resource, "backoffLimit"), _BACKOFF_LIMIT.get(resource.core_kind)
         if rule and path and number(resource.data, *path) != rule.value["backoffLimit"]:
-            touches.append(Touch(resource, Edit("set", path, rule.value["backoffLimit"]), rule.title))
-        if touches:
-            yield Fix(resource, touches)
+            amendments.append(Amendment(resource, Edit("set", path, rule.value["backoffLimit"]), rule.title))
+        if amendments:
+            yield Fix(resource, amendments)

@@ -7,32 +7,38 @@ copies, and expires soon after the author's Jobs have ended.
 
 from collections.abc import Sequence
 
-from postrender.deployers.argocd import phases_of
 from postrender.kube import annotations as a
 from postrender.kube.fields import Data
 from postrender.kube.kinds import CLUSTER_SCOPED
 from postrender.kube.resource import Resource
 from postrender.needs.waits import api_wait
-from postrender.repairs.added.jobs import JobPlan, Schedule, job_name, job_objects
-from postrender.repairs.model import Addition, Situation
+from postrender.repairs.added.jobs import JobPlan, Position, job_name, job_objects
+from postrender.repairs.model import Addition, Draft
 
 _ROLE = "sweep"
 _LASTS = 5
 
 
-def sweep(situation: Situation, copies: Sequence[tuple[Data, list[Resource]]]) -> list[Addition]:
+def sweep(draft: Draft, copies: Sequence[tuple[Data, list[Resource]]]) -> list[Addition]:
     """`copies` has the Jobs that use each."""
-    release, graph = situation.release, situation.graph
-    late = {job: None for _, jobs in copies for job in jobs if "PostDelete" in phases_of(job)}
-    if not late or not situation.target.argocd:
+    release, graph = draft.release, draft.graph
+    hasty = [
+        (s, p) for s in draft.schedules for p in s.hook_phases("after", "uninstall") if p.pace == "at once"
+    ]
+    late = {
+        job: None for _, jobs in copies for job in jobs if any(p in s.course(job).created for s, p in hasty)
+    }
+    if not late:
         return []
     marks = {a.ARGO_HOOK: "PostDelete", a.ARGO_DELETE_POLICY: "HookSucceeded"}
-    if situation.target.helm:
+    if draft.judges_by("weight"):
         # Helm drops a hook whose name it does not know.
         marks[a.HOOK] = "argocd-only"
     anchor = min(late, key=lambda job: job.id)
-    plan = JobPlan(_ROLE, anchor, Schedule(marks, marks), [], situation.settings["waitSeconds"], fails=False)
-    name, home = job_name(situation, plan), release.namespace.name
+    plan = JobPlan(
+        _ROLE, anchor, Position(marks, marks), waits=[], seconds=draft.settings["waitSeconds"], fails=False
+    )
+    name, home = job_name(draft, plan), release.namespace.name
     own = [release.identify(kind, home, name) for kind in ("ServiceAccount", "Role", "RoleBinding")]
     copied = [release.resource(-1, data, None) for data, jobs in copies if any(job in late for job in jobs)]
     waits = [api_wait(graph, "holder", release.identify("Job", home, name))]
@@ -41,5 +47,5 @@ def sweep(situation: Situation, copies: Sequence[tuple[Data, list[Resource]]]) -
     waits += [api_wait(graph, "adopt", target) for target in (*ownable, *own)]
     waits += [api_wait(graph, "complete", job.id, "", job.written_namespace) for job in late if job.has_name]
     reason = f"Argo CD may leave the copies for {anchor} behind"
-    objects = job_objects(situation, plan._replace(waits=waits, lasts=_LASTS)) if ownable else []
+    objects = job_objects(draft, plan._replace(waits=waits, lasts=_LASTS)) if ownable else []
     return [Addition(data, reason) for data in objects]

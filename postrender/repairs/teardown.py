@@ -4,83 +4,99 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from postrender.deployers.helm import is_ordinary
+from postrender.checks.assurances import removed_operators
+from postrender.deployers.schedule import Schedule
 from postrender.digraph import components
-from postrender.findings import Finding
+from postrender.judge.verdicts import Judge
 from postrender.kube.annotations import DEFERRED
 from postrender.kube.kinds import BINDINGS
 from postrender.kube.resource import ObjectId, Resource
 from postrender.needs.graph import Graph
-from postrender.needs.model import Cause
 from postrender.needs.waits import EVERY_NAMESPACE, Unobservable, Wait, api_wait
-from postrender.policy.matching import is_pattern
 from postrender.repairs.added.acting import IMAGE_VARIABLE, MARK_VARIABLE, PROPAGATION_VARIABLE
-from postrender.repairs.added.jobs import JobPlan, helm_hook, job_objects, last_helm_hook, refuse_interception
-from postrender.repairs.model import Addition, Declined, Fix, Outcomes, Situation, declined
+from postrender.repairs.added.jobs import (
+    JobPlan,
+    Position,
+    hook_at,
+    job_objects,
+    last_hook,
+    refuse_interception,
+)
+from postrender.repairs.model import Addition, Declined, Draft, Fix, Outcomes, Refusal
 
 _Operated = dict[tuple[str, str], Resource]
 _PLAIN_WORD = re.compile(r"[\w.:/-]+")
 
 
-def tear_down(situation: Situation) -> Outcomes:
-    graph, release = situation.graph, situation.release
+def tear_down(draft: Draft, judge: Judge) -> Outcomes:
+    schedule, release = judge.schedule, draft.release
     present = {job.role for job in release.of_kind("Job")}
-    doomed = [resource for resource in release.custom if _is_ours_to_delete(graph, resource)]
-    operated = dict(_finalizing_kinds(graph))
-    if (doomed or operated) and "teardown" not in present and not situation.settings["resourcePolicy"]:
+    doomed = [resource for resource in release.custom if _is_ours_to_delete(judge, resource)]
+    operated = removed_operators(judge)
+    if (doomed or operated) and "teardown" not in present and not draft.settings["resourcePolicy"]:
         anchor = min([*operated.values()] or doomed, key=lambda resource: resource.id)
         reason = f"deletes {doomed[0]} while its operator runs" if doomed else ""
         reason = reason or f"keeps {anchor} running until the resources that it finalizes are gone"
-        yield from _fix(situation, "teardown", anchor, _teardown(situation, anchor, doomed, operated), reason)
-    if situation.settings["leftovers"] and "leftovers" not in present:
+        yield from _fix(
+            draft, "teardown", anchor, _teardown(draft, schedule, anchor, doomed, operated), reason
+        )
+    if draft.settings["leftovers"] and "leftovers" not in present:
         anchor = min(
             (resource for resource in release if not resource.role), key=lambda resource: resource.id
         )
         reason = "the setting `leftovers` names objects"
-        yield from _fix(situation, "leftovers", anchor, _leftovers(situation, anchor), reason)
+        yield from _fix(draft, "leftovers", anchor, _leftovers(draft, schedule, anchor), reason)
 
 
-def _fix(
-    situation: Situation, role: str, anchor: Resource, plans: Iterator[JobPlan], reason: str
-) -> Outcomes:
+def _fix(draft: Draft, role: str, anchor: Resource, plans: Iterator[JobPlan], reason: str) -> Outcomes:
     try:
-        additions = [Addition(data, reason) for plan in plans for data in job_objects(situation, plan)]
+        additions = [Addition(data, reason) for plan in plans for data in job_objects(draft, plan)]
     except (Declined, Unobservable) as why:
-        yield declined(anchor, f"gets no {role} Job", why)
+        yield Refusal(anchor, f"gets no {role} Job", why)
         return
     if additions:
-        yield Fix(anchor, (), additions, Finding("no-teardown", "note", anchor, f"has no Job that {reason}"))
+        yield Fix(anchor, (), additions)
 
 
-def _plan(situation: Situation, role: str, anchor: Resource, event: str, mark: str) -> JobPlan:
-    """After the author's hooks, which find the objects in place as they would without us."""
-    settings = situation.settings
+def _plan(draft: Draft, role: str, anchor: Resource, position: Position, mark: str) -> JobPlan:
+    settings = draft.settings
     variables = {MARK_VARIABLE: mark, PROPAGATION_VARIABLE: settings["deletionPropagation"].title()}
     fails = settings["teardownOnTimeout"] == "fail"
-    schedule = last_helm_hook(situation, [event])
-    return JobPlan(role, anchor, schedule, [], settings["teardownSeconds"], fails, variables=variables)
+    return JobPlan(
+        role,
+        anchor,
+        position,
+        waits=[],
+        seconds=settings["teardownSeconds"],
+        fails=fails,
+        variables=variables,
+    )
 
 
 def _teardown(
-    situation: Situation, anchor: Resource, doomed: list[Resource], operated: _Operated
+    draft: Draft, schedule: Schedule, anchor: Resource, doomed: list[Resource], operated: _Operated
 ) -> Iterator[JobPlan]:
     """Whatever may refuse the uninstall comes before anything is deleted, by us or by the author's hooks."""
-    graph, release = situation.graph, situation.release
+    graph, release = draft.graph, draft.release
     marks = [resource.annotations[DEFERRED] for resource in release.custom if resource.is_deferred]
-    plan = _plan(situation, "teardown", anchor, "pre-delete", min(filter(_is_plain, marks), default="true"))
-    plan = plan._replace(lender=_lender(situation, anchor))
+    (phase,) = schedule.hook_phases("before", "uninstall")
+    # After the author's hooks, which find the objects in place as they would without us.
+    plan = _plan(
+        draft, "teardown", anchor, last_hook(schedule, [phase]), min(filter(_is_plain, marks), default="true")
+    )
+    plan = plan._replace(lender=_lender(draft, anchor))
     served = list(_served(graph, operated))
-    opening = list(_owner(graph, anchor, doomed))
+    opening = list(_owner(graph, schedule, anchor, doomed))
     if image := _image(anchor) if any(not wait.is_in_a_namespace for wait in served) else "":
         opening.append(api_wait(graph, "alone", ObjectId("apps", "Deployment", EVERY_NAMESPACE, "")))
         plan = plan._replace(variables={**plan.variables, IMAGE_VARIABLE: image})
     check = served
-    theirs = [hook.weight for hook in release if "pre-delete" in hook.helm_events]
+    theirs = [schedule.level(hook) for hook in schedule.members(phase)]
     if served and (theirs or not doomed):
-        first = helm_hook(["pre-delete"], min([0, *theirs]) - 2)
-        guard = plan._replace(schedule=first, waits=opening + served, label="guard")
+        first = hook_at(schedule, [phase], min([0, *theirs]) - 2)
+        guard = plan._replace(position=first, waits=opening + served, label="guard")
         if not doomed:
-            refuse_interception(situation, job_objects(situation, guard))
+            refuse_interception(draft, job_objects(draft, guard))
         yield guard
         check = []
     if doomed:
@@ -100,28 +116,29 @@ def _image(operator: Resource) -> str:
     return next(filter(_is_plain, (re.sub(r"(?::[^/@]*)?(?:@.*)?$", "", image) for image in images)), "")
 
 
-def _lender(situation: Situation, anchor: Resource) -> Resource | None:
+def _lender(draft: Draft, anchor: Resource) -> Resource | None:
     """Whoever installs a chart with no RBAC and nothing cluster-wide may be unable to create a Role."""
-    release = situation.release
+    release = draft.release
     is_modest = not release.reaches_cluster_scope and all(item.role for item in release.of_kind(*BINDINGS))
     return anchor if is_modest and anchor.pod and anchor.namespace == release.namespace.name else None
 
 
-def _owner(graph: Graph, anchor: Resource, doomed: list[Resource]) -> Iterator[Wait]:
+def _owner(graph: Graph, schedule: Schedule, anchor: Resource, doomed: list[Resource]) -> Iterator[Wait]:
     """No hook is told the release's name, but Helm writes it on every ordinary object."""
-    witnesses = [r for r in graph.release if is_ordinary(r) and r.has_name and r.core_kind != "Secret"]
+    witnesses = [r for r in schedule.members(schedule.main) if r.has_name and r.core_kind != "Secret"]
     condemned = set(doomed)
     if witnesses:
         best = min(witnesses, key=lambda r: (r is not anchor, r in condemned, not r.is_server, r.id))
         yield api_wait(graph, "owner", best.id, best.version, best.written_namespace)
 
 
-def _is_ours_to_delete(graph: Graph, resource: Resource) -> bool:
+def _is_ours_to_delete(judge: Judge, resource: Resource) -> bool:
     """Helm would have deleted it, and now either does not, or does so after its operator.
 
     The finalizer of a kind that no policy describes may destroy data, so letting it run takes a rule.
     """
-    owned = (is_ordinary(resource) or resource.is_deferred) and resource.has_name
+    graph, schedule = judge.graph, judge.schedule
+    owned = (schedule.is_ordinary(resource) or resource.is_deferred) and resource.has_name
     if not owned or resource.is_kept or graph.is_skipped(resource):
         return False
     if (wish := graph.ruled(resource, "teardown")) is not None:
@@ -129,24 +146,9 @@ def _is_ours_to_delete(graph: Graph, resource: Resource) -> bool:
     return resource.is_deferred or (
         bool(graph.policy.describe(resource.group, resource.kind))
         and graph.operators.finalizes(resource)
-        and any(map(_is_removed, graph.operators.of(resource.group, resource.kind)))
+        and any(schedule.course(operator).is_removed for operator in graph.operators.of(*resource.id[:2]))
         and not graph.release.deletes_by_hook(resource.kind)
     )
-
-
-def _is_removed(workload: Resource) -> bool:
-    return is_ordinary(workload) and not workload.is_kept
-
-
-def _finalizing_kinds(graph: Graph) -> Iterator[tuple[tuple[str, str], Resource]]:
-    """Each finalizer-bearing kind whose operator this release removes."""
-    kinds = [(part.value["group"], kind) for part in graph.policy.kinds for kind in part.value["kind"]]
-    for group, kind in dict.fromkeys([*kinds, *graph.release.crds]):
-        if not is_pattern(kind) and graph.policy.describe(group, kind).get("finalizer"):
-            for operator in graph.operators.of(group, kind):
-                wanted = not graph.is_skipped(operator) and graph.ruled(operator, "teardown") is not False
-                if _is_removed(operator) and wanted and not operator.is_scaled_to_zero:
-                    yield (group, kind), operator
 
 
 def _served(graph: Graph, operated: _Operated) -> Iterator[Wait]:
@@ -178,15 +180,16 @@ def _deletions(graph: Graph, doomed: list[Resource]) -> Iterator[Wait]:
 def _is_awaited(graph: Graph, resource: Resource) -> bool:
     """An operator of another release finishes its work whenever it likes, as it does for plain Helm."""
     return bool(graph.ruled(resource, "teardown")) or any(
-        need.cause in (Cause.OPERATOR, Cause.WEBHOOK) for need in graph.needs_of(resource)
+        need.consequence == "untended" or need.via for need in graph.needs_of(resource)
     )
 
 
-def _leftovers(situation: Situation, anchor: Resource) -> Iterator[JobPlan]:
+def _leftovers(draft: Draft, schedule: Schedule, anchor: Resource) -> Iterator[JobPlan]:
     waits = []
     for verb in ("delete", "gone"):
-        for entry in situation.settings["leftovers"]:
+        for entry in draft.settings["leftovers"]:
             written = entry.get("namespace", "")
-            target = situation.release.identify(entry["kind"], written, entry["name"], entry.get("group"))
-            waits.append(api_wait(situation.graph, verb, target, entry.get("version", ""), written))
-    yield _plan(situation, "leftovers", anchor, "post-delete", "*")._replace(waits=waits)
+            target = draft.release.identify(entry["kind"], written, entry["name"], entry.get("group"))
+            waits.append(api_wait(draft.graph, verb, target, entry.get("version", ""), written))
+    position = last_hook(schedule, schedule.hook_phases("after", "uninstall"))
+    yield _plan(draft, "leftovers", anchor, position, "*")._replace(waits=waits)

@@ -3,17 +3,15 @@
 from collections import defaultdict
 from typing import NamedTuple
 
+from postrender.deployers.schedule import Phase
 from postrender.digraph import components, reachable
 from postrender.kube.resource import Resource
 from postrender.needs.graph import Graph
-from postrender.needs.model import Cause, Need
-from postrender.repairs.model import Declined, Situation
-from postrender.repairs.ordering import explain
+from postrender.needs.model import Need
+from postrender.repairs.constraints import explain
+from postrender.repairs.model import Declined, Draft
 from postrender.repairs.solver import Constraint, Firmness, solve
 from postrender.repairs.weights import pinned_hooks, present_order
-
-AFTER_APPLY = ("post-install", "post-upgrade", "post-rollback")
-GATED = frozenset({Cause.CRD, Cause.KIND, Cause.WEBHOOK})
 
 
 class Turns(NamedTuple):
@@ -24,16 +22,18 @@ class Turns(NamedTuple):
     """The author's hooks that make room for a gate, with their new weight and why."""
 
 
-def take_turns(situation: Situation, blocked: list[Resource]) -> Turns:
+def take_turns(draft: Draft, blocked: list[Resource], phases: list[Phase]) -> Turns:
     """Ahead of the author's hooks, as ordinary objects are, but after those that the objects need."""
-    release, needs = situation.release, _edges(situation.graph)
+    release, needs = draft.release, _edges(draft.graph)
     edges = {key: [need.prerequisite.key for need in out] for key, out in needs.items()}
     layers: dict[int, dict[int, list[Resource]]] = defaultdict(lambda: defaultdict(list))
     for resource, (gate, depth) in sorted(
-        _places(situation.graph, needs, blocked).items(), key=lambda item: item[1]
+        _places(draft.graph, needs, blocked).items(), key=lambda item: item[1]
     ):
         layers[gate][depth].append(resource)
-    hooks = [hook for hook in release if hook.helm_events & {*AFTER_APPLY}]
+    hooks = [
+        hook for hook in release if any(phase in phases for phase in draft.authored.course(hook).created)
+    ]
     keys = {resource.key for resource in blocked}
 
     def needed_by(resources: list[Resource]) -> list[Resource]:
@@ -71,9 +71,9 @@ def take_turns(situation: Situation, blocked: list[Resource]) -> Turns:
             require(previous, border, 1)
             weight += 1
         ahead = members
-    solution = solve(start, [*constraints, *present_order(situation)], pinned_hooks(situation))
+    solution = solve(start, [*constraints, *present_order(draft.authored)], pinned_hooks(draft))
     if solution.given_up:
-        raise Declined(explain(situation, solution.given_up["turns"]))
+        raise Declined(explain(draft, solution.given_up["turns"]))
     moved = [
         (hook, solution.levels[hook.key], solution.reasons[hook.key])
         for hook in release
@@ -103,7 +103,7 @@ def _places(
         latest = (-1, 0)
         for need in (need for key in members for need in needs[key] if need.prerequisite.key in turn):
             gate, depth = turn[need.prerequisite.key]
-            is_gated = need.cause in GATED and need.until != "exists" and need.dependent in blocked
+            is_gated = need.is_for_admission and need.dependent in blocked
             latest = max(
                 latest, (gate + 1, 0) if is_gated else (gate, depth + (need.prerequisite in blocked))
             )

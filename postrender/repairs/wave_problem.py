@@ -1,25 +1,23 @@
 """The constraints on a release's sync waves, and their solution."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Set
 
-from postrender.deployers import argocd
-from postrender.deployers.argocd import HOISTED, SYNC_PHASES, is_hook, phases_of
-from postrender.deployers.argocd_hazards import is_awaited
-from postrender.deployers.base import STOPS_A_POD, Timing
-from postrender.findings import Finding
+from postrender.deployers.schedule import Phase, Schedule
+from postrender.judge.health import health_of
+from postrender.judge.verdicts import Judge
 from postrender.kube.annotations import HOOK_WEIGHT, SYNC_WAVE
 from postrender.kube.kinds import CRD
 from postrender.kube.resource import Resource
 from postrender.needs.ingress import awaits_traffic
-from postrender.needs.model import Cause, Need
+from postrender.needs.model import Need
 from postrender.needs.unseen import Unseen
 from postrender.repairs import conversions
-from postrender.repairs.companions import Companions, lacks_a_need
+from postrender.repairs.constraints import constraint_for
 from postrender.repairs.conversions import Conversion
-from postrender.repairs.model import Situation, declined
-from postrender.repairs.ordering import constraint_for
+from postrender.repairs.model import Draft, Refusal
 from postrender.repairs.solver import Conflict, Constraint, Firmness, Solution, solve
+from postrender.repairs.taken_along import TakenAlong, missing_needs
 
 WHAT = "sync waves are left as they are"
 
@@ -27,66 +25,60 @@ WHAT = "sync waves are left as they are"
 class WaveProblem:
     """Nodes are the keys of the objects; negative nodes stand for a place between them."""
 
-    def __init__(self, situation: Situation, planned: list[Conversion], last_unawaited: int | None) -> None:
-        self._situation, self._graph, self._planned = situation, situation.graph, planned
+    def __init__(self, draft: Draft, judge: Judge, planned: list[Conversion], present: Schedule) -> None:
+        """`draft` and `judge` have the conversions made, and `present` has not."""
+        self._draft, self._graph, self._judge, self._planned = draft, draft.graph, judge, planned
+        self._schedule = schedule = judge.schedule
+        self._synced = schedule.members(schedule.main)
         self.converted = {hook.key: conversion.phase for conversion in planned for hook in conversion.hooks}
-        self.refusals: list[Finding] = []
-        self._members = {
-            phase: [r for r in situation.release if phase in phases_of(r)] for phase in SYNC_PHASES
-        }
-        top = max([0, *(r.wave for r in self._members["Sync"] if r.key not in self.converted)])
-        self._start = {r.key: top if r.key in self.converted else r.wave for r in situation.release}
-        self._awaited_as_it_is = {r.key for r in situation.release if is_awaited(r, last_unawaited)}
-        self._awaited: set[int] = set()
-        self._orders_deletion = True
+        top = max([0, *(r.wave for r in self._synced if r.key not in self.converted)])
+        self._start = {r.key: top if r.key in self.converted else r.wave for r in draft.release}
+        self._unawaited = {r.key for r in self._synced if not present.awaits(r, schedule.main)}
         self._demanded = {
             need.prerequisite.key
             for need in self._graph.needs
-            if need.cause is Cause.DECLARED or need.dependent.key in self.converted
+            if need.consequence == "fails" or need.dependent.key in self.converted
         }
 
-    def solve(self) -> Solution:
+    def solve(self) -> tuple[Solution, list[Refusal]]:
         """A sync that passes is not put at risk for the sake of the deletion."""
-        solution = self._settle()
-        if self._awaits_crds(solution):
-            refusals, self._orders_deletion = self.refusals, False
-            modest = self._settle()
-            if not self._awaits_crds(modest):
-                return modest
-            self.refusals = refusals
-        return solution
+        answer = self._settle(orders_deletion=True)
+        if self._awaits_crds(answer[0]) and not self._awaits_crds(
+            (modest := self._settle(orders_deletion=False))[0]
+        ):
+            return modest
+        return answer
 
     def _awaits_crds(self, solution: Solution) -> bool:
         """Argo CD sees new CRDs late, and a sync that awaits several then fails once or stands still."""
         crds = (crd.key for crd in self._graph.release.of_kind(CRD))
-        moved = sum(key in solution.reasons and key not in self._awaited_as_it_is for key in crds)
-        return bool(moved > self._situation.settings["mostAwaitedCrds"])
+        moved = sum(key in solution.reasons and key in self._unawaited for key in crds)
+        return bool(moved > self._draft.settings["mostAwaitedCrds"])
 
-    def _settle(self) -> Solution:
+    def _settle(self, orders_deletion: bool) -> tuple[Solution, list[Refusal]]:
         """Argo CD waits for what moves, and an object that may be Degraded then needs more."""
-        strict = {r.key for r in self._graph.release.custom if argocd.health_of(self._graph, r) == "strict"}
-        self._awaited = set(self._awaited_as_it_is)
+        strict = {r.key for r in self._graph.release.custom if health_of(self._graph, r) == "strict"}
+        unawaited = self._unawaited
         while True:
-            solution = self._solve()
-            if not (moved := (strict - self._awaited) & solution.reasons.keys()):
-                return solution
-            self._awaited |= moved
+            constraints, refusals = self._needs(unawaited, orders_deletion)
+            solution = self._solve(constraints)
+            if not (moved := strict & unawaited & solution.reasons.keys()):
+                return solution, refusals
+            unawaited = unawaited - moved
 
-    def _solve(self) -> Solution:
-        self.refusals = []
-        constraints = list(self._needs())
+    def _solve(self, constraints: list[Constraint]) -> Solution:
         for conversion in self._planned:
-            held = {r.key: r.wave for r in self._members["Sync"] if self._is_held(r)}
-            constraints += conversions.constraints_of(self._graph, conversion, held)
+            held = {r.key: r.wave for r in self._synced if self._is_held(r)}
+            constraints += conversions.constraints_of(self._judge, conversion, held)
         if all(item.firmness in (Firmness.FIXED, Firmness.PREFERENCE) for item in constraints):
-            return Solution(self._start, {}, {}, constraints)
+            return Solution(self._start, {}, given_up={}, kept=constraints)
         constraints += [*self._authored_order(), *self._unseen()]
-        pinned = {resource.key for resource in self._situation.release if self._is_pinned(resource)}
+        pinned = {resource.key for resource in self._draft.release if self._is_pinned(resource)}
         given_up: dict[Hashable, Conflict] = {}
         while True:
-            companions = Companions(self._graph, self._start, pinned, self._new_node)
+            taken_along = TakenAlong(self._judge, self._start, pinned, self._new_node)
             solution = solve(self._start, constraints, pinned)
-            while not solution.given_up and (company := companions.constraints(solution)):
+            while not solution.given_up and (company := taken_along.constraints(solution)):
                 solution = solve(self._start, solution.kept + company, pinned)
             if not solution.given_up:
                 return solution._replace(given_up=given_up)
@@ -100,27 +92,30 @@ class WaveProblem:
 
     def _is_pinned(self, resource: Resource) -> bool:
         """In an earlier wave, Argo CD would wait for ever for what cannot become healthy there."""
-        is_synced_pod = resource.pod and "Sync" in phases_of(resource)
-        return bool(
-            not self._situation.may_edit(resource)
-            or self._graph.ruling(resource, "syncWave")
-            or (resource.pod and argocd.why_it_may_hang(resource))
-            or awaits_traffic(self._graph, resource)
-            or (argocd.health_of(self._graph, resource) == "unsteady" and resource.key not in self._demanded)
-            or (is_synced_pod and lacks_a_need(self._graph, resource, STOPS_A_POD))
+        graph = self._graph
+        if not self._draft.may_edit(resource) or graph.ruling(resource, "syncWave"):
+            return True
+        if resource.is_custom:
+            is_unsteady = health_of(graph, resource) == "unsteady" and resource.key not in self._demanded
+            return is_unsteady or awaits_traffic(graph, resource)
+        if not resource.pod or self._schedule.stall(resource):
+            return bool(resource.pod)
+        return self._schedule.is_in_main(resource) and (
+            resource.key in graph.cycles
+            or any(need.stops_the_dependent for need in missing_needs(self._judge, resource))
         )
 
     def _is_held(self, resource: Resource) -> bool:
         """It keeps its place after earlier authored waves. A passive object has none unless given one."""
-        placed = not is_hook(resource) and (
+        placed = not self._schedule.is_hook(resource) and (
             SYNC_WAVE in resource.annotations or HOOK_WEIGHT in resource.annotations
         )
         return resource.key not in self.converted and (placed or not resource.is_passive)
 
     def _authored_order(self) -> Iterator[Constraint]:
-        for members in self._members.values():
+        for phase in (phase for phase in self._schedule.phases if phase.unit and phase.does == "create"):
             waves: dict[int, list[Resource]] = defaultdict(list)
-            for resource in members:
+            for resource in self._schedule.members(phase):
                 if resource.key not in self.converted:
                     waves[resource.wave].append(resource)
             previous = None
@@ -138,7 +133,7 @@ class WaveProblem:
 
     def _unseen(self) -> Iterator[Constraint]:
         """What was there in time for a pod or an operator's resource still is."""
-        unseen, synced = Unseen(self._graph), self._members["Sync"]
+        unseen, synced = Unseen(self._graph), self._synced
         pairs = [
             (need.prerequisite, workload, need.reason)
             for workload in synced
@@ -147,38 +142,43 @@ class WaveProblem:
         ]
         on_host = {r.key for r in synced if r.pod and r.pod.spec.get("hostNetwork") is True}
         for agent in unseen.network_agents:
-            awaited = (
-                r for r in synced if r.pod or (r.is_custom and argocd.health_of(self._graph, r) != "none")
-            )
+            awaited = (r for r in synced if r.pod or (r.is_custom and health_of(self._graph, r) != "none"))
             pairs += [(agent, r, "it gives pods their network") for r in awaited if r.key not in on_host]
         for first, second, why in pairs:
-            if "Sync" in phases_of(first) and self._start[first.key] <= self._start[second.key]:
+            if self._schedule.is_in_main(first) and self._start[first.key] <= self._start[second.key]:
                 yield Constraint(first.key, second.key, 0, f"{second} moves, and may need it ({why})")
 
-    def _needs(self) -> Iterator[Constraint]:
+    def _needs(self, unawaited: Set[int], orders_deletion: bool) -> tuple[list[Constraint], list[Refusal]]:
         by_dependent: dict[int, list[Constraint]] = defaultdict(list)
+        refusals: list[Refusal] = []
         refused: set[int] = set()
+        course = self._schedule.course
         for index, need in enumerate([*self._graph.needs, *self._graph.mentions]):
-            for phase in argocd.sync_phases(need.dependent):
-                gap = None if need.is_mention else self._gap(need, phase)
-                if phase in phases_of(need.prerequisite):
+            resource = need.dependent
+            for phase in course(resource).installed:
+                gap = self._gap(need, phase, resource.key not in unawaited)
+                if phase in course(need.prerequisite).phases:
                     constraint = self._keep(need, index) if gap is None else self._require(need, gap)
-                    by_dependent[need.dependent.key] += [constraint] if constraint else []
-                    if constraint and constraint.firmness is Firmness.NEED and (why := self._objection(need)):
-                        refused.add(need.dependent.key)
-                        self.refusals.append(declined(need.dependent, WHAT, why))
-                elif gap is not None and need.via and argocd.timing(need, phase) is not Timing.EARLIER:
+                    by_dependent[resource.key] += [constraint] if constraint else []
+                    is_unmet = constraint and constraint.firmness is Firmness.NEED
+                    if is_unmet and (why := self._objection(need, orders_deletion)):
+                        refused.add(resource.key)
+                        refusals.append(Refusal(resource, WHAT, why))
+                elif gap is not None and need.via and self._judge.standing(need, phase) != "earlier phase":
                     # Its CA comes in a later phase, and no wave for the backend alone would let it in.
-                    refused.add(need.dependent.key)
+                    refused.add(resource.key)
+        kept: list[Constraint] = []
         for key, constraints in by_dependent.items():
             is_left = key in refused or self._graph.is_skipped(self._graph.release.by_key[key])
-            yield from (item for item in constraints if not is_left or item.firmness is not Firmness.NEED)
+            kept += (item for item in constraints if not is_left or item.firmness is not Firmness.NEED)
+        return kept, refusals
 
-    def _gap(self, need: Need, phase: str) -> int | None:
-        gap = argocd.wave_gap(self._graph, need, phase, need.dependent.key in self._awaited)
-        other = need.prerequisite
-        follows = other.is_passive or need.until != "exists"
-        return 1 if gap == 0 and self.converted.get(need.dependent.key) == "PreSync" and follows else gap
+    def _gap(self, need: Need, phase: Phase, is_awaited: bool) -> int | None:
+        if self._judge.is_for_the_removal(need):
+            return 1
+        gap, origin = self._judge.lead(need, phase, is_awaited), self.converted.get(need.dependent.key)
+        follows = need.prerequisite.is_passive or need.until != "exists"
+        return 1 if gap == 0 and origin and origin.hooks == "before" and follows else gap
 
     def _require(self, need: Need, gap: int) -> Constraint:
         keys = need.dependent.key, need.prerequisite.key
@@ -190,22 +190,23 @@ class WaveProblem:
     def _keep(self, need: Need, index: int) -> Constraint | None:
         """A need that asks for no wave of its own still takes its prerequisite along where it can."""
         other = need.prerequisite
-        if self._start[other.key] > self._start[need.dependent.key] or not argocd.is_in_force(need, "Sync"):
+        if self._start[other.key] > self._start[need.dependent.key] or not self._judge.is_in_force(
+            need, self._schedule.main
+        ):
             return None
         constraint = constraint_for(need, 0, True)
-        if need.cause in HOISTED or need.cause in (Cause.BACKEND, Cause.CA):
+        if need.consequence == "unserved" or (
+            need.consequence in ("rejected", "unknown kind") and self._schedule.prepares(other)
+        ):
             return constraint
-        if self._is_pinned(other) or argocd.why_it_may_hang(other) or need.dependent.key in self.converted:
+        if self._is_pinned(other) or self._schedule.stall(other) or need.dependent.key in self.converted:
             return None
         reason = f"{need.dependent} moves, and may need it ({need.reason})"
         return constraint._replace(reason=reason, firmness=Firmness.PREFERENCE, group=("preference", index))
 
-    def _objection(self, need: Need) -> str | None:
+    def _objection(self, need: Need, orders_deletion: bool) -> str | None:
         resource, other = need.dependent, need.prerequisite
-        is_for_deletion = need.cause is Cause.OPERATOR and argocd.needs_its_operator_to_go(
-            self._graph, resource
-        )
-        if is_for_deletion and not self._orders_deletion:
+        if not orders_deletion and self._judge.is_for_the_removal(need):
             return (
                 f"{other} would take its CRDs into an earlier wave, where a first sync may fail or stall on "
                 "them; install the CRDs apart, or raise the setting `mostAwaitedCrds`"

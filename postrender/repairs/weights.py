@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
-from postrender.deployers.argocd import why_it_may_hang
-from postrender.deployers.helm import Helm
-from postrender.kube.annotations import HELM_EVENTS, HOOK_WEIGHT, SYNC_WAVE
+from postrender.deployers.schedule import Phase, Schedule
+from postrender.kube.annotations import HOOK_WEIGHT, SYNC_WAVE
 from postrender.kube.kinds import CRD
 from postrender.kube.resource import Resource
-from postrender.needs.model import Cause, Need
-from postrender.repairs.model import Fix, Outcomes, Situation, Touch, annotate, declined
-from postrender.repairs.ordering import constraint_for, explain
+from postrender.needs.model import Need
+from postrender.repairs.constraints import constraint_for, explain
+from postrender.repairs.model import Amendment, Draft, Fix, Outcomes, Refusal, annotate
 from postrender.repairs.solver import Constraint, solve
 
 _INERT = frozenset(
@@ -27,19 +26,19 @@ _INERT = frozenset(
 _WHAT = "hook weights are left as they are"
 
 
-def order_hooks(situation: Situation) -> Outcomes:
-    release, helm = situation.release, _helm(situation)
+def order_hooks(draft: Draft) -> Outcomes:
+    release, schedule = draft.release, draft.authored
     constraints, refused = [], set()
-    for need in situation.graph.needs:
-        if not _orders_hooks(helm, need):
+    for need in draft.graph.needs:
+        if not (phase := _shared_phase(schedule, need)):
             continue
         hook, other = need.dependent, need.prerequisite
-        if _acts(hook) and _acts(other) and helm.hook_order(other) > helm.hook_order(hook):
+        if _acts(hook) and _acts(other) and schedule.turn(other, phase) > schedule.turn(hook, phase):
             refused.add(hook.key)
-            yield declined(
+            yield Refusal(
                 hook, _WHAT, f"it needs {other}, and the order of the author's hooks is never changed"
             )
-        elif other.weight < hook.weight or not situation.graph.is_skipped(hook):
+        elif other.weight < hook.weight or not draft.graph.is_skipped(hook):
             constraints.append(constraint_for(need, 1, other.weight < hook.weight))
     start = {hook.key: hook.weight for hook in release if hook.helm_events}
     constraints = [
@@ -47,30 +46,28 @@ def order_hooks(situation: Situation) -> Outcomes:
     ]
     if all(start[item.earlier] < start[item.later] for item in constraints):
         return
-    solution = solve(start, [*constraints, *present_order(situation)], pinned_hooks(situation))
+    solution = solve(start, [*constraints, *present_order(schedule)], pinned_hooks(draft))
     for key, conflict in solution.given_up.items():
         assert isinstance(key, int)
-        yield declined(release.by_key[key], _WHAT, explain(situation, conflict))
-    touches = []
+        yield Refusal(release.by_key[key], _WHAT, explain(draft, conflict))
+    amendments = []
     for key, reason in sorted(solution.reasons.items()):
         hook = release.by_key[key]
-        touches.append(annotate(hook, HOOK_WEIGHT, solution.levels[key], reason))
-        touches += _stay_in_wave(situation, hook, solution.levels)
-    if touches:
-        yield Fix(touches[0].resource, touches)
+        amendments.append(annotate(hook, HOOK_WEIGHT, solution.levels[key], reason))
+        amendments += _stay_in_wave(draft, hook, solution.levels)
+    if amendments:
+        yield Fix(amendments[0].resource, amendments)
 
 
-def _helm(situation: Situation) -> Helm:
-    return situation.target.helm or Helm(4, waits=False)
-
-
-def _orders_hooks(helm: Helm, need: Need) -> bool:
-    shared = need.dependent.helm_events & need.prerequisite.helm_events
-    if not shared or need.cause in (Cause.BACKEND, Cause.CA) or (need.patient and need.until != "exists"):
-        return False
-    if need.cause in (Cause.OPERATOR, Cause.WEBHOOK) and need.until == "exists":
-        return False
-    return not need.via or any(helm.precedes(need.via, need.dependent, event) for event in shared)
+def _shared_phase(schedule: Schedule, need: Need) -> Phase | None:
+    """One in which both are hooks, and their order counts."""
+    if not need.dependent.helm_events & need.prerequisite.helm_events or need.consequence == "unserved":
+        return None
+    if need.patient if need.until != "exists" else (need.consequence == "untended" or need.via):
+        return None
+    theirs = schedule.course(need.prerequisite).created
+    shared = (phase for phase in schedule.course(need.dependent).created if phase in theirs)
+    return next((p for p in shared if not need.via or schedule.precedes(need.via, need.dependent, p)), None)
 
 
 def _acts(hook: Resource) -> bool:
@@ -78,30 +75,31 @@ def _acts(hook: Resource) -> bool:
     return not hook.is_passive and hook.core_kind not in _INERT
 
 
-def pinned_hooks(situation: Situation) -> set[int]:
+def pinned_hooks(draft: Draft) -> set[int]:
     return {
         hook.key
-        for hook in situation.release
-        if hook.helm_events and (not situation.may_edit(hook) or situation.graph.ruling(hook, "hookWeight"))
+        for hook in draft.release
+        if hook.helm_events and (not draft.may_edit(hook) or draft.graph.ruling(hook, "hookWeight"))
     }
 
 
-def present_order(situation: Situation) -> Iterator[Constraint]:
+def present_order(schedule: Schedule) -> Iterator[Constraint]:
     """Whatever precedes a hook that acts goes on preceding it. At equal weight, names already see to that."""
-    for event in HELM_EVENTS:
+    for phase in (phase for phase in schedule.phases if phase.pace == "in turn"):
         following = None
-        for hook in reversed(_helm(situation).hooks(situation.release, event)):
+        for hook in reversed(schedule.in_order(phase)):
             if following:
                 gap = int(hook.weight < following.weight)
                 yield Constraint(hook.key, following.key, gap, f"it stays ahead of {following}")
             following = hook if _acts(hook) else following
 
 
-def _stay_in_wave(situation: Situation, hook: Resource, weights: dict[int, int]) -> Iterator[Touch]:
+def _stay_in_wave(draft: Draft, hook: Resource, weights: dict[int, int]) -> Iterator[Amendment]:
     """Argo CD takes the weight for a wave and awaits every hook, but a claim binds only with its pod."""
-    awaited = hook.core_kind == "PersistentVolumeClaim" or why_it_may_hang(hook)
-    if situation.target.argocd and awaited and SYNC_WAVE not in hook.annotations:
-        users = [need.dependent for need in situation.graph.needs_on(hook) if need.dependent.key in weights]
+    is_claim = hook.core_kind == "PersistentVolumeClaim"
+    hangs = any(is_claim or judge.schedule.stall(hook) for judge in draft.judges_by("wave"))
+    if hangs and SYNC_WAVE not in hook.annotations:
+        users = [need.dependent for need in draft.graph.needs_on(hook) if need.dependent.key in weights]
         waves = [user.wave if SYNC_WAVE in user.annotations else weights[user.key] for user in users]
         if waves and min(waves) > weights[hook.key]:
             yield annotate(hook, SYNC_WAVE, min(waves), "Argo CD would wait for it ahead of its first user")

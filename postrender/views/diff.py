@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from postrender.deployers.kubectl import wanted_order
+from postrender.checks.plain import wanted_order
 from postrender.kube.fields import dig
 from postrender.kube.resource import Resource
 from postrender.kube.secrets import secrets_in

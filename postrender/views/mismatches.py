@@ -14,8 +14,8 @@ from postrender.kube.resource import Resource
 from postrender.pipeline import Options, Rendering, render
 from postrender.stream import read_stream
 from postrender.views.lookup import named, suggestion
-from postrender.views.schedule import is_removal, stage_title
 from postrender.views.secrets import shown_value
+from postrender.views.wording import step_title
 
 
 class Comparison:
@@ -123,14 +123,13 @@ class Comparison:
 
 
 def _moments(target: Target, release: Release) -> dict[int, dict[str, tuple[int, str]]]:
-    """For each object and operation, the number and title of the first stage that applies it."""
+    """For each object and operation, the number and title of the first step that applies it."""
     if target.is_plain:
         return {item.key: {"apply": (item.key, f"object {item.key + 1}")} for item in release}
-    deployer = target.deployers[-1]
     moments: dict[int, dict[str, tuple[int, str]]] = {}
-    for index, stage in enumerate(deployer.stages(release)):
-        for resource in () if is_removal(stage) else stage.resources:
-            moments.setdefault(resource.key, {}).setdefault(stage.operation, (index, stage_title(stage)))
+    for index, step in enumerate(target.deployers[-1](release).steps()):
+        for resource in step.resources if step.phase.does != "delete" else ():
+            moments.setdefault(resource.key, {}).setdefault(step.phase.operation, (index, step_title(step)))
     return moments
 
 

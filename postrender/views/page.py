@@ -4,13 +4,13 @@ import html
 from importlib.resources import files
 
 from postrender.pipeline import Rendering
+from postrender.views.page_arrows import arrows_as_svg
 from postrender.views.picture import Box, Picture, comparisons
-from postrender.views.rails import rails
 from postrender.views.records import finding_records
-from postrender.views.schedule import marks, summary
 from postrender.views.text import counted, printable
+from postrender.views.wording import marks, summary
 
-# In pixels. The style sheet is given these, since the rails must meet the rows.
+# In pixels. The style sheet is given these, since the arrows must meet the rows.
 _SIZES = {"title": 24, "box": 25, "between": 3, "foot": 3, "gap": 6}
 _NOTHING_LOADS = "default-src 'none'; style-src 'unsafe-inline'"
 _LEGEND = (
@@ -55,7 +55,7 @@ def _side(title: str, picture: Picture) -> str:
             f'<section class="side"><h3>{title} <span class="{tone}">{verdict}</span></h3>',
             '<div class="drawing"><div class="lanes">',
             *rows,
-            f"</div>{rails(picture.arrows, middles, top)}</div></section>",
+            f"</div>{arrows_as_svg(picture.arrows, middles, top)}</div></section>",
         ]
     )
 

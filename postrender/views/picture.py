@@ -4,16 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from postrender.checks.registry import hazards
 from postrender.checks.silencing import is_silenced
-from postrender.deployers.base import Deployer, Stage
-from postrender.kube.release import Release
+from postrender.deployers.schedule import Phase, Schedule, Step
+from postrender.judge.forecast import Forecast
 from postrender.kube.resource import Resource
 from postrender.kube.secrets import SecretValues
-from postrender.needs.model import Cause
 from postrender.pipeline import Rendering
-from postrender.repairs.model import Situation
-from postrender.views.schedule import is_removal, marks, stage_title
 from postrender.views.text import counted, printable
+from postrender.views.wording import marks, shown_steps, step_title
 
 State = Literal["met", "repaired", "unmet"]
 _STATES: tuple[State, ...] = ("met", "repaired", "unmet")
@@ -23,8 +22,6 @@ _Pair = tuple[int, int]
 _SMALL_RELEASE = 16
 _SMALLEST_GROUP = 3
 _LONGEST_NAME = 56
-_TELLING = frozenset({Cause.KIND, Cause.OPERATOR, Cause.WEBHOOK, Cause.PRODUCT, Cause.DECLARED})
-"""Needs that are about order even where they are met, unlike a pod's ServiceAccount."""
 
 
 class Box(NamedTuple):
@@ -70,69 +67,72 @@ def comparisons(rendering: Rendering) -> list[Comparison]:
     """One for each deployer. Both sides single out the same objects, so that the eye finds them again."""
     result = []
     changed = marks(rendering)
-    for number, deployer in enumerate(rendering.target.deployers):
-        was, still = (_unmet(situation, deployer) for situation in (rendering.before, rendering.after))
-        shown = _shown(rendering, deployer, [*was, *still], changed)
-        before = _Drawing(f"b{number}", rendering.before, shown, was, {}, {})
-        after = _Drawing(f"a{number}", rendering.after, shown, still, was, changed)
-        result.append(Comparison(*(side.picture(deployer, rendering.secrets) for side in (before, after))))
+    sides = rendering.before, rendering.after
+    for number, schedule in enumerate(rendering.after.schedules):
+        was, still = (_unmet(side, schedule.name) for side in sides)
+        shown = _shown(rendering, schedule, [*was, *still], changed)
+        before = _Drawing(f"b{number}", rendering.before, shown=shown, unmet=was, was_unmet={}, changed={})
+        after = _Drawing(
+            f"a{number}", rendering.after, shown=shown, unmet=still, was_unmet=was, changed=changed
+        )
+        pictures = (
+            drawing.picture(side.schedules[number], rendering.secrets)
+            for drawing, side in zip((before, after), sides, strict=True)
+        )
+        result.append(Comparison(*pictures))
     return result
 
 
-def _unmet(situation: Situation, deployer: Deployer) -> dict[_Pair, str]:
+def _unmet(forecast: Forecast, deployer: str) -> dict[_Pair, str]:
     """A hazard that concerns one object alone has -1 for the other."""
     return {
         finding.pair: f"{finding.resource} {finding.message}"
-        for finding in situation.hazards
-        if finding.deployer == deployer.name
-        and finding.severity != "note"
-        and not is_silenced(situation, finding)
+        for finding in hazards(forecast)
+        if finding.deployer == deployer and finding.severity != "note" and not is_silenced(forecast, finding)
     }
 
 
-def _shown(rendering: Rendering, deployer: Deployer, unmet: list[_Pair], changed: dict[int, str]) -> set[int]:
+def _shown(rendering: Rendering, schedule: Schedule, unmet: list[_Pair], changed: dict[int, str]) -> set[int]:
     release = rendering.after.release
     if len(rendering.before.release.resources) <= _SMALL_RELEASE:
         return {*rendering.before.release.by_key, *release.by_key}
     shown = {key for pair in unmet for key in pair}
     for resource in release:
-        if resource.pod and (resource.key in changed or (resource.runs_once and deployer.is_hook(resource))):
+        if resource.pod and (resource.key in changed or (resource.runs_once and schedule.is_hook(resource))):
             shown.add(resource.key)
     for need in rendering.after.graph.needs:
-        if need.cause in _TELLING or need.prerequisite.role == "copy":
+        if need.is_about_order or need.prerequisite.role == "copy":
             shown |= {need.dependent.key, need.prerequisite.key}
     return shown
 
 
-def _lanes(deployer: Deployer, release: Release) -> Iterator[Stage]:
+def _lanes(schedule: Schedule) -> Iterator[Step]:
     """The first install, and of the other operations the hooks that it does not show."""
-    installed: set[Resource] = set()
-    for stage in deployer.stages(release):
-        if stage.operation in ("install", "sync"):
-            installed.update(stage.resources)
-        elif is_removal(stage):
-            continue
-        elif stage.operation in ("upgrade", "rollback"):
-            stage = stage._replace(resources=[item for item in stage.resources if item not in installed])
-        if stage.resources:
-            yield stage
+    for step in shown_steps(schedule):
+        if step.phase.operation in ("upgrade", "rollback"):
+            step = step._replace(
+                resources=[item for item in step.resources if not schedule.course(item).installed]
+            )
+        if step.resources and step.phase.does == "create":
+            yield step
 
 
 class _Drawing:
     def __init__(
         self,
         prefix: str,
-        situation: Situation,
+        forecast: Forecast,
+        *,
         shown: set[int],
         unmet: dict[_Pair, str],
         was_unmet: dict[_Pair, str],
         changed: dict[int, str],
     ) -> None:
-        self.prefix, self.release, self.shown, self.changed = prefix, situation.release, shown, changed
+        self.prefix, self.shown, self.changed = prefix, shown, changed
         self.troubled = {key for key, _ in unmet}
         was_troubled = {key for key, _ in was_unmet}
         self.links: dict[_Pair, tuple[State, str]] = {}
-        for need in situation.graph.needs:
+        for need in forecast.graph.needs:
             pair = need.dependent.key, need.prerequisite.key
             if shown.issuperset(pair):
                 by_copy = changed.get(pair[1]) == "added" and pair[0] in was_troubled
@@ -144,17 +144,17 @@ class _Drawing:
             self.neighbours[dependent].add((True, prerequisite, state))
             self.neighbours[prerequisite].add((False, dependent, state))
 
-    def picture(self, deployer: Deployer, secrets: SecretValues) -> Picture:
-        stages = list(_lanes(deployer, self.release))
+    def picture(self, schedule: Schedule, secrets: SecretValues) -> Picture:
+        steps = list(_lanes(schedule))
         lanes = []
-        for number, stage in enumerate(stages):
+        for number, step in enumerate(steps):
             name = f"{self.prefix}_{number}"
-            lanes.append(Lane(name, stage_title(stage), list(self._boxes(name, stage.resources))))
+            lanes.append(Lane(name, step_title(step), list(self._boxes(name, step.resources))))
         arrows = [
             arrow._replace(reason=printable(secrets.hidden_in_prose(arrow.reason)))
-            for arrow in self._arrows(lanes, [stage.phase for stage in stages])
+            for arrow in self._arrows(lanes, [step.phase for step in steps])
         ]
-        return Picture(deployer.name, lanes, arrows)
+        return Picture(schedule.name, lanes, arrows)
 
     def _boxes(self, lane: str, resources: list[Resource]) -> Iterator[Box]:
         """Objects of one kind with the same arrows share a box, and those that play no part share another."""
@@ -183,7 +183,7 @@ class _Drawing:
             size = counted(len(folded), "other object" if parts else "object")
             yield Box(f"{lane}_rest", size, some, folded, "folded")
 
-    def _arrows(self, lanes: list[Lane], phases: list[str]) -> list[Arrow]:
+    def _arrows(self, lanes: list[Lane], phases: list[Phase]) -> list[Arrow]:
         """A hook may be in several lanes. It serves from the same phase, else from the last one before."""
         places: dict[int, list[tuple[int, str]]] = defaultdict(list)
         for number, lane in enumerate(lanes):
@@ -191,8 +191,8 @@ class _Drawing:
                 for member in box.members:
                     places[member.key].append((number, box.id))
         arrows: dict[tuple[str, str], Arrow] = {}
-        by_gravity = sorted(self.links.items(), key=lambda link: _STATES.index(link[1][0]))
-        for (dependent, prerequisite), (state, reason) in by_gravity:
+        worst_last = sorted(self.links.items(), key=lambda link: _STATES.index(link[1][0]))
+        for (dependent, prerequisite), (state, reason) in worst_last:
             sources = places[prerequisite]
             for number, target in places[dependent] if sources else ():
                 beside = [box for lane, box in sources if phases[lane] == phases[number]]

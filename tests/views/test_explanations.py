@@ -1,7 +1,7 @@
 """The order of a release, and the account of one object."""
 
-from postrender.views.dossier import dossier
-from postrender.views.order import order
+from postrender.views.explain_object import explain_object
+from postrender.views.explain_order import explain_order
 from tests import charts
 from tests.views.samples import CLEAN, ENCODED, HOPELESS, JOB, REPAIRABLE, policy_file, rendered
 
@@ -21,7 +21,7 @@ spec: {selfSigned: {}}
 
 
 def test_the_order_lists_waves_for_applying_and_removing():
-    assert order(rendered(REPAIRABLE, "argocd")).splitlines()[2:] == [
+    assert explain_order(rendered(REPAIRABLE, "argocd")).splitlines()[2:] == [
         "",
         "Argo CD: sync",
         "  Sync, wave -1",
@@ -38,14 +38,16 @@ def test_the_order_lists_waves_for_applying_and_removing():
 
 
 def test_the_order_covers_each_deployer_and_marks_what_stays_wrong():
-    text = order(rendered(HOPELESS))
+    text = explain_order(rendered(HOPELESS))
     assert "Helm: install\n  pre-install, weight 0\n    ! Job/migrate\n" in text
     assert "Argo CD: sync\n  PreSync, wave 0\n    ! Job/migrate\n" in text
 
 
 def test_only_a_long_run_of_one_kind_is_folded():
     def listed(count):
-        return order(rendered("---\n".join(CLEAN.replace("settings", f"c{n}") for n in range(count)), "helm"))
+        return explain_order(
+            rendered("---\n".join(CLEAN.replace("settings", f"c{n}") for n in range(count)), "helm")
+        )
 
     assert "ConfigMap/c1\n" in listed(3)
     assert "ConfigMap/c0 and 8 others of that kind\n" in listed(9)
@@ -54,13 +56,13 @@ def test_only_a_long_run_of_one_kind_is_folded():
 
 def test_a_test_hook_is_accounted_for():
     text = f"{CLEAN}---\n{JOB.replace('pre-install', 'test')}"
-    assert "Left out of the output\n    - Job/migrate\n" in order(rendered(text, "kubectl"))
-    assert "\nEdits\n  dropped\n" in dossier(rendered(text, "kubectl"), "Job/migrate")
-    assert "Argo CD: applied by none of these\n      Job/migrate\n" in order(rendered(text, "argocd"))
+    assert "Left out of the output\n    - Job/migrate\n" in explain_order(rendered(text, "kubectl"))
+    assert "\nEdits\n  dropped\n" in explain_object(rendered(text, "kubectl"), "Job/migrate")
+    assert "Argo CD: applied by none of these\n      Job/migrate\n" in explain_order(rendered(text, "argocd"))
 
 
 def test_an_object_has_its_place_edits_needs_and_findings():
-    text = dossier(rendered(REPAIRABLE), "Job/migrate")
+    text = explain_object(rendered(REPAIRABLE), "Job/migrate")
     assert "  at chart.yaml:9 (shop/templates/migrate.yaml)\n" in text
     assert "  Helm install: pre-install, weight 0\n  Argo CD sync: Sync, wave 0\n" in text
     assert "  set spec.backoffLimit: 4\n    because: " in text
@@ -71,7 +73,7 @@ def test_an_object_has_its_place_edits_needs_and_findings():
 def test_a_secret_and_its_copy_show_who_needs_them_and_no_value():
     rendering = rendered(REPAIRABLE)
     for secret in rendering.after.release.of_kind("Secret"):
-        text = dossier(rendering, str(secret))
+        text = explain_object(rendering, str(secret))
         assert "Needed by\n  Job/migrate" in text
         assert ENCODED not in text
     assert "\nEdits\n  added\n" in text
@@ -79,7 +81,7 @@ def test_a_secret_and_its_copy_show_who_needs_them_and_no_value():
 
 def test_the_chain_of_needs_reaches_fields_and_policy_lines(tmp_path):
     policy = policy_file(tmp_path, "rules:\n  - {match: {kind: Job}, needs: [{tcp: 'db.example:5432'}]}")
-    text = dossier(rendered(f"{CERTIFICATE}---\n{JOB}", policies=[policy]), "Job/migrate")
+    text = explain_object(rendered(f"{CERTIFICATE}---\n{JOB}", policies=[policy]), "Job/migrate")
     assert f"db.example:5432 (tcp; rule ({policy}:4))" in text
     assert "  Certificate/tls ready (it makes Secret/login)\n" in text
     assert "    policy creates, built-in cert-manager.yaml:" in text
@@ -91,10 +93,10 @@ def test_a_circle_of_needs_ends():
         JOB.replace("migrate", name).replace("helm.sh/hook: pre-install", f"postrender/needs: Job/{other}")
         for name, other in ("ab", "ba")
     )
-    text = dossier(rendered("---\n".join(jobs)), "Job/a")
+    text = explain_object(rendered("---\n".join(jobs)), "Job/a")
     assert "which needs Job/a complete (annotation postrender/needs); its needs are above" in text
 
 
 def test_a_reason_that_ends_in_the_name_of_its_field_is_printed_whole():
     rendering = charts.run(charts.crd(), charts.obj("Widget", "w")).rendering
-    assert "(it defines the kind)\n" in dossier(rendering, "Widget/w").partition("Findings")[0]
+    assert "(it defines the kind)\n" in explain_object(rendering, "Widget/w").partition("Findings")[0]

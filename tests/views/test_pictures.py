@@ -11,8 +11,8 @@ import pytest
 
 from postrender.views.diff import diff
 from postrender.views.dot import dot
+from postrender.views.explain_order import explain_order
 from postrender.views.mermaid import mermaid
-from postrender.views.order import order
 from postrender.views.page import page
 from postrender.views.picture import comparisons
 from tests.corpus import read_corpus
@@ -113,10 +113,10 @@ def test_a_kind_is_as_untrusted_as_a_name():
 )
 def test_a_real_chart_stays_readable_and_loses_nothing(name):
     rendering = rendered(read_corpus(name))
-    for deployer, (_, after) in zip(rendering.target.deployers, comparisons(rendering), strict=True):
+    for schedule, (_, after) in zip(rendering.after.schedules, comparisons(rendering), strict=True):
         boxes = [box for lane in after.lanes for box in lane.boxes]
-        staged = {item for stage in deployer.stages(rendering.after.release) for item in stage.resources}
+        staged = {item for step in schedule.steps() for item in step.resources}
         assert {item for box in boxes for item in box.members} == staged
         assert len(boxes) <= 30
-    assert len(order(rendering).splitlines()) <= 300
+    assert len(explain_order(rendering).splitlines()) <= 300
     assert diff(rendering).count("\n+++ ") == len(rendering.changes)

@@ -1,1 +1,1 @@
-"""Builds the containers and objects that mechanisms add. Nothing here decides whether to add them."""
+"""Builds the containers and objects that repairs add. Nothing here decides whether to add them."""

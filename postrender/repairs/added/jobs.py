@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from postrender.deployers.schedule import Phase, Schedule
 from postrender.kube import annotations as a
 from postrender.kube.fields import Data, mappings
 from postrender.kube.resource import Resource
@@ -13,7 +14,7 @@ from postrender.repairs.added.acting import EXCUSED_VARIABLE
 from postrender.repairs.added.container import container, token_volume, uses_api
 from postrender.repairs.added.names import generated_name, manifest
 from postrender.repairs.added.script import DRY_RUN_VARIABLE
-from postrender.repairs.model import Declined, Situation
+from postrender.repairs.model import Declined, Draft
 
 _START_SECONDS = 25
 """On top of the wait, for scheduling and the image. A pod that never starts fails by this deadline."""
@@ -21,40 +22,28 @@ _FAILED_JOB_SECONDS = 3600
 """A failed Job stays this long, for its log."""
 
 
-class Schedule(NamedTuple):
+class Position(NamedTuple):
     """The annotations of a Job, and of the objects that it needs."""
 
     job: Data
     support: Data
 
 
-def helm_hook(events: Sequence[str], weight: int) -> Schedule:
-    """Takes `weight` and the one below it."""
-    shared = {a.HOOK: ",".join(events), a.HOOK_DELETE_POLICY: "before-hook-creation,hook-succeeded"}
-    job = shared | {a.HOOK_WEIGHT: str(weight), a.HOOK_LOG_POLICY: "hook-failed"}
-    return Schedule(job, shared | {a.HOOK_WEIGHT: str(weight - 1)})
+def hook_at(schedule: Schedule, phases: Sequence[Phase], level: int) -> Position:
+    return Position(*schedule.hook_marks(phases, level))
 
 
-def last_helm_hook(situation: Situation, events: Sequence[str]) -> Schedule:
-    """After every other hook of these events."""
-    weights = (hook.weight for hook in situation.release if hook.helm_events & {*events})
-    return helm_hook(events, max([0, *weights]) + 2)
-
-
-def sync_hook(wave: int) -> Schedule:
-    shared = {
-        a.ARGO_HOOK: "Sync",
-        a.ARGO_DELETE_POLICY: "BeforeHookCreation,HookSucceeded",
-        a.SYNC_WAVE: str(wave),
-    }
-    return Schedule(shared, shared)
+def last_hook(schedule: Schedule, phases: Sequence[Phase]) -> Position:
+    """After every other hook of these phases."""
+    levels = (schedule.level(hook) for phase in phases for hook in schedule.members(phase))
+    return hook_at(schedule, phases, max([0, *levels]) + 2)
 
 
 class JobPlan(NamedTuple):
     role: str
     anchor: Resource
     """Gives the name."""
-    schedule: Schedule
+    position: Position
     waits: Sequence[Wait]
     seconds: int
     fails: bool = True
@@ -67,34 +56,34 @@ class JobPlan(NamedTuple):
     """Seconds after its end, unless the deployer deletes it sooner."""
 
 
-def home(situation: Situation) -> str:
-    namespace = situation.release.namespace
+def home(draft: Draft) -> str:
+    namespace = draft.release.namespace
     return namespace.name if namespace.certain else ""
 
 
-def pod_metadata(situation: Situation, role: str) -> Data:
-    opt_out = situation.settings["meshOptOut"]
+def pod_metadata(draft: Draft, role: str) -> Data:
+    opt_out = draft.settings["meshOptOut"]
     return {"labels": {a.ROLE_LABEL: role, **opt_out}, **({"annotations": opt_out} if opt_out else {})}
 
 
-def stand_in(situation: Situation, role: str) -> Resource:
+def stand_in(draft: Draft, role: str) -> Resource:
     """An added Job as NetworkPolicies will see it, to ask what it can reach before it is built."""
-    job = manifest("batch/v1", "Job", role, home(situation), role, {})
-    return situation.release.resource(
-        -1, job | {"spec": {"template": {"metadata": pod_metadata(situation, role)}}}, None
+    job = manifest("batch/v1", "Job", role, home(draft), role, {})
+    return draft.release.resource(
+        -1, job | {"spec": {"template": {"metadata": pod_metadata(draft, role)}}}, None
     )
 
 
-def job_name(situation: Situation, plan: JobPlan) -> str:
-    return generated_name(situation.release, plan.anchor, plan.label or plan.role)
+def job_name(draft: Draft, plan: JobPlan) -> str:
+    return generated_name(draft.release, plan.anchor, plan.label or plan.role)
 
 
-def job_objects(situation: Situation, plan: JobPlan) -> list[Data]:
-    settings, release = situation.settings, situation.release
-    name, namespace = job_name(situation, plan), home(situation)
-    template: Data = {"name": name, "role": plan.role, "annotations": plan.schedule.support}
+def job_objects(draft: Draft, plan: JobPlan) -> list[Data]:
+    settings, release = draft.settings, draft.release
+    name, namespace = job_name(draft, plan), home(draft)
+    template: Data = {"name": name, "role": plan.role, "annotations": plan.position.support}
     waiter = container(settings, plan.waits, plan.seconds, plan.fails)
-    if release.of_kind("LimitRange") and not situation.graph.policy.states("resources"):
+    if release.of_kind("LimitRange") and not draft.graph.policy.states("resources"):
         # Its defaults are within its bounds, which ours may not be.
         del waiter["resources"]
     variables = {**plan.variables, **({EXCUSED_VARIABLE: "403"} if plan.lender else {})}
@@ -108,7 +97,7 @@ def job_objects(situation: Situation, plan: JobPlan) -> list[Data]:
     if env:
         waiter["env"] = env
     if uses_api(plan.waits):
-        if policy := situation.graph.network.blocks_api(stand_in(situation, plan.role)):
+        if policy := draft.graph.network.blocks_api(stand_in(draft, plan.role)):
             raise Declined(
                 f"{policy} would keep the Job from the API server; admit pods labelled {a.ROLE_LABEL}"
             )
@@ -122,26 +111,26 @@ def job_objects(situation: Situation, plan: JobPlan) -> list[Data]:
     placement = {
         "imagePullSecrets": [{"name": secret} for secret in settings["imagePullSecrets"]],
         "nodeSelector": settings["nodeSelector"],
-        "tolerations": settings["tolerations"] or _tolerations(situation, plan.anchor),
+        "tolerations": settings["tolerations"] or _tolerations(draft, plan.anchor),
     }
     spec = {
         "backoffLimit": 0,
         "activeDeadlineSeconds": plan.seconds + _START_SECONDS,
         "ttlSecondsAfterFinished": plan.lasts,
         "template": {
-            "metadata": pod_metadata(situation, plan.role),
+            "metadata": pod_metadata(draft, plan.role),
             "spec": pod | {key: value for key, value in placement.items() if value},
         },
     }
     return [
         *objects,
-        manifest("batch/v1", "Job", name, namespace, plan.role, plan.schedule.job) | {"spec": spec},
+        manifest("batch/v1", "Job", name, namespace, plan.role, plan.position.job) | {"spec": spec},
     ]
 
 
-def refuse_interception(situation: Situation, objects: Sequence[Data]) -> None:
+def refuse_interception(draft: Draft, objects: Sequence[Data]) -> None:
     """For a Job that the release can do without: the release's own webhook may turn it away."""
-    release = situation.release
+    release = draft.release
     pods = [
         {
             "apiVersion": "v1",
@@ -162,13 +151,13 @@ def refuse_interception(situation: Situation, objects: Sequence[Data]) -> None:
 
 def _marker(name: str, namespace: str, plan: JobPlan) -> Data:
     """Helm creates it once the Job has passed. A plain apply, which runs the Job at once, has it first."""
-    marks = plan.schedule.support | {a.HOOK_WEIGHT: str(int(plan.schedule.job[a.HOOK_WEIGHT]) + 1)}
+    marks = plan.position.support | {a.HOOK_WEIGHT: str(int(plan.position.job[a.HOOK_WEIGHT]) + 1)}
     return manifest("v1", "ConfigMap", name, namespace, plan.role, marks) | {"data": {"dry-run": "true"}}
 
 
-def _tolerations(situation: Situation, anchor: Resource) -> list[Data]:
+def _tolerations(draft: Draft, anchor: Resource) -> list[Data]:
     """Where every node is tainted, the Job can run only where the release's own pods can."""
-    near = [anchor, *(need.prerequisite for need in situation.graph.needs_of(anchor))]
+    near = [anchor, *(need.prerequisite for need in draft.graph.needs_of(anchor))]
     pod = next(
         (resource.pod for resource in near if resource.pod and resource.core_kind != "DaemonSet"), None
     )

@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from postrender.deployers.base import Deployer
+from postrender.deployers.schedule import Schedule
 from postrender.kube.release import Release
 from postrender.kube.resource import Resource
 from postrender.pipeline import Rendering
 from postrender.views.lookup import full_name
-from postrender.views.schedule import marks, stage_title, summary
 from postrender.views.text import as_lines, counted
+from postrender.views.wording import marks, operation_name, shown_steps, step_title, summary
 
 _SIGNS = {"edited": "~", "added": "+", "dropped": "-"}
 _LONGEST_RUN = 3
 
 
-def order(rendering: Rendering) -> str:
+def explain_order(rendering: Rendering) -> str:
     signs = {key: _SIGNS[mark] for key, mark in marks(rendering).items()}
     for finding in rendering.findings:
         if finding.resource and finding.severity != "note" and signs.get(finding.resource.key) != "-":
@@ -23,28 +23,27 @@ def order(rendering: Rendering) -> str:
     lines = [summary(rendering)]
     lines += ["~ edited   + added   - dropped   ! still has an error or a warning"] if signs else []
     release = rendering.after.release
-    for deployer in rendering.target.deployers:
-        lines += _deployer(deployer, release, signs)
+    for schedule in rendering.after.schedules:
+        lines += _steps(schedule, signs)
     if rendering.plan.dropped:
         lines += ["", "Left out of the output", *_listed(rendering.plan.dropped, release, signs)]
     return as_lines(lines)
 
 
-def _deployer(deployer: Deployer, release: Release, signs: dict[int, str]) -> Iterator[str]:
-    stages = deployer.stages(release)
+def _steps(schedule: Schedule, signs: dict[int, str]) -> Iterator[str]:
+    steps, release = shown_steps(schedule), schedule.release
     listed: dict[tuple[Resource, ...], str] = {}
-    for operation, members in groupby(stages, lambda stage: stage.operation):
-        yield from ("", f"{deployer.name}: {operation}")
-        for stage in members:
-            title, resources = stage_title(stage), tuple(stage.resources)
+    for operation, members in groupby(steps, lambda step: operation_name(schedule, step)):
+        yield from ("", f"{schedule.name}: {operation}")
+        for step in members:
+            title, resources = step_title(step), tuple(step.resources)
             if resources in listed and len(resources) > _LONGEST_RUN:
                 yield f"  {title}: the same {len(resources)} as above ({listed[resources]})"
             else:
-                yield from (f"  {title}", *_listed(stage.resources, release, signs))
+                yield from (f"  {title}", *_listed(step.resources, release, signs))
                 listed.setdefault(resources, f"{operation}, {title}")
-    staged = {resource for stage in stages for resource in stage.resources}
-    if rest := [resource for resource in release if resource not in staged]:
-        yield from ("", f"{deployer.name}: applied by none of these", *_listed(rest, release, signs))
+    if rest := [resource for resource in release if not schedule.course(resource).phases]:
+        yield from ("", f"{schedule.name}: applied by none of these", *_listed(rest, release, signs))
 
 
 def _listed(resources: list[Resource], release: Release, signs: dict[int, str]) -> Iterator[str]:

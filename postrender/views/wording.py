@@ -1,23 +1,26 @@
-"""Words for a render and its stages, shared by the text and the pictures."""
+"""Words for a render and its steps, shared by the text and the pictures."""
 
 from collections import Counter
 
-from postrender.deployers.base import Stage
-from postrender.deployers.helm import MANIFEST
+from postrender.deployers.schedule import Schedule, Step
 from postrender.pipeline import Rendering
 from postrender.views.text import counted
 
 
-def is_removal(stage: Stage) -> bool:
-    """The other stages of an uninstall create hooks."""
-    return stage.operation == "uninstall" and stage.phase in (MANIFEST, "delete")
+def shown_steps(schedule: Schedule) -> list[Step]:
+    """Without the clearing away of hooks, and without a rollback that is no more than an upgrade."""
+    steps = [step for step in schedule.steps() if not (step.phase.hooks and step.phase.does == "delete")]
+    hooked = {step.phase.operation for step in steps if step.phase.hooks}
+    return [step for step in steps if step.phase.operation != "rollback" or "rollback" in hooked]
 
 
-def stage_title(stage: Stage) -> str:
-    phase = "delete" if is_removal(stage) else "ordinary objects" if stage.phase == MANIFEST else stage.phase
-    if stage.step is None:
-        return phase
-    return f"{phase}, {'wave' if stage.operation == 'sync' or is_removal(stage) else 'weight'} {stage.step}"
+def operation_name(schedule: Schedule, step: Step) -> str:
+    return schedule.operation_names.get(step.phase.operation, step.phase.operation)
+
+
+def step_title(step: Step) -> str:
+    name = "delete" if step.phase.does == "delete" else step.phase.name
+    return name if step.level is None else f"{name}, {step.phase.unit} {step.level}"
 
 
 def marks(rendering: Rendering) -> dict[int, str]:

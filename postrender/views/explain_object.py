@@ -5,47 +5,40 @@ from collections.abc import Iterator
 
 from postrender.errors import PostrenderError
 from postrender.kube.fields import dotted
+from postrender.kube.kinds import BINDINGS, ROLES
 from postrender.kube.resource import Resource
 from postrender.needs.graph import Graph
-from postrender.needs.model import Cause, Need
+from postrender.needs.model import Need
 from postrender.pipeline import Rendering
 from postrender.repairs.planner import Step
 from postrender.stream import Path
 from postrender.views.lookup import named, suggestion
 from postrender.views.records import finding_records
-from postrender.views.schedule import stage_title
 from postrender.views.secrets import shown_value
 from postrender.views.text import as_lines, counted, printable, way_out
+from postrender.views.wording import operation_name, shown_steps, step_title
 
 _LONGEST_VALUE = 60
 _DEEPEST_INDENT = 12
-# The key under `kinds` that gives rise to a cause, and whether it describes the dependent.
-_DESCRIBED_BY = {
-    Cause.PRODUCT: ("creates", False),
-    Cause.KIND: ("createsKind", False),
-    Cause.CA: ("suppliesCA", False),
-    Cause.REFERENCE: ("needs", True),
-    Cause.OPERATOR: ("operator", True),
-}
 
 
-def dossier(rendering: Rendering, name: str) -> str:
+def explain_object(rendering: Rendering, name: str) -> str:
     everything = [*rendering.before.release, *rendering.after.release]
     keys = dict.fromkeys(resource.key for resource in named(everything, name))
     if not keys:
         form = "" if "/" in name else " (an object is Kind/name, and there is no such file)"
         raise PostrenderError(f"{printable(name)} is not in the stream{form}{suggestion(everything, name)}")
-    return "\n".join(as_lines(list(_Dossier(rendering, key).lines())) for key in keys)
+    return "\n".join(as_lines(list(_Explanation(rendering, key).lines())) for key in keys)
 
 
-class _Dossier:
+class _Explanation:
     """Needs come from the input where the object is in it, so that paths and lines are the author's."""
 
     def __init__(self, rendering: Rendering, key: int) -> None:
         self.rendering = rendering
-        situation = rendering.before if key in rendering.before.release.by_key else rendering.after
-        self.graph: Graph = situation.graph
-        self.resource = situation.release.by_key[key]
+        draft = rendering.before if key in rendering.before.release.by_key else rendering.after
+        self.graph: Graph = draft.graph
+        self.resource = draft.release.by_key[key]
 
     def lines(self) -> Iterator[str]:
         resource = self.resource
@@ -64,13 +57,14 @@ class _Dossier:
             yield from ("", title, *body) if body else ("", f"{title}: none")
 
     def _place(self) -> Iterator[str]:
-        release = self.rendering.after.release
-        written = release.by_key.get(self.resource.key)
-        for deployer in self.rendering.target.deployers:
-            stages = [stage for stage in deployer.stages(release) if written in stage.resources]
-            yield from (f"{deployer.name} {stage.operation}: {stage_title(stage)}" for stage in stages)
-            if not stages:
-                yield f"{deployer.name}: not applied by an install, upgrade or uninstall"
+        written = self.rendering.after.release.by_key.get(self.resource.key)
+        for schedule in self.rendering.after.schedules:
+            steps = [step for step in shown_steps(schedule) if written in step.resources]
+            yield from (
+                f"{schedule.name} {operation_name(schedule, step)}: {step_title(step)}" for step in steps
+            )
+            if not steps:
+                yield f"{schedule.name}: not applied by an install, upgrade or uninstall"
 
     def _edits(self) -> Iterator[str]:
         if self.graph.is_skipped(self.resource):
@@ -105,9 +99,9 @@ class _Dossier:
             if other not in seen:
                 seen.add(other)
                 yield from self._outside(other, f"{margin}    which needs ")
-                if grants := sum(item.cause is Cause.RBAC for item in further):
+                if grants := sum(map(_is_a_grant, further)):
                     yield f"{margin}    which needs {counted(grants, 'RBAC object')}"
-                pending += [(item, depth + 1) for item in reversed(further) if item.cause is not Cause.RBAC]
+                pending += [(item, depth + 1) for item in reversed(further) if not _is_a_grant(item)]
 
     def _outside(self, resource: Resource, lead: str) -> Iterator[str]:
         for absent in self.graph.absent:
@@ -122,11 +116,8 @@ class _Dossier:
             yield f"field  {self._field(need.dependent, need.path)}"
         if need.via:
             yield f"via    {need.via}, {self._field(need.via, ())}"
-        if need.cause in _DESCRIBED_BY:
-            key, of_dependent = _DESCRIBED_BY[need.cause]
-            for part in self.graph.policy.entries_for(need.dependent if of_dependent else need.prerequisite):
-                if key in part.value:
-                    yield f"policy {key}, {part._replace(path=(*part.path, key)).where}"
+        for part in need.policy_parts(self.graph.policy):
+            yield f"policy {part.path[-1]}, {part.where}"
 
     def _field(self, resource: Resource, path: Path) -> str:
         where = "added by postrender"
@@ -155,3 +146,7 @@ def _described(need: Need) -> str:
     reason = "; ".join(part for part in need.reason.split("; ") if part != dotted(need.path))
     state = "" if need.until == "exists" else f" {need.until}"
     return f"{need.prerequisite}{state}" + (f" ({reason})" if reason else "")
+
+
+def _is_a_grant(need: Need) -> bool:
+    return need.consequence == "impaired" and need.prerequisite.core_kind in ROLES | BINDINGS

@@ -1,7 +1,7 @@
 """Between the solver's numbers and the release's objects; shared by weights and waves."""
 
 from postrender.needs.model import Need
-from postrender.repairs.model import Situation
+from postrender.repairs.model import Draft
 from postrender.repairs.solver import Conflict, Constraint, Firmness
 
 
@@ -14,11 +14,9 @@ def constraint_for(need: Need, gap: int, holds: bool) -> Constraint:
     )
 
 
-def explain(situation: Situation, conflict: Conflict) -> str:
-    objects = [situation.release.by_key[key] for key in conflict.nodes if key >= 0]
+def explain(draft: Draft, conflict: Conflict) -> str:
+    objects = [draft.release.by_key[key] for key in conflict.nodes if key >= 0]
     if not conflict.pinned:
         return "each would have to come after the next: " + " -> ".join(map(str, objects))
-    why = (
-        situation.why_untouchable(objects[0]) or f"{objects[0]} is held by a policy, or cannot become healthy"
-    )
+    why = draft.why_untouchable(objects[0]) or f"{objects[0]} is held by a policy, or cannot become healthy"
     return f"{why}, and would have to move"

@@ -4,30 +4,28 @@ Argo CD will now wait for it, so whatever it may need without saying so has to b
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Set
+from collections.abc import Callable, Iterator, Set
 
-from postrender.deployers import argocd
-from postrender.deployers.argocd import phases_of
-from postrender.deployers.argocd_hazards import stalls
-from postrender.deployers.base import Timing
 from postrender.digraph import reachable
+from postrender.judge.health import stalls
+from postrender.judge.verdicts import Judge
 from postrender.kube.fields import number
 from postrender.kube.kinds import CRD
 from postrender.kube.resource import Resource
-from postrender.needs.graph import Graph
-from postrender.needs.model import Cause
+from postrender.needs.model import Need
 from postrender.repairs.solver import Constraint, Solution
 
 _STAY = frozenset({"PersistentVolumeClaim", "CronJob", "PodDisruptionBudget", CRD, "Namespace"})
 _SHORT_TTL = 60
 
 
-class Companions:
+class TakenAlong:
     def __init__(
-        self, graph: Graph, start: dict[int, int], pinned: Set[int], new_node: Callable[[int], int]
+        self, judge: Judge, start: dict[int, int], pinned: Set[int], new_node: Callable[[int], int]
     ) -> None:
-        self._graph, self._start, self._new_node = graph, start, new_node
-        self._synced = [resource for resource in graph.release if "Sync" in phases_of(resource)]
+        graph, schedule = judge.graph, judge.schedule
+        self._judge, self._graph, self._start, self._new_node = judge, graph, start, new_node
+        self._synced = schedule.members(schedule.main)
         self._unknown = graph.lacking
         self._dependents = {
             r.key: [need.dependent.key for need in graph.needs_on(r) if not need.via] for r in self._synced
@@ -41,7 +39,7 @@ class Companions:
             self._candidates[resource.chart].append(resource)
         self._secret_makers = list(filter(self._may_make_secrets, free))
         self._hubs: dict[int, list[int]] = defaultdict(list)
-        """For each companion, the nodes that it goes no later than."""
+        """For each object that is taken along, the nodes that it goes no later than."""
         self._served: dict[int, int] = {}
         """The level at which each workload got company, or came as company."""
         self._shared: dict[int, int] = {}
@@ -87,7 +85,7 @@ class Companions:
             self._shared[wave] = self._new_node(wave)
             reason = f"{mover} moves, and every CRD and Namespace goes no later"
             for resource in self._graph.release.of_kind(CRD, "Namespace"):
-                if "Sync" in phases_of(resource) and self._start[resource.key] <= wave:
+                if self._judge.schedule.is_in_main(resource) and self._start[resource.key] <= wave:
                     found.append(Constraint(resource.key, self._shared[wave], 0, reason))
         return [*found, Constraint(self._shared[wave], hub, 0, "")]
 
@@ -118,21 +116,23 @@ class Companions:
     def _cannot_finish(self, resource: Resource) -> bool:
         """It would hold up, or fail, a wave that Argo CD waits for."""
         ttl = number(resource.data, "spec", "ttlSecondsAfterFinished") if resource.expires else None
-        if stalls(self._graph, resource) or (
-            ttl is not None and ttl < _SHORT_TTL and not argocd.is_hook(resource)
+        judge, is_short = self._judge, ttl is not None and ttl < _SHORT_TTL
+        if stalls(self._graph, judge.schedule, resource) or (
+            is_short and not judge.schedule.is_hook(resource)
         ):
             return True
-        return lacks_a_need(self._graph, resource, set(Cause) - {Cause.RBAC})
+        return resource.key in self._graph.cycles or any(
+            need.consequence != "impaired" or not resource.pod for need in missing_needs(judge, resource)
+        )
 
 
-def lacks_a_need(graph: Graph, resource: Resource, causes: Set[Cause]) -> bool:
-    """Something that it needs, for one of these causes, will not be there during the Sync phase."""
-    return resource.key in graph.cycles or any(
-        need.cause in causes
-        and argocd.timing(need, "Sync") in (Timing.LATER, Timing.NEVER)
-        and (need.cause is Cause.CA or argocd.wave_gap(graph, need, "Sync") is not None)
-        for need in graph.needs_of(resource)
-    )
+def missing_needs(judge: Judge, resource: Resource) -> Iterator[Need]:
+    """Those that count, of which the prerequisite will not be there among the ordinary objects."""
+    main = judge.schedule.main
+    for need in judge.graph.needs_of(resource):
+        if judge.standing(need, main) in ("later phase", "never"):
+            lacks_its_ca = need.consequence == "unserved" and need.until != "exists"
+            yield from [need] if lacks_its_ca or judge.lead(need, main) is not None else ()
 
 
 def _strictly_after(nodes: list[int], leaving: dict[int, list[Constraint]]) -> set[int]:

@@ -1,4 +1,4 @@
-"""The arrows of the HTML page, as rails in a gutter beside the rows."""
+"""The arrows of the HTML page, as lines in a gutter beside the rows."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -13,8 +13,8 @@ _OFFSET = 5
 """Arrows arrive above the middle of a row and leave below it."""
 
 
-def rails(arrows: Sequence[Arrow], middles: Mapping[str, int], height: int) -> str:
-    """One rail for each dependent and state: a dot at all that is needed, a head at who needs it."""
+def arrows_as_svg(arrows: Sequence[Arrow], middles: Mapping[str, int], height: int) -> str:
+    """One line for each dependent and state: a dot at all that is needed, a head at who needs it."""
     bundles: dict[tuple[str, str], list[Arrow]] = defaultdict(list)
     for arrow in arrows:
         bundles[arrow.dependent, arrow.state].append(arrow)
@@ -26,13 +26,13 @@ def rails(arrows: Sequence[Arrow], middles: Mapping[str, int], height: int) -> s
     count = max(tracks.values(), default=0) + 1
     gap = min(_TRACK_GAP, (_WIDEST - _FIRST_TRACK) / count)
     drawn = [
-        _rail(bundle, middles, round(_FIRST_TRACK + tracks[key] * gap)) for key, bundle in bundles.items()
+        _line(bundle, middles, round(_FIRST_TRACK + tracks[key] * gap)) for key, bundle in bundles.items()
     ]
     return f'<svg width="{round(_FIRST_TRACK + count * gap)}" height="{height}">{"".join(drawn)}</svg>'
 
 
 def _tracks(spans: dict[tuple[str, str], tuple[int, int]]) -> dict[tuple[str, str], int]:
-    """Short rails lie innermost, so that few cross."""
+    """Short lines lie innermost, so that few cross."""
     taken: dict[int, list[tuple[int, int]]] = defaultdict(list)
     tracks = {}
     for key, (top, bottom) in sorted(spans.items(), key=lambda item: item[1][1] - item[1][0]):
@@ -44,7 +44,7 @@ def _tracks(spans: dict[tuple[str, str], tuple[int, int]]) -> dict[tuple[str, st
     return tracks
 
 
-def _rail(bundle: list[Arrow], middles: Mapping[str, int], x: int) -> str:
+def _line(bundle: list[Arrow], middles: Mapping[str, int], x: int) -> str:
     end = middles[bundle[0].dependent] - _OFFSET
     path = dots = ""
     for arrow in bundle:

@@ -1,12 +1,14 @@
 """Picks a way of waiting that a given pod can really carry out."""
 
 import re
+from collections.abc import Iterable
+from itertools import islice
 
 from postrender.kube.fields import dig, text
 from postrender.kube.resource import Resource
 from postrender.needs.graph import Graph
 from postrender.needs.mesh import mesh_marker
-from postrender.needs.model import Cause, Need
+from postrender.needs.model import Need
 from postrender.needs.waits import Unobservable, Wait, waits_for
 from postrender.repairs.added.access import ASK_FOR_NAMESPACE
 from postrender.repairs.model import Declined
@@ -16,14 +18,18 @@ _URL_PORT = re.compile(r"(?:(https?)://)?[^/?]*?(?::([0-9]+))?(?:[/?].*)?")
 
 def choose_wait(graph: Graph, need: Need, waiter: Resource) -> Wait:
     """An inferred need for an address gets no API wait in its place: nobody asked for that RBAC."""
+    return first_possible(
+        graph, islice(waits_for(graph, need), 1 if need.consequence == "crashes" else None), waiter
+    )
+
+
+def first_possible(graph: Graph, ways: Iterable[Wait], waiter: Resource) -> Wait:
     obstacles = []
     try:
-        for wait in waits_for(graph, need):
+        for wait in ways:
             if not (why := obstacle(graph, wait, waiter)):
                 return wait
             obstacles.append(why)
-            if need.cause is Cause.ADDRESS:
-                break
     except Unobservable as why:
         obstacles.append(str(why))
     raise Declined(obstacles[0])

@@ -1,0 +1,64 @@
+"""What goes wrong under a deployer that knows no hooks, and sends objects in the order of the stream."""
+
+from collections.abc import Iterator
+
+from postrender.checks.order import about
+from postrender.findings import Finding
+from postrender.judge.verdicts import Judge
+from postrender.kube.annotations import ARGO_HOOK
+from postrender.kube.kinds import CRD
+from postrender.kube.resource import Resource
+from postrender.needs.graph import Graph
+from postrender.needs.model import Need
+
+_APPLYING = frozenset(
+    {"pre-install", "post-install", "pre-upgrade", "post-upgrade", "PreSync", "Sync", "PostSync"}
+)
+
+
+def misplaced_hooks(graph: Graph) -> list[Resource]:
+    """Delete, test and rollback hooks, apart from passive ones that something else needs."""
+
+    def is_misplaced(resource: Resource) -> bool:
+        hooks = resource.helm_events or {*resource.annotation_items(ARGO_HOOK)} - {"Skip"}
+        return bool(hooks) and not hooks & _APPLYING
+
+    return [
+        resource
+        for resource in filter(is_misplaced, graph.release)
+        if not resource.is_passive
+        or resource.core_kind == "NetworkPolicy"
+        or all(is_misplaced(need.dependent) for need in graph.needs_on(resource))
+    ]
+
+
+def wanted_order(need: Need) -> tuple[Resource, Resource] | None:
+    """Which of two objects should be sent first."""
+    if need.via:
+        # Nothing waits for a webhook here, so the only safe place is ahead of its configuration.
+        return None if need.via.core_kind == CRD else (need.dependent, need.via)
+    supplies_a_ca = need.consequence == "unserved" and need.until != "exists"
+    return None if supplies_a_ca else (need.prerequisite, need.dependent)
+
+
+def hooks_applied_plainly(judge: Judge) -> Iterator[Finding]:
+    for hook in misplaced_hooks(judge.graph) if judge.schedule.main.pace == "as written" else ():
+        message = "is a hook for another moment, but a plain apply creates it at install"
+        yield Finding(
+            "hook-applied-plainly",
+            "error" if hook.pod else "note",
+            hook,
+            message,
+            deployer=judge.schedule.name,
+        )
+
+
+def late_documents(judge: Judge) -> Iterator[Finding]:
+    """Needs that are met only by a retry."""
+    schedule, phase = judge.schedule, judge.schedule.main
+    for need in judge.graph.needs if phase.pace == "as written" else ():
+        pair = wanted_order(need)
+        if pair and schedule.precedes(pair[1], pair[0], phase) and judge.outcome(need, phase) == "met":
+            yield about(
+                judge, need, phase, rule="apply-order", severity="note", but="that comes later in the stream"
+            )

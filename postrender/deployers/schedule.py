@@ -1,0 +1,220 @@
+"""When a deployer creates, awaits and deletes each object of a release.
+
+A deployer is a subclass of `Schedule`. It lists its phases, and says which of them take an object. Every
+question about order is answered from that.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property
+from itertools import groupby
+from typing import Any, ClassVar, Literal, NamedTuple
+
+from postrender.kube.kinds import CRD
+from postrender.kube.release import Release
+from postrender.kube.resource import Resource
+
+Operation = Literal["install", "upgrade", "rollback", "uninstall", "test"]
+"""Each starts from what the install has left."""
+Standing = Literal["earlier phase", "earlier step", "same step", "later step", "later phase", "gone", "never"]
+"""Where one object is, as seen from the step that sends another."""
+Unit = Literal["weight", "wave", ""]
+Marks = dict[str, str]
+"""Annotations that give an object its position."""
+
+
+class Phase(NamedTuple):
+    operation: Operation
+    name: str
+    does: Literal["create", "update", "delete"] = "create"
+    hooks: Literal["before", "after", ""] = ""
+    """For a phase of hooks alone, on which side of the operation's ordinary objects it lies."""
+    unit: Unit = ""
+    """What divides it into steps."""
+    pace: Literal["in turn", "by kind", "as written", "at once"] = "by kind"
+    """Within a step. "in turn" awaits each object before the next; "by kind" sends a kind's at once."""
+    awaits: Literal["nothing", "jobs", "readiness", "health", "removal"] = "nothing"
+    """Before the next step. "health" takes in custom resources, and fails on one that is Degraded."""
+    looks_up_kinds_first: bool = False
+    """The kinds of its objects must be served before the operation begins."""
+
+
+class Step(NamedTuple):
+    phase: Phase
+    level: int | None
+    """The weight or wave."""
+    resources: list[Resource]
+
+
+class Course:
+    """The phases that an object goes through."""
+
+    def __init__(self, phases: Sequence[Phase], every: Sequence[Phase]) -> None:
+        self.phases = tuple(phases)
+        self.created = tuple(phase for phase in phases if phase.does == "create")
+        self.installed = tuple(phase for phase in self.created if phase.operation == "install")
+        self.is_temporary = any(phase.does == "delete" and phase.hooks for phase in phases)
+        """A hook that goes again when the hooks have succeeded."""
+        self.is_removed = any(phase.does == "delete" and not phase.hooks for phase in phases)
+        """With the release."""
+        self.previous: dict[Phase, Phase] = {}
+        """For each phase, the last one before it that took the object."""
+        self.before: dict[Phase, Standing] = {}
+        """How the object stands as each phase begins."""
+        for index, phase in enumerate(every):
+            relevant = [own for own in phases if own.operation in ("install", phase.operation)]
+            if past := [own for own in relevant if own in every[:index]]:
+                self.previous[phase] = past[-1]
+                self.before[phase] = "gone" if past[-1].does == "delete" else "earlier phase"
+            else:
+                self.before[phase] = "later phase" if relevant else "never"
+
+
+class Schedule(ABC):
+    name: ClassVar[str]
+    phases: ClassVar[tuple[Phase, ...]]
+    """In their order, the install's first."""
+    reads: ClassVar[tuple[str, ...]] = ()
+    """The annotations that decide an object's phases."""
+    level_keys: ClassVar[tuple[str, ...]] = ()
+    """Those that give its level, of which the first is the one to write."""
+    operation_names: ClassVar[dict[Operation, str]] = {}
+    again: ClassVar[Operation] = "install"
+    """The operation that applies a new revision."""
+    times_out: ClassVar[bool] = False
+    self_heals: ClassVar[bool] = False
+    """It creates again an ordinary object that has vanished."""
+
+    def __init__(self, release: Release) -> None:
+        self.release = release
+        self.main = next(
+            phase for phase in reversed(self.phases) if phase.does == "create" and not phase.hooks
+        )
+        """In which an install creates the ordinary objects."""
+        self.removal = next(phase for phase in self.phases if phase.does == "delete" and not phase.hooks)
+        self._courses: dict[Resource, Course] = {}
+
+    # What a deployer states.
+
+    @abstractmethod
+    def takes(self, phase: Phase, resource: Resource) -> bool:
+        """It may depend only on `reads`, on crds/, and on whether the object is a CRD."""
+
+    @abstractmethod
+    def turn(self, resource: Resource, phase: Phase) -> tuple[Any, ...]:
+        """Sorts the objects of a phase."""
+
+    def level(self, resource: Resource) -> int:
+        return 0
+
+    def is_hook(self, resource: Resource) -> bool:
+        return False
+
+    def awaits(self, resource: Resource, phase: Phase) -> bool:
+        return resource.runs_once if phase.awaits == "jobs" else phase.awaits != "nothing"
+
+    def prepares(self, resource: Resource) -> bool:
+        """The deployer sees to it that this Namespace or CRD is in place for whatever uses it."""
+        return False
+
+    def renews(self, resource: Resource) -> bool:
+        """It deletes the live object before it applies this one."""
+        return False
+
+    def dry_runs(self, resource: Resource) -> bool:
+        """It fails at the outset if neither the cluster nor the stream has the object's CRD."""
+        return False
+
+    def stall(self, resource: Resource) -> str | None:
+        """Why the object's health waits for something that no order supplies."""
+        return None
+
+    def twins(self, first: Resource, second: Resource) -> Literal["refused", "merged", "apart"]:
+        """What becomes of two objects with one identity."""
+        return "merged"
+
+    def unknown_hooks(self, resource: Resource) -> Iterator[tuple[str, str, Sequence[str]]]:
+        """Each hook name that it does not know, between its annotation and the names that it knows."""
+        return iter(())
+
+    def hook_marks(self, phases: Sequence[Phase], level: int) -> tuple[Marks, Marks]:
+        """For a Job that runs once in these phases and goes again, and for the objects that it needs."""
+        raise NotImplementedError(f"{self.name} has no hooks")
+
+    def marks_in_main(self, hook: Resource, instead_of: Phase) -> Marks:
+        """Move a hook among the ordinary objects."""
+        raise NotImplementedError(f"{self.name} runs no hook there")
+
+    def marks_ahead_of(self, hooks: Sequence[Resource], marks: Marks) -> Marks:
+        """`marks` put an object ahead of these hooks under Helm. Adds what this deployer needs for that."""
+        return marks
+
+    # What follows from that.
+
+    def course(self, resource: Resource) -> Course:
+        if not (course := self._courses.get(resource)):
+            marks = map(resource.annotations.get, self.reads)
+            likeness = (self.name, resource.in_crds_folder, resource.core_kind == CRD, *marks)
+            if not (course := _COURSES.get(likeness)):
+                own = [phase for phase in self.phases if self.takes(phase, resource)]
+                course = _COURSES[likeness] = Course(own, self.phases)
+            self._courses[resource] = course
+        return course
+
+    def is_in_main(self, resource: Resource) -> bool:
+        return self.main in self.course(resource).phases
+
+    def is_ordinary(self, resource: Resource) -> bool:
+        return self.is_in_main(resource) and not self.is_hook(resource)
+
+    def members(self, phase: Phase) -> list[Resource]:
+        """In the order of the stream."""
+        return self._members[phase]
+
+    @cached_property
+    def _members(self) -> dict[Phase, list[Resource]]:
+        members: dict[Phase, list[Resource]] = {phase: [] for phase in self.phases}
+        for resource in self.release:
+            for phase in self.course(resource).phases:
+                members[phase].append(resource)
+        return members
+
+    def in_order(self, phase: Phase) -> list[Resource]:
+        return sorted(self.members(phase), key=lambda resource: self.turn(resource, phase))
+
+    def steps(self) -> list[Step]:
+        return [
+            Step(phase, level, list(resources))
+            for phase in self.phases
+            for level, resources in groupby(
+                self.in_order(phase), self.level if phase.unit else lambda _: None
+            )
+        ]
+
+    def hook_phases(self, side: Literal["before", "after"], *operations: Operation) -> list[Phase]:
+        return [
+            p for p in self.phases if p.does == "create" and p.hooks == side and p.operation in operations
+        ]
+
+    def closing_phases(self) -> list[Phase]:
+        """Where a Job of ours follows the ordinary objects, with the least change to what is awaited."""
+        return [self.main] if self.main.unit else self.hook_phases("after", "install", self.again)
+
+    def standing(self, other: Resource, resource: Resource, phase: Phase) -> Standing:
+        """Of `other`, when `resource` is sent in `phase`."""
+        course = self.course(other)
+        if phase not in course.phases:
+            return course.before[phase]
+        ahead = self.level(resource) - self.level(other) if phase.unit else 0
+        return "same step" if not ahead else "earlier step" if ahead > 0 else "later step"
+
+    def precedes(self, other: Resource, resource: Resource, phase: Phase) -> bool:
+        """Whether `other` is there when `resource` is sent in `phase`."""
+        course = self.course(other)
+        return course.before[phase] == "earlier phase" or (
+            phase in course.phases and self.turn(other, phase) < self.turn(resource, phase)
+        )
+
+
+_COURSES: dict[Hashable, Course] = {}
+"""Shared by all objects that look alike to a deployer."""

@@ -1,0 +1,1 @@
+"""Whether a schedule meets a need. Nothing here knows which deployer's schedule it is."""

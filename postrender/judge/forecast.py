@@ -1,0 +1,25 @@
+"""A release, with a judge for each deployer of the target."""
+
+from postrender.deployers.schedule import Unit
+from postrender.deployers.targets import Target
+from postrender.judge.verdicts import Judge
+from postrender.kube.resource import Resource
+from postrender.needs.graph import Graph
+
+
+class Forecast:
+    def __init__(self, graph: Graph, target: Target) -> None:
+        self.graph = graph
+        self.release = graph.release
+        self.settings = graph.policy.settings
+        self.target = target
+        self.schedules = [deployer(graph.release) for deployer in target.deployers]
+        self.judges = [Judge(graph, schedule) for schedule in self.schedules]
+
+    def judges_by(self, unit: Unit) -> list[Judge]:
+        """For the deployers that order by weights, or by waves."""
+        return [judge for judge in self.judges if any(phase.unit == unit for phase in judge.schedule.phases)]
+
+    def is_hook(self, resource: Resource) -> bool:
+        """For every deployer of the target."""
+        return all(schedule.is_hook(resource) for schedule in self.schedules)

@@ -1,0 +1,47 @@
+"""What a release gives to other releases: kinds made at run time, webhooks, and operators."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from postrender.kube.resource import Resource
+from postrender.kube.webhooks import fail_closed_webhooks
+from postrender.needs.graph import Graph
+from postrender.needs.waits import Wait, api_wait, kind_wait, tcp_wait, wait_for_state
+from postrender.needs.webhooks import address_of
+from postrender.policy.matching import is_pattern
+
+
+class Offer(NamedTuple):
+    owner: Resource
+    ways: list[Wait]
+    """To see that it works, best first."""
+
+
+def offers(graph: Graph, lasts: Callable[[Resource], bool]) -> Iterator[Offer]:
+    """`lasts` tells what is in place when the install ends."""
+    for (group, kind), maker in graph.products.kinds.items():
+        if lasts(maker):
+            yield Offer(maker, [kind_wait(graph, group, kind)])
+    for webhook in fail_closed_webhooks(graph.release):
+        configuration, endpoint = webhook.configuration, webhook.endpoint
+        backends = graph.release.backends(endpoint.service) if endpoint else []
+        backend = next((item for item in backends if lasts(item) and not item.is_scaled_to_zero), None)
+        if endpoint and backend and lasts(configuration):
+            by_api = [wait_for_state(graph, backend, "ready")] if backend.has_name else []
+            yield Offer(backend, [tcp_wait(graph, address_of(endpoint)), *by_api])
+            # A supplier that is a Job has finished by then.
+            if any(
+                lasts(item) and not item.runs_once for item in graph.ca_suppliers.get(configuration.key, [])
+            ):
+                yield Offer(backend, [api_wait(graph, "bundle", configuration.id)])
+
+
+def finalizing_operators(graph: Graph) -> Iterator[tuple[tuple[str, str], Resource]]:
+    """Each kind that bears a finalizer, with each running operator of it that is not exempt from teardown."""
+    kinds = [(part.value["group"], kind) for part in graph.policy.kinds for kind in part.value["kind"]]
+    for group, kind in dict.fromkeys([*kinds, *graph.release.crds]):
+        if not is_pattern(kind) and graph.policy.describe(group, kind).get("finalizer"):
+            for operator in graph.operators.of(group, kind):
+                wanted = not graph.is_skipped(operator) and graph.ruled(operator, "teardown") is not False
+                if wanted and not operator.is_scaled_to_zero:
+                    yield (group, kind), operator

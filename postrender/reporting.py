@@ -1,0 +1,88 @@
+"""The findings of the input and of the output, as the user is told them."""
+
+from collections.abc import Iterable
+
+from postrender.checks import images, metadata, registry, silencing
+from postrender.findings import SEVERITIES, Finding
+from postrender.judge.forecast import Forecast
+from postrender.repairs.planner import Plan
+from postrender.stream import Stream
+
+_MOST_NAMED = 4
+
+
+def findings_after(before: Forecast, plan: Plan, stream: Stream) -> list[Finding]:
+    dropped = [
+        Finding(
+            "hook-dropped", "warning", hook, "is left out, since a plain apply would create it at install"
+        )
+        for hook in plan.dropped
+    ]
+    return _presented(
+        before, [*registry.findings(plan.outcome), *dropped, *_of_the_run(before, plan, stream)]
+    )
+
+
+def findings_before(before: Forecast, plan: Plan, stream: Stream) -> list[Finding]:
+    left = registry.findings(plan.outcome)
+    remaining = {_identity(finding) for finding in left}
+    stops = {(item.deployer, item.at_uninstall): item for item in reversed(left) if item.severity == "error"}
+    found = [
+        item if _identity(item) in remaining else _repaired(item, stops) for item in registry.findings(before)
+    ]
+    return _presented(before, [*found, *_of_the_run(before, plan, stream)])
+
+
+def _repaired(finding: Finding, stops: dict[tuple[str, bool], Finding]) -> Finding:
+    """An error is fixable only if the deployer then finishes that install, or that uninstall."""
+    stop = stops.get((finding.deployer, finding.at_uninstall)) or stops.get(("", finding.at_uninstall))
+    if finding.severity != "error" or not stop:
+        return finding._replace(fixable=True)
+    cause = f"its need for {stop.other}" if stop.other else stop.rule
+    return finding._replace(
+        message=f"{finding.message}; once that is repaired, {stop.resource} still fails on {cause}"
+    )
+
+
+def _of_the_run(before: Forecast, plan: Plan, stream: Stream) -> list[Finding]:
+    return [
+        *(
+            Finding("fix-declined", item.severity, item.resource, f"{item.what}: {item.why}")
+            for item in plan.refusals
+        ),
+        *images.added_image(plan.outcome),
+        *metadata.unreadable_documents(stream),
+        *silencing.without_effect(before),
+    ]
+
+
+def _identity(finding: Finding) -> tuple[object, ...]:
+    return finding.rule, finding.deployer, finding.pair
+
+
+def _presented(before: Forecast, findings: Iterable[Finding]) -> list[Finding]:
+    """Without the silenced ones, and with one finding where an object has the same trouble several times."""
+    groups: dict[tuple[object, ...], dict[object, Finding]] = {}
+    for finding in findings:
+        if not silencing.is_silenced(before, finding):
+            own = None if finding.other else finding.message
+            key = (finding.pair[0], finding.rule, finding.severity, finding.fixable, finding.deployer, own)
+            groups.setdefault(key, {}).setdefault(finding.other, finding)
+    merged: dict[tuple[object, ...], Finding] = {}
+    for group, members in groups.items():
+        finding = _summary(list(members.values()))
+        if twin := merged.get(same := (*group[:4], finding.message)):
+            finding = twin._replace(deployer=f"{twin.deployer} and {finding.deployer}")
+        merged[same] = finding
+    return sorted(
+        merged.values(), key=lambda item: (SEVERITIES.index(item.severity), item.pair[0], item.rule)
+    )
+
+
+def _summary(findings: list[Finding]) -> Finding:
+    first, *rest = findings
+    if not rest:
+        return first
+    names = ", ".join(str(finding.other) for finding in rest[:_MOST_NAMED])
+    more = f" and {len(rest) - _MOST_NAMED} more" if len(rest) > _MOST_NAMED else ""
+    return first._replace(message=f"{first.message}; likewise {names}{more}")
