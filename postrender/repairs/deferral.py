@@ -8,9 +8,9 @@ from postrender.kube.webhooks import lacks_ca
 from postrender.needs.graph import Graph
 from postrender.needs.model import Cause, Need
 from postrender.needs.waits import Wait, api_wait
-from postrender.repairs.added.acting import FORCE_VARIABLE
 from postrender.repairs.added.jobs import JobPlan, helm_hook, job_objects, last_helm_hook, stand_in
 from postrender.repairs.added.names import generated_name
+from postrender.repairs.added.script import FORCE_VARIABLE
 from postrender.repairs.model import Addition, Declined, Fix, Outcomes, Situation, Touch, annotate, declined
 from postrender.repairs.reach import choose_wait
 from postrender.repairs.turns import AFTER_APPLY, GATED, take_turns

@@ -14,8 +14,8 @@ from postrender.needs.graph import Graph
 from postrender.needs.model import Cause
 from postrender.needs.waits import EVERY_NAMESPACE, Unobservable, Wait, api_wait
 from postrender.policy.matching import is_pattern
-from postrender.repairs.added.acting import IMAGE_VARIABLE, MARK_VARIABLE, PROPAGATION_VARIABLE
 from postrender.repairs.added.jobs import JobPlan, helm_hook, job_objects, last_helm_hook, refuse_interception
+from postrender.repairs.added.script import IMAGE_VARIABLE, MARK_VARIABLE, PROPAGATION_VARIABLE
 from postrender.repairs.model import Addition, Declined, Fix, Outcomes, Situation, declined
 
 _Operated = dict[tuple[str, str], Resource]

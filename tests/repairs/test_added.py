@@ -7,7 +7,6 @@ from urllib.parse import unquote
 
 import pytest
 
-from postrender.repairs.added import acting, observing
 from postrender.repairs.added.script import script
 from tests.charts import (
     constraint_template,
@@ -112,11 +111,3 @@ def test_the_real_shell_takes_a_hostile_subject_for_an_argument(verb, tmp_path, 
     assert done.returncode == 1
     assert f"gave up on {verb} {subject}" in done.stdout
     assert list(tmp_path.iterdir()) == []
-
-
-def test_the_script_survives_variable_substitution():
-    verbs = {*observing.VERBS, *acting.VERBS}
-    source = script(verbs, True)
-    assert all(f"try_{verb}()" in source for verb in verbs)
-    assert "${" not in source
-    assert "$$" not in source

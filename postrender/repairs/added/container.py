@@ -6,8 +6,7 @@ from postrender.kube.fields import Data, dig, mapping, number
 from postrender.kube.pods import WAIT_CONTAINER, Pod
 from postrender.needs.waits import NAMESPACE_VARIABLE, Wait, arguments_of
 from postrender.policy import Policy
-from postrender.repairs.added.observing import TOKEN_FOLDER
-from postrender.repairs.added.script import script
+from postrender.repairs.added.script import TOKEN_FOLDER, script
 from postrender.repairs.model import Declined
 
 _VOLUME = "postrender-token"

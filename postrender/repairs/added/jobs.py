@@ -9,10 +9,9 @@ from postrender.kube.resource import Resource
 from postrender.kube.webhooks import fail_closed_webhooks
 from postrender.needs.waits import Wait
 from postrender.repairs.added.access import Account, access
-from postrender.repairs.added.acting import EXCUSED_VARIABLE
 from postrender.repairs.added.container import container, token_volume, uses_api
 from postrender.repairs.added.names import generated_name, manifest
-from postrender.repairs.added.script import DRY_RUN_VARIABLE
+from postrender.repairs.added.script import DRY_RUN_VARIABLE, EXCUSED_VARIABLE, has_dry_run_guard
 from postrender.repairs.model import Declined, Situation
 
 _START_SECONDS = 25
@@ -101,7 +100,7 @@ def job_objects(situation: Situation, plan: JobPlan) -> list[Data]:
     env = [*waiter.get("env", []), *({"name": key, "value": value} for key, value in variables.items())]
     pod: Data = {"restartPolicy": "Never", "automountServiceAccountToken": False, "containers": [waiter]}
     objects = []
-    if DRY_RUN_VARIABLE in waiter["command"][2]:
+    if has_dry_run_guard({wait.verb for wait in plan.waits}):
         objects.append(_marker(name, namespace, plan))
         source = {"configMapKeyRef": {"name": name, "key": "dry-run", "optional": True}}
         env.append({"name": DRY_RUN_VARIABLE, "valueFrom": source})
