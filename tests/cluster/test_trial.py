@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.corpus import FOLDER
+from tests.corpus import charts_folder
 from tests.trial.bench import Bench
 from tests.trial.cache import Cache
 from tests.trial.pairs import TARGETS, Trial
@@ -44,9 +44,7 @@ def bench(tmp_path_factory):
 
 @pytest.mark.parametrize(("name", "deployer", "better"), PAIRS)
 def test_postrender_is_no_worse_than_the_plain_chart(bench, helm_env, name, deployer, better):
-    folder = FOLDER.with_name(name.partition("/")[0])
-    if not folder.is_dir():
-        pytest.skip("the rendered charts are not beside this checkout")
+    folder = charts_folder(name.partition("/")[0])
     (chart,) = [chart for chart in charts_in(folder) if chart.name == name]
     executable = shutil.which("postrender", path=helm_env["PATH"])
 

@@ -8,31 +8,30 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-import pytest
-
 from tests.lab.api import PORT, Api, ignoring
 from tests.lab.control_plane import GO_TUNING
 from tests.lab.network import Daemon
-from tests.lab.objects import dig, holds, manifest, name_of, parse, secret
+from tests.lab.objects import dig, holds, manifest, name_of, open_crd, secret
 from tests.lab.waiting import wait_for
 from tests.programs import ROOT, program
 
 PLUGIN_FILE = ROOT / "deploy" / "argocd" / "plugin.yaml"
-CRD_FOLDER = ROOT.parent / "shared" / "lab"
 _NAMESPACE = "argocd"
 _API_VERSION = "argoproj.io/v1alpha1"
 _REDIS, _REPO_SERVER = 6379, 8081
 
 # Argo CD 3.4 calls a CRD Degraded in the instant before it is established, which fails a sync at random
 # on a busy machine. Later versions call that Progressing, and so does this check.
-_CRD_HEALTH = """
+_CRD_HEALTH = """\
 for _, condition in ipairs(obj.status and obj.status.conditions or {}) do
   if condition.type == "Established" and condition.status == "True" then return {status = "Healthy"} end
   if condition.type == "NamesAccepted" and condition.status == "False" then return {status = "Degraded"} end
 end
 return {status = "Progressing"}
 """
-_CRD_HEALTH_KEY = "resource.customizations.health.apiextensions.k8s.io_CustomResourceDefinition"
+PATIENT_CRD_HEALTH = {
+    "resource.customizations.health.apiextensions.k8s.io_CustomResourceDefinition": _CRD_HEALTH
+}
 
 # The parts of Argo CD's own argocd-cm that decide which events wake the controller.
 _STOCK_SETTINGS = {
@@ -71,7 +70,7 @@ class ArgoCD:
         )
         api = cluster.control_plane.api("lab")
         _install(api)
-        health = {_CRD_HEALTH_KEY: None if stock_crd_health else _CRD_HEALTH}
+        health = dict.fromkeys(PATIENT_CRD_HEALTH) if stock_crd_health else PATIENT_CRD_HEALTH
         api.patch(manifest("v1", "ConfigMap", "argocd-cm", _NAMESPACE), {"data": health})
         with contextlib.ExitStack() as self._stack:
             self._start_servers(plugin_helm)
@@ -250,15 +249,16 @@ class Application:
             raise AssertionError(f"{error}; the status of {self.name} is {self.status()}") from None
 
 
+def _crd(kind):
+    """No status subresource: the controller writes an operation and its state in one patch."""
+    return open_crd("argoproj.io", kind, ["v1alpha1"], "Namespaced", subresources=())
+
+
 def _install(api):
-    if not CRD_FOLDER.is_dir():
-        pytest.skip("Argo CD's CRDs are not beside this checkout")
     if api.get("Namespace", _NAMESPACE):
         return
     api.create(manifest("v1", "Namespace", _NAMESPACE))
-    crds = [
-        api.create(crd) for file in CRD_FOLDER.glob("argocd-*-crd.yaml") for crd in parse(file.read_bytes())
-    ]
+    crds = [api.create(_crd(kind)) for kind in ("Application", "AppProject")]
     wait_for(
         lambda: all(holds(api.get(crd["kind"], name_of(crd)), "Established") for crd in crds),
         "Argo CD's CRDs",

@@ -72,10 +72,10 @@ def hook_of(obj):
     return annotations.get("helm.sh/hook") or annotations.get("argocd.argoproj.io/hook") or ""
 
 
-def open_crd(group, kind, versions, scope):
+def open_crd(group, kind, versions, scope, subresources=("status",)):
     """A CRD that accepts any content."""
     plural = re.sub("(?<![aeiou])y$", "ie", kind.lower()) + ("es" if kind.endswith("s") else "s")
-    served = {"served": True, "schema": OPEN_SCHEMA, "subresources": {"status": {}}}
+    served = {"served": True, "schema": OPEN_SCHEMA, "subresources": {name: {} for name in subresources}}
     spec = {
         "group": group,
         "scope": scope,

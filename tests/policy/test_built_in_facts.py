@@ -9,10 +9,9 @@ from postrender.kube.catalog import defined_kind
 from postrender.policy import load_policy
 from postrender.policy.matching import any_fits
 from tests.charts import load
-from tests.corpus import FOLDER
+from tests.corpus import charts_folder
 
 POLICY = load_policy()
-RENDERS = sorted(path for name in ("corpus", "wide") for path in (FOLDER.parent / name).glob("*.yaml"))
 DESCRIBED = sorted(
     {
         (part.value["group"], kind)
@@ -29,9 +28,8 @@ NOT_RENDERED = {("opentelemetry.io", "ClusterObservability")}
 
 @cache
 def texts():
-    if not RENDERS:
-        pytest.skip("the rendered charts are not beside this checkout")
-    return [(path.name, text) for path in RENDERS for text in re.split(rb"(?m)^---\n", path.read_bytes())]
+    renders = sorted(path for name in ("corpus", "wide") for path in charts_folder(name).glob("*.yaml"))
+    return [(path.name, text) for path in renders for text in re.split(rb"(?m)^---\n", path.read_bytes())]
 
 
 @cache

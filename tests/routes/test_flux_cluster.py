@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.lab.argocd import CRD_FOLDER
+from tests.corpus import upstream_crd
 from tests.lab.objects import holds, is_ours, name_of, parse
 from tests.lab.waiting import wait_for
 from tests.programs import program
@@ -45,9 +45,7 @@ def helm_controller(shell, cluster, namespace, flux):
 
 
 def test_the_api_server_accepts_the_helmrelease(cluster, namespace, flux):
-    if not CRD_FOLDER.is_dir():
-        pytest.skip("Flux's CRD is not beside this checkout")
-    (crd,) = parse((CRD_FOLDER / "flux-helmrelease-crd.yaml").read_bytes())
+    (crd,) = parse(upstream_crd("flux-helmrelease"))
     cluster.api.create(crd)
     wait_for(lambda: holds(cluster.api.get(crd["kind"], name_of(crd)), "Established"), "Flux's CRD")
     wait_for(lambda: "helmreleases" in cluster.kubectl("api-resources").stdout, "its discovery")
