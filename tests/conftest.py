@@ -1,4 +1,4 @@
-"""Fixtures for every test that runs Helm."""
+"""Fixtures for every test that runs Helm, and the summary of what was skipped."""
 
 import os
 import subprocess
@@ -7,6 +7,7 @@ import sysconfig
 import pytest
 
 from tests.programs import ROOT, locked, program
+from tests.skips import pytest_terminal_summary  # noqa: F401
 
 
 def _isolated_helm_env(home):
