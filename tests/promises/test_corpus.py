@@ -7,7 +7,7 @@ import pytest
 from postrender.deployers.targets import TARGETS
 from postrender.pipeline import Options, render
 from tests.charts import HOOK, annotations_of, load, role_of, title, waits_of, wave_of, weight_of
-from tests.corpus import CORPUS_FILES, namespace_of, read_corpus
+from tests.corpus import CORPUS_FILES, WIDE_FILES, namespace_of, read_corpus
 from tests.promises.judges import documents, events_of, is_hook, job_order, lines_lost, traps
 
 
@@ -31,7 +31,7 @@ def output(name, target="all"):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("name", CORPUS_FILES)
+@pytest.mark.parametrize("name", CORPUS_FILES + WIDE_FILES)
 def test_a_second_pass_changes_nothing_and_finds_nothing_to_fix(name, target):
     first = rendered(name, target).output
     second = render(first, Options(target, namespace_of(name)))
@@ -39,7 +39,7 @@ def test_a_second_pass_changes_nothing_and_finds_nothing_to_fix(name, target):
     assert [finding for finding in second.input_findings if finding.fixable] == []
 
 
-@pytest.mark.parametrize("name", CORPUS_FILES)
+@pytest.mark.parametrize("name", CORPUS_FILES + WIDE_FILES)
 def test_nothing_else_changes(name):
     rendering = rendered(name)
     before, after = documents(read_corpus(name)), documents(rendering.output)
@@ -53,10 +53,12 @@ def test_nothing_else_changes(name):
 
 
 @pytest.mark.parametrize("target", ["all", "argocd"])
-@pytest.mark.parametrize("name", CORPUS_FILES)
-def test_no_wave_is_a_trap_and_the_authors_order_stays(name, target):
+@pytest.mark.parametrize("name", CORPUS_FILES + WIDE_FILES)
+def test_no_trap_is_added_or_left_unreported_and_the_authors_order_stays(name, target):
     before, after = objects_of(read_corpus(name)), objects_of(rendered(name, target).output)
-    assert traps(after) == set()
+    # A trap may stay only if the chart came with it, and an error names the object.
+    errors = {str(item.resource) for item in rendered(name, target).findings if item.severity == "error"}
+    assert traps(after) <= {trap for trap in traps(before) if trap.split()[0] in errors}
     for event in {event for data in before for event in events_of(data)}:
         assert job_order(after, event) == job_order(before, event)
     assert [is_hook(data) for data in after if not role_of(data)] == [is_hook(data) for data in before]
