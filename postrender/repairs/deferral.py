@@ -8,9 +8,9 @@ from postrender.kube.webhooks import lacks_ca
 from postrender.needs.graph import Graph
 from postrender.needs.model import Need
 from postrender.needs.waits import Wait, api_wait
-from postrender.repairs.added.acting import FORCE_VARIABLE
 from postrender.repairs.added.jobs import JobPlan, hook_at, job_objects, last_hook, stand_in
 from postrender.repairs.added.names import generated_name
+from postrender.repairs.added.script import FORCE_VARIABLE
 from postrender.repairs.model import Addition, Declined, Draft, Fix, Outcomes, Refusal, annotate
 from postrender.repairs.turns import take_turns
 from postrender.repairs.wait_choice import choose_wait

@@ -13,7 +13,6 @@ from postrender.kube.kinds import BINDINGS
 from postrender.kube.resource import ObjectId, Resource
 from postrender.needs.graph import Graph
 from postrender.needs.waits import EVERY_NAMESPACE, Unobservable, Wait, api_wait
-from postrender.repairs.added.acting import IMAGE_VARIABLE, MARK_VARIABLE, PROPAGATION_VARIABLE
 from postrender.repairs.added.jobs import (
     JobPlan,
     Position,
@@ -22,6 +21,7 @@ from postrender.repairs.added.jobs import (
     last_hook,
     refuse_interception,
 )
+from postrender.repairs.added.script import IMAGE_VARIABLE, MARK_VARIABLE, PROPAGATION_VARIABLE
 from postrender.repairs.model import Addition, Declined, Draft, Fix, Outcomes, Refusal
 
 _Operated = dict[tuple[str, str], Resource]
