@@ -22,21 +22,14 @@ with atheris.instrument_imports(include=["postrender"]):
     from postrender.stream import read_stream, write_stream
 
 from tests.stream.judge import applied, canonical, read_all
-from tests.stream.promises import check_editing, check_outline, check_reading, check_rearranging
-from tests.stream.styles import Maker
-
-DAMAGE = [
-    *" \t\n\r\x85\u2028\ufeff:,-?#|>[]{}'\"&*!%",
-    "",
-    "",
-    "\n---",
-    "\n...",
-    "<<: ",
-    "*n0",
-    "&n0 ",
-    ": ",
-    "\n  ",
-]
+from tests.stream.promises import (
+    check_both_ways,
+    check_editing,
+    check_outline,
+    check_reading,
+    check_rearranging,
+)
+from tests.stream.styles import Maker, PlainMaker, damaged
 
 
 def fuzz_one(data: bytes) -> None:
@@ -47,7 +40,7 @@ def fuzz_one(data: bytes) -> None:
         check_anything(data[2:], Maker(random.Random(data[1]).randrange))
         return
     choices = atheris.FuzzedDataProvider(data[1:])
-    maker = Maker(lambda count: choices.ConsumeIntInRange(0, count - 1))
+    maker = (PlainMaker if data[0] & 4 else Maker)(lambda count: choices.ConsumeIntInRange(0, count - 1))
     text = maker.crd() if maker.rarely() else maker.stream()
     if mode == 1:
         check_reading(text)
@@ -55,10 +48,7 @@ def fuzz_one(data: bytes) -> None:
         check_editing(text, maker)
         check_rearranging(text, maker)
         return
-    for _ in range(1 + maker.below(3)):
-        offset = maker.below(len(text))
-        text = text[:offset] + maker.pick(DAMAGE) + text[offset + maker.below(2) :]
-    check_anything(text.encode(), maker)
+    check_anything(damaged(text, maker).encode(), maker)
 
 
 def check_anything(raw: bytes, maker: Maker) -> None:
@@ -68,13 +58,14 @@ def check_anything(raw: bytes, maker: Maker) -> None:
         assert write_stream(stream) == raw
         check_outline(raw)
         data = [document.full() for document in stream.documents]
-        editable = [index for index, value in enumerate(data) if isinstance(value, dict | list)]
+        editable = [index for index, value in enumerate(data) if isinstance(value, maker.roots)]
         if not editable:
             return
         index = maker.pick(editable)
         edits = maker.edits(data[index])
         stream.documents[index].duplicate_keys()
         stream.documents[index].line_of(edits[0].path)
+        check_both_ways(stream.documents[index], edits)
         output = write_stream(stream, {index: edits})
     except PostrenderError:
         return

@@ -2,6 +2,7 @@
 
 Reading:  decoding -> splitting -> schemas -> loading -> document
 Writing:  edits -> nodes -> splicing (with emitting for new text) -> editing -> writing
+          or, for the plainest edits, line_editing -> writing
 """
 
 from postrender.stream.diffing import edits_between

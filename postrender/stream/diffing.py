@@ -9,6 +9,8 @@ from postrender.stream.edits import Edit, Path
 def same(one: Any, other: Any) -> bool:
     if one is other:
         return True
+    if isinstance(one, str):
+        return bool(one == other)
     if isinstance(one, dict):
         return (
             isinstance(other, dict)

@@ -117,7 +117,7 @@ def inline(value: Any) -> str:
 
 
 def _has_members(value: Any) -> bool:
-    return isinstance(value, dict | list) and bool(value)
+    return isinstance(value, (dict, list)) and bool(value)
 
 
 @lru_cache(maxsize=4096)

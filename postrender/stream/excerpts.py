@@ -24,7 +24,7 @@ def spliced(text: str, splices: Iterable[Splice]) -> str:
 
 class Excerpt:
     def __init__(self, original: str, splices: list[Splice]) -> None:
-        self.text = spliced(original, splices)
+        self.text = spliced(original, splices) if splices else original
         self._ends: list[int] = []
         self._shifts = [0]
         for start, end, replacement in splices:

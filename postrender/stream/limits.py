@@ -43,7 +43,7 @@ class Budget:
             raise too_many_values()
         return found
 
-    def charge_alias(self, value: Any, depth: int) -> None:
+    def charge_copy(self, value: Any, depth: int) -> None:
         """Pay for `value` as if it were written out `depth` levels down."""
         level = [value]
         while level:
@@ -52,7 +52,7 @@ class Budget:
                 self.aliased_values -= 1
                 if isinstance(member, str):
                     self.aliased_values -= len(member) // _CHARACTERS_PER_VALUE
-                elif isinstance(member, dict | list):
+                elif isinstance(member, (dict, list)):
                     if depth >= MAX_DEPTH:
                         raise too_deep()
                     below += member

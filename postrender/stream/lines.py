@@ -33,6 +33,12 @@ def starts_line(text: str, offset: int) -> bool:
     return offset == 0 or text[offset - 1] in BREAKS
 
 
+def has_unusual_breaks(text: str) -> bool:
+    """Whether a line ends in anything but LF or CRLF."""
+    lone_return = "\r" in text and text.count("\r") != text.count("\r\n")
+    return lone_return or "\x85" in text or "\u2028" in text or "\u2029" in text
+
+
 def newline_at(text: str, offset: int) -> str:
     """The line ending in use at `offset`. Helm writes its own comments with LF above a CRLF template."""
     end = text.find("\n", offset)

@@ -1,5 +1,6 @@
 """One document's text to plain data, within the limits."""
 
+from sys import intern
 from typing import Any
 
 from postrender.stream import libyaml, limits
@@ -23,11 +24,11 @@ def load(text: str, budget: limits.Budget) -> tuple[Any, bool]:
     anchors: dict[str, Any] = {}
     source = libyaml.Source(text, budget)
     event = None
-    count = 0
+    count, most = 0, budget.events
     try:
         for count, event in enumerate(source.events()):
             kind = type(event)
-            if count > budget.events:
+            if count > most:
                 raise limits.too_many_values()
             if kind is SCALAR:
                 value = event.value
@@ -37,8 +38,10 @@ def load(text: str, budget: limits.Budget) -> tuple[Any, bool]:
                     value = plain(value)
                 if event.anchor:
                     anchors[event.anchor] = value
-                if value == "<<" and slot is _KEY and is_merge_key(value, event.style, event.tag):
-                    slot = _MERGED
+                if slot is _KEY and type(value) is str:
+                    # Documents repeat the same few keys, which would be a large part of their memory.
+                    merges = value == "<<" and is_merge_key(value, event.style, event.tag)
+                    slot = _MERGED if merges else intern(value)
                     continue
             elif kind is MAP_START or kind is LIST_START:
                 if len(enclosing) == limits.MAX_DEPTH:
@@ -55,7 +58,7 @@ def load(text: str, budget: limits.Budget) -> tuple[Any, bool]:
                     anchors.setdefault(anchor, value)
             elif kind is ALIAS:
                 value = _follow(event.anchor, anchors)
-                budget.charge_alias(value, len(enclosing))
+                budget.charge_copy(value, len(enclosing))
             elif kind is DOCUMENT_START and roots:
                 raise Fault(
                     "a second document starts after a line break that Helm does not split at",
@@ -65,7 +68,7 @@ def load(text: str, budget: limits.Budget) -> tuple[Any, bool]:
                 continue
 
             if slot is _KEY:
-                slot = value if type(value) is str else key_text(value)
+                slot = key_text(value)
             elif slot is _ITEM:
                 collection.append(value)
             else:

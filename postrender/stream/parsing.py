@@ -10,7 +10,7 @@ from postrender.stream.excerpts import Excerpt, Splice
 from postrender.stream.limits import Budget
 from postrender.stream.lines import next_token, terminated
 from postrender.stream.loading import load
-from postrender.stream.schemas import PLACEHOLDER, guess_schemas, schemas_in
+from postrender.stream.schemas import KEY, PLACEHOLDER, guess_schemas, schemas_in
 
 
 class Parsed(NamedTuple):
@@ -21,6 +21,8 @@ class Parsed(NamedTuple):
 
 def parse_whole(text: str, budget: Budget) -> Parsed:
     text = terminated(text)
+    if "\\ud" not in text and "\\uD" not in text:
+        return Parsed(load(text, budget)[0], [])
     splices = budget.paid(_surrogate_pairs(text))
     excerpt = Excerpt(text, splices)
     try:
@@ -33,7 +35,7 @@ def parse_whole(text: str, budget: Budget) -> Parsed:
 def parse_outline(text: str, budget: Budget) -> Parsed:
     """Falls back on the whole text unless everything skipped proves to be a schema."""
     text = terminated(text)
-    if splices := budget.paid(guess_schemas(text)):
+    if KEY in text and (splices := budget.paid(guess_schemas(text))):
         outline = Excerpt(text, splices).text
         with suppress(Fault):
             data, has_anchors = load(outline, budget)
@@ -47,7 +49,7 @@ def parse_outline(text: str, budget: Budget) -> Parsed:
 
 def _surrogate_pairs(text: str) -> Iterator[Splice]:
     """JSON escapes an emoji as two halves, which a YAML parser rejects; give it the character."""
-    if ("\\ud" not in text and "\\uD" not in text) or not text.startswith("{", next_token(text, 0)):
+    if not text.startswith("{", next_token(text, 0)):
         return
     import json
 

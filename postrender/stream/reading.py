@@ -4,7 +4,6 @@ import re
 from typing import Any
 
 from postrender.stream import limits
-from postrender.stream.collector import collector_paused
 from postrender.stream.decoding import decode
 from postrender.stream.document import Document, Stream, unreadable
 from postrender.stream.errors import Fault, Origin, UnreadableInput
@@ -16,7 +15,6 @@ _SOURCE_COMMENT = "# Source: "
 _SOURCE_ANNOTATION = "postrenderer.helm.sh/postrender-filename"
 
 
-@collector_paused()
 def read_stream(raw: bytes, name: str = "stdin") -> Stream:
     if len(raw) > limits.MAX_BYTES:
         problem = f"the input is larger than the limit of {limits.MAX_BYTES >> 20} MiB"

@@ -6,7 +6,7 @@ from typing import Any
 
 from postrender.stream.edits import Path
 from postrender.stream.excerpts import Splice
-from postrender.stream.lines import next_token
+from postrender.stream.lines import has_unusual_breaks, next_token
 
 KEY = "openAPIV3Schema"
 PLACEHOLDER = "postrender-skipped-schema-"
@@ -18,13 +18,11 @@ def guess_schemas(text: str) -> Iterator[Splice]:
 
     This goes by indentation alone. The caller must confirm it by finding each placeholder in the data.
     """
-    count = 0
-    offset = text.find(KEY)
-    if offset < 0 or _KIND not in text or _has_unusual_breaks(text):
+    if _KIND not in text or has_unusual_breaks(text):
         return
     opening = re.compile(rf"\n( +){KEY}:(?= *\r?\n)")
     block_key = re.compile(r"[\w$-]+:\s")
-    offset = max(text.rfind("\n", 0, offset), 0)
+    count, offset = 0, max(text.rfind("\n", 0, text.find(KEY)), 0)
     while found := opening.search(text, offset):
         dedent = re.compile(rf"\n(?!{found[1]} ) *[^ \r\n#]").search(text, found.end())
         offset = dedent.start() if dedent else len(text) - 1
@@ -32,11 +30,6 @@ def guess_schemas(text: str) -> Iterator[Splice]:
         if first < offset and block_key.match(text, first):
             yield Splice(found.end(), offset, f" {PLACEHOLDER}{count}")
             count += 1
-
-
-def _has_unusual_breaks(text: str) -> bool:
-    lone_return = "\r" in text and text.count("\r") != text.count("\r\n")
-    return lone_return or "\x85" in text or "\u2028" in text or "\u2029" in text
 
 
 def schemas_in(data: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:

@@ -3,22 +3,23 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from postrender.stream.collector import collector_paused
 from postrender.stream.document import Document, Stream
 from postrender.stream.edits import Edit
 from postrender.stream.emitting import dump
+from postrender.stream.line_editing import edited_lines
 from postrender.stream.lines import next_token
 
 
 def edited_text(document: Document, edits: Sequence[Edit]) -> str:
     if not edits:
         return document.text
+    if text := edited_lines(document, edits):
+        return text
     from postrender.stream.editing import edit_document
 
     return edit_document(document, edits)
 
 
-@collector_paused()
 def write_stream(
     stream: Stream,
     edits: Mapping[int, Sequence[Edit]] = {},

@@ -1,6 +1,8 @@
 """What must hold for any stream. The property tests and the fuzzer both call these."""
 
 from postrender.stream import Edit, apply_edits, edits_between, read_stream, write_stream
+from postrender.stream.editing import edit_document
+from postrender.stream.line_editing import edited_lines
 from postrender.stream.schemas import schemas_in
 from tests.stream.judge import applied, canonical, read_all
 
@@ -17,11 +19,19 @@ def check_outline(raw):
         assert canonical(document.data) == canonical(apply_edits(document.full(), removals))
 
 
+def check_both_ways(document, edits):
+    """Whether the short way is taken."""
+    short = edited_lines(document, edits)
+    assert short is None or short == edit_document(document, edits), (document.text, edits, short)
+    return short is not None
+
+
 def check_editing(text, maker):
     stream = read_stream(text.encode())
     expected = read_all(text)
     index = maker.below(len(expected))
     edits = maker.edits(expected[index])
+    check_both_ways(stream.documents[index], edits)
     expected[index] = applied(expected[index], edits)
     for plan in (edits, edits_between(stream.documents[index].full(), expected[index])):
         output = write_stream(stream, {index: plan}).decode()

@@ -29,9 +29,24 @@ STRINGS = [
 ]
 SCALARS = [*STRINGS, None, None, None, True, False, 0, 1, -5, 1.5]
 BARE = {"a", "b", "c", "name", "spec", "helm.sh/hook", "é", "two words", "web", "é😀", "it's"}
+DAMAGE = [
+    *" \t\n\r\x85\u2028\ufeff:,-?#|>[]{}'\"&*!%",
+    "",
+    "",
+    "\n---",
+    "\n...",
+    "<<: ",
+    "*n0",
+    "&n0 ",
+    ": ",
+    "\n  ",
+]
 
 
 class Maker:
+    roots = (dict, list)
+    """What `edits` can edit."""
+
     def __init__(self, below):
         """`below(n)` chooses a number from 0 to n - 1."""
         self.below = below
@@ -190,3 +205,46 @@ class Maker:
         return (
             text + (self._comment() + "\n" + " " * column if layout == 3 else "") + ("}" if is_map else "]")
         )
+
+
+class PlainMaker(Maker):
+    """Mostly block maps with plain keys, and edits that set a key: what charts and repairs are like."""
+
+    roots = (dict,)
+
+    def edits(self, data):
+        edits = []
+        for _ in range(1 + self.below(2)):
+            path, inner = (), data
+            while (maps := [key for key in inner if isinstance(inner[key], dict)]) and not self.rarely(4):
+                path = (*path, self.pick(maps))
+                inner = inner[path[-1]]
+            key = self.pick(list(inner) if inner and self.rarely(4) else ["new", "helm.sh/weight", "on"])
+            edits.append(Edit("set", (*path, key), self.value(self.pick([0, 0, 2]))))
+            data = applied(data, edits[-1:])
+        return edits
+
+    def document(self):
+        self.anchors = {}
+        return self._plain_map(3, self.pick([0, 0, 0, 2]))
+
+    def _plain_map(self, depth, column):
+        text = ""
+        for key in dict.fromkeys(self.pick(KEYS[:6]) for _ in range(1 + self.below(4))):
+            text += " " * column + self._quoted(key) + ":"
+            if depth and self.below(2):
+                text += self._comment() + "\n" + self._plain_map(depth - 1, column + self.pick([2, 2, 4, 1]))
+            elif self.rarely(12):
+                margin = " " * self.pick([column, column, 0, column + 2])
+                text += f' "x\n{margin}{self.pick(["a:", "a: b", "# c", "- d"])}"\n'
+            else:
+                text += self._block_value(depth, column, True) if self.below(2) else " web\n"
+            text += self._filler()
+        return text
+
+
+def damaged(text, maker):
+    for _ in range(1 + maker.below(3)):
+        offset = maker.below(len(text))
+        text = text[:offset] + maker.pick(DAMAGE) + text[offset + maker.below(2) :]
+    return text
