@@ -19,9 +19,6 @@ class Encoding(NamedTuple):
     codec: str
     mark: bytes = b""
 
-    def encode(self, text: str) -> bytes:
-        return text.encode(self.codec)
-
 
 def decode(raw: bytes, name: str) -> tuple[str, Encoding]:
     encoding = _detect(raw)

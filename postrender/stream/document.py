@@ -1,7 +1,5 @@
 """A stream and its documents, as read."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -63,17 +61,17 @@ class Document:
         except Fault as fault:
             raise unreadable(self.origin, self.text, fault) from None
 
-    def tree(self, parsed: Parsed) -> Node:
+    def tree(self, parsed: Parsed) -> "Node":
         from postrender.stream.nodes import compose
 
         return compose(terminated(self.text, self.newline), parsed.skipped)
 
     @cached_property
-    def _outline_tree(self) -> Node:
+    def _outline_tree(self) -> "Node":
         return self.tree(self.outline)
 
     @cached_property
-    def _whole_tree(self) -> Node:
+    def _whole_tree(self) -> "Node":
         return self.tree(self.whole) if self.outline.skipped else self._outline_tree
 
     @cached_property

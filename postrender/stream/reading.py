@@ -27,7 +27,8 @@ def read_stream(raw: bytes, name: str = "stdin") -> Stream:
         for lead, start, content, end, done in split(text, budget):
             line += text.count("\n", counted, content)
             counted = content
-            origin = Origin(name, len(documents) + 1, line, _commented_source(text[lead:content]))
+            source = _commented_source(text[lead:content])
+            origin = Origin(file=name, document=len(documents) + 1, line=line, source=source)
             documents.append(
                 _read_document(origin, text[start:end], text[lead:start], text[end:done], budget)
             )
@@ -35,7 +36,7 @@ def read_stream(raw: bytes, name: str = "stdin") -> Stream:
         line += text.count("\n", counted, fault.offset)
         raise UnreadableInput(f"{name}, line {line}", fault.problem, fault.remedy) from None
     newline = documents[0].newline if documents else newline_at(text, 0)
-    return Stream(documents, text[done:], encoding, newline)
+    return Stream(documents=documents, tail=text[done:], encoding=encoding, newline=newline)
 
 
 def _read_document(origin: Origin, text: str, lead: str, trail: str, budget: limits.Budget) -> Document:

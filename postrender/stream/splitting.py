@@ -43,11 +43,13 @@ def split(text: str, budget: Budget) -> Iterator[Span]:
                 )
             for cut in _json_boundaries(section, content):
                 budget.charge_document(start)
-                yield Span(lead, start, start + content, start + cut, start + cut)
+                yield Span(
+                    lead=lead, start=start, content=start + content, end=start + cut, trail=start + cut
+                )
                 lead = start = start + cut
                 content = 0
             trail = closing.end() if closing else end
-            yield Span(lead, start, start + content, end, trail)
+            yield Span(lead=lead, start=start, content=start + content, end=end, trail=trail)
             lead = trail
         closed = closing is not None
 

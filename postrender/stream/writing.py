@@ -1,6 +1,7 @@
 """Documents, with their edits, back to bytes."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from io import BytesIO
 from typing import Any
 
 from postrender.stream.document import Document, Stream
@@ -32,15 +33,16 @@ def write_stream(
     """
     if order is None:
         order = range(len(stream.documents) + len(added))
-    chunks = [stream.encoding.mark]
+    output = BytesIO()
+    output.write(stream.encoding.mark)
     line_open = False
     for part, on_new_line in _parts(stream, edits, added, order):
         if part:
             if line_open and on_new_line:
-                chunks.append(stream.encoding.encode(stream.newline))
-            chunks.append(stream.encoding.encode(part))
+                output.write(stream.newline.encode(stream.encoding.codec))
+            output.write(part.encode(stream.encoding.codec))
             line_open = not part.endswith("\n")
-    return b"".join(chunks)
+    return output.getvalue()
 
 
 def _parts(
