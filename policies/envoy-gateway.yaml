@@ -1,5 +1,6 @@
 # Envoy Gateway: its certgen Job writes the control plane's certificates under fixed names.
 # Checked against envoyproxy/gateway v1.9.0.
+# Read for: envoy-gateway
 apiVersion: postrender/v1
 kind: Policy
 kinds:

@@ -1,5 +1,6 @@
 # External Secrets Operator: an ExternalSecret reads from a store and writes a Secret.
 # Checked against external-secrets/external-secrets v2.9.0.
+# Read for: external-secrets
 apiVersion: postrender/v1
 kind: Policy
 kinds:

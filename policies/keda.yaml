@@ -1,5 +1,6 @@
 # KEDA: a ScaledObject on CPU or memory is refused without its target, which its finalizer may scale back.
 # Checked against kedacore/keda v2.20.2.
+# Read for: keda
 apiVersion: postrender/v1
 kind: Policy
 kinds:

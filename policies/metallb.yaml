@@ -1,5 +1,6 @@
 # MetalLB: the controller checks its objects by webhook, and makes the speakers' Secret.
 # Checked against metallb/metallb v0.16.1.
+# Read for: metallb
 apiVersion: postrender/v1
 kind: Policy
 kinds:

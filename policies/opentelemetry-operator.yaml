@@ -1,5 +1,6 @@
 # OpenTelemetry Operator. A collector's finalizer removes the cluster-scoped RBAC made for it.
 # Checked against open-telemetry/opentelemetry-operator v0.158.0.
+# Read for: opentelemetry
 apiVersion: postrender/v1
 kind: Policy
 kinds:

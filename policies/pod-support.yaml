@@ -2,6 +2,7 @@
 # Checked against cilium/cilium 00b34c0 and 1410426, projectcalico/api d4009e4, openshift/api 2a3d739,
 # k8snetworkplumbingwg/network-attachment-definition-client 46fcc41, and the CRDs in the charts of Istio and
 # of the Secrets Store CSI driver 1.6.0. argoproj/argo-cd v3.4.3 has no health check for these kinds.
+# Read for: secrets-store.csi, k8s.cni.cncf.io, cilium.io, projectcalico.org, istio.io, openshift.io
 apiVersion: postrender/v1
 kind: Policy
 kinds:

@@ -5,9 +5,10 @@ import re
 from postrender.checks.catalog import RULES
 from postrender.cli.console import read_input
 from postrender.errors import PostrenderError
-from postrender.kube.fields import Data, dotted
+from postrender.kube.fields import Data
 from postrender.policy.format import TARGET_NAMES
-from postrender.policy.types import Choice, Flag, Integer, ListOf, MapOf, Problems, Record, Text, Type
+from postrender.policy.loading import validated
+from postrender.policy.types import Choice, Flag, Integer, ListOf, MapOf, Record, Text, Type
 from postrender.stream import read_stream
 from postrender.views.lookup import OBJECT_NAME
 
@@ -69,16 +70,8 @@ def read_expected(file: str) -> Data:
     if len(documents) != 1:
         problem = "holds several documents; keep one" if documents else _check_case({})
         raise PostrenderError(f"{file}: the case {problem}")
-    problems: Problems = []
-    expected: Data = EXPECTED.read(documents[0].data, (), problems)
-    located = [(documents[0].line_of(path), dotted(path), problem) for path, problem in problems]
-    located += [
-        (line, dotted(path), "is given twice; keep one") for path, line in documents[0].duplicate_keys()
-    ]
-    if located:
-        raise PostrenderError(
-            "\n".join(
-                f"{file}:{line}: {key or 'the case'} {problem}" for line, key, problem in sorted(located)
-            )
-        )
+    mistakes: list[str] = []
+    expected = validated(EXPECTED, documents[0], "the case", mistakes)
+    if mistakes:
+        raise PostrenderError("\n".join(mistakes))
     return expected

@@ -29,11 +29,12 @@ def validate(
 ) -> None:
     """Report every mistake in policy files."""
     from postrender.checks.silencing import unknown_rules
-    from postrender.policy import load_policy
+    from postrender.policy import Policy, load_policy
     from postrender.views.text import printable
 
     given = policy_paths([*(policy or ()), *(paths or ())])
-    if mistakes := unknown_rules(load_policy(given)):
+    lazy = load_policy(given)
+    if mistakes := unknown_rules(Policy(lazy.setting_parts, lazy.kinds, lazy.rules)):
         raise PostrenderError("\n".join(mistakes))
     emit("".join(f"{printable(name)}: valid\n" for name in given or ["the built-in policies"]))
 

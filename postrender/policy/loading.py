@@ -2,16 +2,20 @@
 
 import os
 from collections.abc import Sequence
+from functools import cache, partial
 
 from postrender.errors import PostrenderError
 from postrender.kube.fields import Data, dotted
 from postrender.policy.format import POLICY
-from postrender.policy.model import Part, Policy
-from postrender.policy.types import Problems
+from postrender.policy.model import LazyFile, Part, Policy, with_rules
+from postrender.policy.types import Problems, Record
 from postrender.stream import Document, read_stream
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _SUFFIXES = (".yaml", ".yml", ".json")
+_CUES = b"\n# Read for:"
+_File = tuple[bytes, str, bool]
+"""Its content, its name in messages, and whether it is built in."""
 
 
 class BadPolicy(PostrenderError):
@@ -20,24 +24,38 @@ class BadPolicy(PostrenderError):
 
 def load_policy(paths: Sequence[str | os.PathLike[str]] = ()) -> Policy:
     """The built-in policies, then `paths`. Every mistake of every file is reported at once."""
-    files = [(file, f"built-in {os.path.basename(file)}", True) for file in _files(_built_in_folder())]
-    files += [(file, file, False) for path in paths for file in _files(os.fspath(path))]
+    files: list[_File] = []
+    lazy: list[LazyFile] = []
+    for path in _files(_built_in_folder()):
+        name = f"built-in {os.path.basename(path)}"
+        raw = _content(path, name)
+        if cues := raw.partition(_CUES)[2].partition(b"\n")[0].decode().replace(",", " ").split():
+            lazy.append((cues, cache(partial(_merged, [(raw, name, True)]))))
+        else:
+            files.append((raw, name, True))
+    files += [(_content(file, file), file, False) for path in paths for file in _files(os.fspath(path))]
+    return _merged(files, lazy)
+
+
+def _merged(files: list[_File], lazy: Sequence[LazyFile] = ()) -> Policy:
     settings: dict[str, Part] = {}
     kinds: list[Part] = []
     rules: list[Part] = []
     mistakes: list[str] = []
-    for file, name, built_in in files:
-        for document in _documents(file, name):
-            policy = _validated(document, mistakes, built_in)
+    for raw, name, built_in in files:
+        if not (documents := read_stream(raw, name).documents):
+            raise BadPolicy(
+                f"{name}: the policy is empty. Start it with `apiVersion: postrender/v1`, `kind: Policy`."
+            )
+        for document in documents:
+            policy = validated(POLICY, document, "the policy", mistakes, trusted=built_in)
             for key, value in policy.get("settings", {}).items():
-                settings[key] = Part(value, document, ("settings", key), built_in)
+                settings[key] = Part(value, document, ("settings", key), built_in=built_in)
             kinds += _parts(policy, "kinds", document, built_in)
-            own = _parts(policy, "rules", document, built_in)
-            replaced = {rule.value["name"] for rule in own if "name" in rule.value}
-            rules = [rule for rule in rules if rule.value.get("name") not in replaced] + own
+            rules = with_rules(rules, _parts(policy, "rules", document, built_in))
     if mistakes:
         raise BadPolicy("\n".join(mistakes))
-    return Policy(settings, kinds, rules)
+    return Policy(settings, kinds, rules, lazy)
 
 
 def _built_in_folder() -> str:
@@ -60,30 +78,31 @@ def _files(path: str) -> list[str]:
     return [os.path.join(path, name) for name in names]
 
 
-def _documents(file: str, name: str) -> list[Document]:
+def _content(file: str, name: str) -> bytes:
     try:
-        with open(file, "rb") as opened:
-            documents = read_stream(opened.read(), name).documents
+        with open(file, "rb", buffering=0) as opened:
+            return opened.read()
     except OSError as error:
         raise BadPolicy(f"{name}: cannot read the policy: {error.strerror}. Check the path.") from error
-    if not documents:
-        raise BadPolicy(
-            f"{name}: the policy is empty. Start it with `apiVersion: postrender/v1`, `kind: Policy`."
-        )
-    return documents
 
 
-def _validated(document: Document, mistakes: list[str], built_in: bool) -> Data:
+def validated(
+    form: Record, document: Document, noun: str, mistakes: list[str], trusted: bool = False
+) -> Data:
+    """The document's data in canonical form; or nothing, with a line in `mistakes` for each."""
     problems: Problems = []
-    policy: Data = POLICY.read(document.data, (), problems)
-    located = [(document.line_of(path), dotted(path) or "the policy", problem) for path, problem in problems]
-    if not built_in:
+    data: Data = form.read(document.data, (), problems)
+    located = [(document.line_of(path), dotted(path) or noun, problem) for path, problem in problems]
+    if not trusted:
         located += [
             (line, dotted(path), "is given twice; keep one") for path, line in document.duplicate_keys()
         ]
     mistakes += [f"{document.origin.file}:{line}: {key} {problem}" for line, key, problem in sorted(located)]
-    return {} if located else policy
+    return {} if located else data
 
 
 def _parts(policy: Data, key: str, document: Document, built_in: bool) -> list[Part]:
-    return [Part(value, document, (key, index), built_in) for index, value in enumerate(policy.get(key, []))]
+    return [
+        Part(value, document, (key, index), built_in=built_in)
+        for index, value in enumerate(policy.get(key, []))
+    ]

@@ -1,12 +1,20 @@
 """The merged policy."""
 
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from postrender.kube.catalog import Api, conventional_api
-from postrender.kube.fields import Data
+from postrender.kube.fields import Data, mappings, text, texts
 from postrender.kube.resource import Resource
 from postrender.policy.matching import any_fits, matches
 from postrender.stream import Document, Path
+
+LazyFile = tuple[list[str], Callable[[], "Policy"]]
+"""The cues of a built-in file, and its parser, which waits until a group, image or command holds a cue.
+
+A test proves of each file that none of its entries can apply otherwise.
+"""
 
 
 class Part(NamedTuple):
@@ -31,37 +39,76 @@ class Part(NamedTuple):
         return f"rule{name} ({self.where})"
 
 
+def with_rules(earlier: list[Part], later: list[Part]) -> list[Part]:
+    replaced = {rule.value["name"] for rule in later if "name" in rule.value}
+    return [rule for rule in earlier if rule.value.get("name") not in replaced] + later
+
+
 class Policy:
-    def __init__(self, settings: dict[str, Part], kinds: list[Part], rules: list[Part]) -> None:
+    def __init__(
+        self, settings: dict[str, Part], kinds: list[Part], rules: list[Part], lazy: Sequence[LazyFile] = ()
+    ) -> None:
         self.setting_parts = settings
         self.settings: Data = {key: part.value for key, part in settings.items()}
-        self.kinds = kinds
-        self.rules = rules
+        self.own_kinds, self.own_rules = kinds, rules
+        """Without those of the lazy files, which come before them."""
+        self._cues = [(cue, read) for cues, read in lazy for cue in cues]
         self._entries: dict[tuple[str, str], list[Part]] = {}
         self._descriptions: dict[tuple[str, str], Data] = {}
+        self._narrowed = cache(self._narrow)
+        self._joined = cache(self._join)
+
+    @property
+    def kinds(self) -> list[Part]:
+        """This parses every file, as does `rules`."""
+        return self._narrowed(None).own_kinds
+
+    @property
+    def rules(self) -> list[Part]:
+        return self._narrowed(None).own_rules
+
+    def kinds_near(self, resources: Iterable[Resource]) -> list[Part]:
+        """At least those whose group the objects or the user's entries name, or whose operator they run."""
+        subjects = {part.value["group"] for part in self.own_kinds}
+        for resource in resources:
+            subjects |= {_subject(resource), text(resource.data, "spec", "group")}
+            for rule in mappings(resource.data, "rules"):
+                subjects.update(texts(rule, "apiGroups"))
+        return self._narrowed("\n".join(sorted(subjects))).own_kinds
+
+    def _narrow(self, subject: str | None) -> "Policy":
+        return self._joined(
+            *dict.fromkeys(read for cue, read in self._cues if subject is None or cue in subject)
+        )
+
+    def _join(self, *files: Callable[[], "Policy"]) -> "Policy":
+        kinds = [part for read in files for part in read().own_kinds]
+        rules = [part for read in files for part in read().own_rules]
+        return Policy({}, kinds + self.own_kinds, with_rules(rules, self.own_rules))
 
     def states(self, setting: str) -> bool:
         """A policy of the user's gives the setting, so that it is a wish and not a default."""
         return not self.setting_parts[setting].built_in
 
-    def entries(self, group: str, kind: str) -> list[Part]:
+    def _own_entries(self, group: str, kind: str) -> list[Part]:
         if (group, kind) not in self._entries:
             self._entries[group, kind] = [
                 part
-                for part in self.kinds
+                for part in self.own_kinds
                 if part.value["group"] == group
                 and any_fits([kind.lower()], [name.lower() for name in part.value["kind"]])
             ]
         return self._entries[group, kind]
 
     def entries_for(self, resource: Resource) -> list[Part]:
-        entries = self.entries(resource.group, resource.kind)
+        entries = self._narrowed(_subject(resource))._own_entries(resource.group, resource.kind)
         return [part for part in entries if matches(part.value.get("when", {}), resource)]
 
     def describe(self, group: str, kind: str) -> Data:
         """What holds for every object of a kind, later entries winning key by key; empty if none has it."""
         if (group, kind) not in self._descriptions:
-            whole = [part.value for part in self.entries(group, kind) if "when" not in part.value]
+            entries = self._narrowed(group)._own_entries(group, kind)
+            whole = [part.value for part in entries if "when" not in part.value]
             self._descriptions[group, kind] = {key: value for entry in whole for key, value in entry.items()}
         return self._descriptions[group, kind]
 
@@ -79,7 +126,12 @@ class Policy:
             return []
         return [
             rule
-            for rule in self.rules
+            for rule in self._narrowed(_subject(resource)).own_rules
             if matches(rule.value.get("match", {}), resource)
             and not (rule.value.get("exclude") and matches(rule.value["exclude"], resource))
         ]
+
+
+def _subject(resource: Resource) -> str:
+    containers = resource.pod.containers if resource.pod else []
+    return "\n".join([resource.group, *(f"{item.image} {' '.join(item.words)}" for item in containers)])

@@ -81,7 +81,13 @@ def test_templates_name_fields_that_the_crd_has(group, kind):
         for _, crd in definitions(group, kind)
         for version in crd["spec"]["versions"]
     ]
-    entries = str([part.value for part in POLICY.entries(group, kind)])
+    entries = str(
+        [
+            part.value
+            for part in POLICY.kinds
+            if part.value["group"] == group and any_fits([kind], part.value["kind"])
+        ]
+    )
     paths = re.findall(r"(?<=[{|])spec\.[\w.*]+", entries)
     assert [path for path in paths if not any(has_field(schema, path) for schema in schemas)] == []
 

@@ -1,0 +1,105 @@
+"""A built-in file is parsed only when one of its cues occurs, and that must never change a result."""
+
+import re
+
+import pytest
+
+from postrender.kube.kinds import is_built_in
+from postrender.pipeline import Options, render
+from postrender.policy import Policy, load_policy, loading
+from postrender.stream import read_stream
+from tests.charts import deployment, obj, stream
+from tests.corpus import CORPUS_FILES, namespace_of, read_corpus
+from tests.programs import ROOT
+
+FILES = sorted(path for path in (ROOT / "policies").iterdir() if path.stem != "defaults")
+INPUTS = sorted((ROOT / "tests" / "policies").rglob("input.yaml"))
+
+
+def eager(policy):
+    return Policy(policy.setting_parts, policy.kinds, policy.rules)
+
+
+def own_parts(parts):
+    return [part.value for part in parts if not part.built_in]
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+def test_nothing_in_a_file_can_apply_without_one_of_its_cues(path):
+    line = re.search(r"\n# Read for:(.*)", path.read_text())
+    assert line, "add a line `# Read for: word, word`; see docs/performance.md#shortcuts"
+    cues = line[1].replace(",", " ").split()
+
+    def all_cued(patterns):
+        """Whatever fits a pattern holds each of its literal parts."""
+        literals = [re.split(r"\[!?.[^\]]*\]|[*?]", pattern) for pattern in patterns]
+        return literals and all(any(cue in part for cue in cues for part in parts) for parts in literals)
+
+    def is_cued(match):
+        return any(all_cued(match.get(key, [])) for key in ("group", "image", "command"))
+
+    policy = load_policy([path])
+    assert not any(map(policy.states, policy.settings))
+    for entry in own_parts(policy.own_kinds):
+        group = entry["group"]
+        assert all_cued([group]) or (is_built_in(group) and is_cued(entry.get("when", {}))), entry
+        # Whichever file names an operator's images, they must lead to all kinds of its group.
+        for other in policy.kinds:
+            if other.value["group"] == group and (images := other.value.get("operator", {}).get("images")):
+                assert all_cued(images), entry
+    for rule in own_parts(policy.own_rules):
+        assert is_cued(rule.get("match", {})), rule
+
+
+def test_no_built_in_rule_replaces_another():
+    names = [rule["name"] for path in FILES for rule in own_parts(load_policy([path]).own_rules)]
+    assert len(set(names)) == len(names) > 0
+
+
+def assert_same_both_ways(raw, namespace):
+    lazy, whole = (render(raw, Options(None, namespace, p)) for p in (load_policy(), eager(load_policy())))
+    assert lazy.output == whole.output
+    assert [item.message for item in lazy.input_findings] == [item.message for item in whole.input_findings]
+
+
+@pytest.mark.parametrize("path", INPUTS, ids=lambda path: str(path.parent.relative_to(ROOT)))
+def test_each_case_renders_as_with_every_file_read(path):
+    assert_same_both_ways(path.read_bytes(), "app")
+
+
+@pytest.mark.parametrize("name", CORPUS_FILES)
+def test_each_public_chart_renders_as_with_every_file_read(name):
+    assert_same_both_ways(read_corpus(name), namespace_of(name))
+
+
+ROLE = obj("Role", "watcher", rules=[{"apiGroups": ["keda.sh"], "resources": ["*"], "verbs": ["*"]}])
+CRD = obj("CustomResourceDefinition", "scaledjobs.keda.sh", spec={"group": "keda.sh"})
+
+
+@pytest.mark.parametrize(
+    ("mention", "own", "is_near"),
+    [
+        (deployment("web"), "[]", False),
+        (deployment("operator", image="ghcr.io/kedacore/keda:2"), "[]", True),
+        (ROLE, "[]", True),
+        (CRD, "[]", True),
+        (deployment("web"), "[{group: keda.sh, kind: '*', operator: {images: web}}]", True),
+    ],
+)
+def test_kinds_are_near_a_release_that_could_hold_their_operator(mention, own, is_near, tmp_path):
+    (tmp_path / "own.yaml").write_text(f"apiVersion: postrender/v1\nkind: Policy\nkinds: {own}\n")
+    release = render(stream(mention), Options(None, "app")).before.release
+    kinds = load_policy([tmp_path]).kinds_near(release)
+    assert any("ScaledJob" in part.value["kind"] for part in kinds) == is_near
+
+
+def test_a_file_is_parsed_once_and_only_when_asked_about(monkeypatch):
+    names = []
+    monkeypatch.setattr(
+        loading, "read_stream", lambda raw, name: names.append(name) or read_stream(raw, name)
+    )
+    policy = load_policy()
+    assert not policy.describe("example.com", "Widget")
+    assert policy.describe("keda.sh", "ScaledJob")["finalizer"]
+    assert policy.describe("keda.sh", "ScaledObject")["finalizer"]
+    assert names == ["built-in defaults.yaml", "built-in keda.yaml"]
