@@ -55,7 +55,15 @@ def render(
     report: ReportFile = None,
 ) -> None:
     """Rewrite a rendered chart."""
-    rendering.run(rendering.Request(file, tuple(policy or ()), target, namespace, strict, report))
+    request = rendering.Request(
+        file=file,
+        policy=tuple(policy or ()),
+        target=target,
+        namespace=namespace,
+        strict=strict,
+        report=report,
+    )
+    rendering.run(request)
 
 
 app.command()(check.check)

@@ -8,6 +8,7 @@ from postrender.cli.expectations import read_expected
 from postrender.errors import PostrenderError
 from postrender.pipeline import Options, render
 from postrender.policy import load_policy
+from postrender.stream import UnreadableInput
 from postrender.views.mismatches import Comparison
 
 
@@ -50,7 +51,7 @@ def run_case(case: str, policies: Sequence[str] = ()) -> list[str]:
     raw, name = read_input(os.path.join(case, "input.yaml"))
     try:
         return list(Comparison(raw, render(raw, options, name), options).mismatches(expected))
+    except UnreadableInput:
+        raise
     except PostrenderError as error:
-        if name in str(error):
-            raise
         raise PostrenderError(f"{case}: {error}") from error
