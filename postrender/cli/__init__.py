@@ -5,6 +5,7 @@ import gc
 import sys
 
 from postrender.cli.console import complain
+from postrender.cli.shortcut import try_render
 from postrender.errors import PostrenderError
 
 
@@ -13,7 +14,10 @@ def main() -> None:
     gc.disable()
     atexit.register(gc.freeze)
     try:
-        _dispatch(sys.argv[1:])
+        if not try_render(sys.argv[1:]):
+            from postrender.cli.app import run
+
+            run(sys.argv[1:])
     except PostrenderError as error:
         complain(f"postrender: error: {error}\n")
         sys.exit(2)
@@ -29,12 +33,3 @@ def main() -> None:
         frames = "".join(traceback.format_tb(error.__traceback__))
         complain(f"{frames}postrender: error: internal {type(error).__name__}. Please report all this.")
         sys.exit(2)
-
-
-def _dispatch(arguments: list[str]) -> None:
-    from postrender.cli import shortcut
-
-    if not shortcut.try_render(arguments):
-        from postrender.cli.app import run
-
-        run(arguments)

@@ -6,7 +6,6 @@ import sys
 from contextlib import suppress
 
 from postrender.errors import PostrenderError
-from postrender.stream.limits import MAX_BYTES
 
 _OVERWRITTEN = 512
 """How much Helm may print after us, from its own offset, into a file that both of us write."""
@@ -14,6 +13,8 @@ _OVERWRITTEN = 512
 
 def read_input(file: str | None) -> tuple[bytes, str]:
     """The content and its name. One byte over the limit is enough for the reader to refuse it."""
+    from postrender.stream.limits import MAX_BYTES
+
     try:
         if file not in (None, "-"):
             with open(str(file), "rb") as opened:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from postrender.cli.console import emit, read_input
 from postrender.cli.outcome import conclude
+from postrender.cli.patterns import compiled_on_first_use
 
 
 class Request(NamedTuple):
@@ -22,8 +23,9 @@ def policy_paths(given: list[str] | tuple[str, ...] | None) -> list[str]:
 
 
 def run(request: Request) -> None:
-    from postrender.pipeline import Options, render
-    from postrender.policy import load_policy
+    with compiled_on_first_use():
+        from postrender.pipeline import Options, render
+        from postrender.policy import load_policy
 
     # The input comes first: Helm reports a broken pipe, and not our message, if we leave it unread.
     raw, name = read_input(request.file)
