@@ -1,5 +1,6 @@
 """Times whole processes side by side, and prints the table of docs/performance.md."""
 
+import argparse
 import compileall
 import os
 import statistics
@@ -22,6 +23,7 @@ patches:
   - target: {kind: Job}
     patch: '[{"op": "add", "path": "/spec/backoffLimit", "value": 4}]'
 """
+PEERS = ("yq", "kustomize")
 Row = tuple[str, str, str, str]
 
 
@@ -59,29 +61,52 @@ def _times(ours: float, theirs: float, unit: str = "s") -> tuple[str, str, str]:
     return f"{ours:.{digits}f} {unit}", f"{theirs:.{digits}f} {unit}", f"{ours / theirs:.2f}"
 
 
-def corpus_rows(scratch: Path) -> Iterator[Row]:
-    yq = [program("yq"), '(select(.kind == "Job") | .spec.backoffLimit) = 4']
+def _against_peers(name: str, scratch: Path, rounds: int) -> list[Cost]:
+    """The costs of a public chart: ours, then those of `PEERS`."""
     (scratch / "kustomization.yaml").write_text(KUSTOMIZATION)
-    costs = {}
-    for name in corpus.CORPUS_FILES:
-        path = scratch / "input.yaml"
-        path.write_bytes(corpus.read_corpus(name))
-        ours = Command([POSTRENDER, "--namespace", corpus.namespace_of(name)], path)
-        commands = [ours, Command(yq, path), Command([program("kustomize"), "build", str(scratch)])]
-        costs[name] = compare(commands, 5)
-        assert costs[name][0].succeeded, name
-    for index, peer in ((1, "yq"), (2, "kustomize")):
-        large, small = costs["kube-prometheus-stack.yaml"], costs["ingress-nginx.yaml"]
-        accepted = [row for row in costs.values() if row[index].succeeded]
+    path = scratch / "input.yaml"
+    path.write_bytes(corpus.read_corpus(name))
+    ours = Command([POSTRENDER, "--namespace", corpus.namespace_of(name)], path)
+    costs = compare([ours, _yq(path), Command([program("kustomize"), "build", str(scratch)])], rounds)
+    assert costs[0].succeeded, name
+    return costs
+
+
+def _yq(path: Path) -> Command:
+    return Command([program("yq"), '(select(.kind == "Job") | .spec.backoffLimit) = 4'], path)
+
+
+def large_rows(scratch: Path) -> Iterator[Row]:
+    ours, *others = _against_peers("kube-prometheus-stack.yaml", scratch, 5)
+    for peer, theirs in zip(PEERS, others, strict=True):
+        yield f"kube-prometheus-stack (5 MB), against {peer}", *_times(ours.seconds, theirs.seconds)
+        yield "The same, peak memory", *_times(ours.megabytes, theirs.megabytes, "MB")
+
+
+def small_rows(scratch: Path) -> Iterator[Row]:
+    ours, *others = _against_peers("ingress-nginx.yaml", scratch, 15)
+    for peer, theirs in zip(PEERS, others, strict=True):
+        yield f"ingress-nginx (28 kB), against {peer}", *_times(ours.seconds, theirs.seconds)
+    render = Command([POSTRENDER, "--namespace", "ingress-nginx"], corpus.FOLDER / "ingress-nginx.yaml")
+    ours, imports = compare([render, Command([sys.executable, "-c", "import typer, yaml"])], 15)
+    yield "ingress-nginx, against importing typer and PyYAML", *_times(ours.seconds, imports.seconds)
+
+
+def corpus_rows(scratch: Path) -> Iterator[Row]:
+    costs = [_against_peers(name, scratch, 5) for name in corpus.CORPUS_FILES]
+    for index, peer in enumerate(PEERS, 1):
+        accepted = [row for row in costs if row[index].succeeded]
         totals = (sum(row[column].seconds for row in accepted) for column in (0, index))
         slower = sum(row[0].seconds > row[index].seconds for row in accepted)
-        yield f"kube-prometheus-stack (5 MB), against {peer}", *_times(large[0].seconds, large[index].seconds)
-        yield "The same, peak memory", *_times(large[0].megabytes, large[index].megabytes, "MB")
         yield f"The {len(accepted)} charts that {peer} accepts (it is faster on {slower})", *_times(*totals)
-        yield f"ingress-nginx (28 kB), against {peer}", *_times(small[0].seconds, small[index].seconds)
-    ours = Command([POSTRENDER, "--namespace", "ingress-nginx"], corpus.FOLDER / "ingress-nginx.yaml")
-    cost, imports = compare([ours, Command([sys.executable, "-c", "import typer, yaml"])], 15)
-    yield "ingress-nginx, against importing typer and PyYAML", *_times(cost.seconds, imports.seconds)
+
+
+def dense_rows(scratch: Path) -> Iterator[Row]:
+    path = scratch / "input.yaml"
+    path.write_bytes(synthetic.release(3000))
+    ours, yq = compare([Command([POSTRENDER, "--namespace", "bench"], path), _yq(path)], 5)
+    assert ours.succeeded and yq.succeeded
+    yield "3,000 objects, most of them edited, against yq", *_times(ours.seconds, yq.seconds)
 
 
 def scaling_rows(scratch: Path) -> Iterator[Row]:
@@ -104,17 +129,24 @@ def plugin_rows(scratch: Path) -> Iterator[Row]:
     yield "`helm template` with the plugin, against without", *_times(plugin.seconds, plain.seconds)
 
 
+OF_PUBLIC_CHARTS = {"large": large_rows, "small": small_rows, "corpus": corpus_rows}
+GROUPS = {**OF_PUBLIC_CHARTS, "dense": dense_rows, "scaling": scaling_rows, "plugin": plugin_rows}
+
+
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=GROUPS, default=GROUPS, help="the groups of rows to run")
+    wanted = parser.parse_args().only
+    skipped = [] if corpus.FOLDER.is_dir() else [name for name in wanted if name in OF_PUBLIC_CHARTS]
     # As pip would; uv does not, and uncompiled libraries would flatter the comparison with their import.
     for folder in (ROOT / "postrender", sysconfig.get_path("purelib")):
         compileall.compile_dir(folder, quiet=2)
     print("| Work | postrender | The other | Ratio |\n|---|--:|--:|--:|")
-    has_corpus = corpus.FOLDER.is_dir()
-    for rows in (corpus_rows, scaling_rows, plugin_rows)[not has_corpus :]:
+    for name in wanted:
         with tempfile.TemporaryDirectory() as scratch:
-            for row in rows(Path(scratch)):
+            for row in () if name in skipped else GROUPS[name](Path(scratch)):
                 print(f"| {' | '.join(row)} |", flush=True)
-    if not has_corpus:
+    if skipped:
         print("\nThe rows for public charts are skipped: the corpus is not beside this checkout.")
 
 
