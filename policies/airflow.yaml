@@ -1,6 +1,5 @@
 # Airflow: its pods wait, in an init container of their own, for the database to be migrated.
-# Checked against apache/airflow 001394a (the chart's values) and 002843d (its helpers), the community
-# chart 8.9.0 and Bitnami's chart 25.1.0.
+# Checked against apache/airflow 001394a (values) and 002843d (helpers), community chart 8.9.0, Bitnami's 25.1.0.
 # Read for: airflow
 apiVersion: postrender/v1
 kind: Policy
