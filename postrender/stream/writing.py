@@ -1,24 +1,26 @@
 """Documents, with their edits, back to bytes."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from io import BytesIO
 from typing import Any
 
-from postrender.stream.collector import collector_paused
 from postrender.stream.document import Document, Stream
 from postrender.stream.edits import Edit
 from postrender.stream.emitting import dump
+from postrender.stream.line_editing import edited_lines
 from postrender.stream.lines import next_token
 
 
 def edited_text(document: Document, edits: Sequence[Edit]) -> str:
     if not edits:
         return document.text
+    if text := edited_lines(document, edits):
+        return text
     from postrender.stream.editing import edit_document
 
     return edit_document(document, edits)
 
 
-@collector_paused()
 def write_stream(
     stream: Stream,
     edits: Mapping[int, Sequence[Edit]] = {},
@@ -31,15 +33,16 @@ def write_stream(
     """
     if order is None:
         order = range(len(stream.documents) + len(added))
-    chunks = [stream.encoding.mark]
+    output = BytesIO()
+    output.write(stream.encoding.mark)
     line_open = False
     for part, on_new_line in _parts(stream, edits, added, order):
         if part:
             if line_open and on_new_line:
-                chunks.append(stream.encoding.encode(stream.newline))
-            chunks.append(stream.encoding.encode(part))
+                output.write(stream.newline.encode(stream.encoding.codec))
+            output.write(part.encode(stream.encoding.codec))
             line_open = not part.endswith("\n")
-    return b"".join(chunks)
+    return output.getvalue()
 
 
 def _parts(
