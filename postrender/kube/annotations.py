@@ -1,6 +1,7 @@
 """The annotations of Helm, Argo CD and postrender, read exactly as their owners read them."""
 
 import re
+from functools import lru_cache
 
 HOOK = "helm.sh/hook"
 HOOK_WEIGHT = "helm.sh/hook-weight"
@@ -47,6 +48,7 @@ def helm_hook_names(value: str) -> list[str]:
     return ["test" if name == "test-success" else name for name in names]
 
 
+@lru_cache(maxsize=256)
 def go_integer(value: str | None) -> int | None:
     """Go's `Atoi`, which is stricter than `int`: no spaces, no underscores, 64 bits."""
     if value is None or not _INTEGER.fullmatch(value):

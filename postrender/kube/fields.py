@@ -1,42 +1,39 @@
 """Reads fields of a manifest. A field of the wrong type reads as absent; `shapes` reports it."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 from postrender.stream import Path
 
 Data = dict[str, Any]
+T = TypeVar("T")
 
 
-def dig(data: Any, *path: str | int) -> Any:
-    for step in path:
-        if isinstance(data, dict):
-            data = data.get(step)
-        elif isinstance(data, list) and isinstance(step, int) and step < len(data):
-            data = data[step]
-        else:
-            return None
-    return data
+def _reader(wanted: type, absent: Callable[[], T]) -> Callable[..., T]:
+    """A function of data and the steps of a path. It calls no other, since nothing runs more often."""
+
+    def read(data: Any, *path: str | int) -> Any:
+        for step in path:
+            if isinstance(data, dict):
+                data = data.get(step)
+            elif isinstance(data, list) and isinstance(step, int) and step < len(data):
+                data = data[step]
+            else:
+                return absent()
+        return data if isinstance(data, wanted) else absent()
+
+    return read
 
 
-def text(data: Any, *path: str | int) -> str:
-    value = dig(data, *path)
-    return value if isinstance(value, str) else ""
+dig: Callable[..., Any] = _reader(object, lambda: None)
+text = _reader(str, str)
+mapping: Callable[..., Data] = _reader(dict, dict)
+sequence: Callable[..., list[Any]] = _reader(list, list)
 
 
 def number(data: Any, *path: str | int) -> int | None:
     value = dig(data, *path)
     return value if type(value) is int else None
-
-
-def mapping(data: Any, *path: str | int) -> Data:
-    value = dig(data, *path)
-    return value if isinstance(value, dict) else {}
-
-
-def sequence(data: Any, *path: str | int) -> list[Any]:
-    value = dig(data, *path)
-    return value if isinstance(value, list) else []
 
 
 def mappings(data: Any, *path: str | int) -> list[Data]:
@@ -49,13 +46,14 @@ def texts(data: Any, *path: str | int) -> list[str]:
 
 def as_text(value: Any) -> str:
     """A scalar as its author meant it, where `true` or `5` was typed for a string."""
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    return str(value) if isinstance(value, str | int | float) else ""
+    if isinstance(value, str):
+        return value
+    return str(value).lower() if isinstance(value, int | float) else ""
 
 
 def text_map(data: Any, *path: str | int) -> dict[str, str]:
-    return {key: as_text(value) for key, value in mapping(data, *path).items()}
+    found = mapping(data, *path)
+    return {key: as_text(value) for key, value in found.items()} if found else {}
 
 
 def walk(data: Any, pattern: Path, at: Path = ()) -> Iterator[tuple[Path, Any]]:

@@ -1,32 +1,22 @@
 """The pod inside a workload of any kind."""
 
 from collections.abc import Iterator
-from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from postrender.kube.fields import Data, as_text, dig, mapping, sequence, text, text_map, walk
+from postrender.kube.records import lazy
 from postrender.stream import Path
 
 OUR_PREFIX = "postrender-"
 WAIT_CONTAINER = OUR_PREFIX + "wait"
 
 
-class Container(NamedTuple):
-    data: Data
-    path: Path
-    init: bool
-
-    @property
-    def name(self) -> str:
-        return text(self.data, "name")
-
-    @property
-    def image(self) -> str:
-        return text(self.data, "image")
-
-    @property
-    def words(self) -> list[str]:
-        return [as_text(word) for word in sequence(self.data, "command") + sequence(self.data, "args")]
+class Container:
+    def __init__(self, data: Data, path: Path) -> None:
+        self.data, self.path = data, path
+        self.init = path[-2] == "initContainers"
+        self.name, self.image = text(data, "name"), text(data, "image")
+        self.words = [as_text(word) for word in sequence(data, "command") + sequence(data, "args")]
 
 
 class PodReference(NamedTuple):
@@ -66,30 +56,30 @@ _ALWAYS_THERE = {
 
 
 class Pod:
-    def __init__(self, owner: Data, template: Path) -> None:
-        self._owner = owner
-        self.path: Path = (*template, "spec")
-        self.spec = mapping(owner, *self.path)
-        self.labels = text_map(owner, *template, "metadata", "labels")
-        self.annotations = text_map(owner, *template, "metadata", "annotations")
+    def __init__(self, template: Any, at: Path) -> None:
+        self.template = template
+        self.path: Path = (*at, "spec")
+        self.spec = mapping(template, "spec")
+        self.labels = text_map(template, "metadata", "labels")
+        self.annotations = text_map(template, "metadata", "annotations")
         every = [
-            Container(data, path, field == "initContainers")
+            Container(data, (*self.path, field, index))
             for field in ("initContainers", "containers")
-            for path, data in walk(self.spec, (field, "*"), self.path)
+            for index, data in enumerate(sequence(self.spec, field))
             if isinstance(data, dict)
         ]
         self.containers = [container for container in every if container.name != WAIT_CONTAINER]
         """The author's containers, init containers first."""
         self.waiter = next((container for container in every if container.name == WAIT_CONTAINER), None)
 
-    @property
+    @lazy
     def account(self) -> PodReference:
         field = "serviceAccountName"
         if not text(self.spec, field) and text(self.spec, "serviceAccount"):
             field = "serviceAccount"
         return PodReference("ServiceAccount", text(self.spec, field) or "default", (*self.path, field))
 
-    @cached_property
+    @lazy
     def references(self) -> list[PodReference]:
         """The objects that the pod names, apart from its ServiceAccount."""
         found = list(self._references(self.spec, self.path, _IN_POD))
@@ -105,4 +95,4 @@ class Pod:
                 continue
             for path, name in walk(data, pattern, at):
                 if name and isinstance(name, str) and (kind, name) not in _ALWAYS_THERE:
-                    yield PodReference(kind, name, path, dig(self._owner, *path[:-1], "optional") is True)
+                    yield PodReference(kind, name, path, dig(data, *path[len(at) : -1], "optional") is True)

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
 from typing import Any
 
 from postrender.kube.annotations import FOR
@@ -10,6 +9,7 @@ from postrender.kube.catalog import Api, Catalog, defined_kind
 from postrender.kube.fields import Data, mapping, mappings, sequence, text
 from postrender.kube.kinds import BINDINGS, CRD, GROUP_OF
 from postrender.kube.namespaces import ReleaseNamespace, infer_namespace
+from postrender.kube.records import lazy
 from postrender.kube.resource import ObjectId, Place, Resource, group_of, is_in_crds_folder, is_object
 from postrender.kube.selectors import LabelIndex
 from postrender.stream import Origin, Path, Stream
@@ -21,23 +21,21 @@ class Release:
         self.namespace = namespace
         self.catalog = catalog
         self.by_key = {resource.key: resource for resource in self.resources}
-        self.by_id: dict[ObjectId, list[Resource]] = {}
         self._by_kind: dict[str, list[Resource]] = {}
         for resource in self.resources:
             self._by_kind.setdefault(resource.core_kind, []).append(resource)
-            if resource.has_name:
-                self.by_id.setdefault(resource.id, []).append(resource)
         self.workloads = [resource for resource in self.resources if resource.pod]
         self.custom = self._by_kind.get("", [])
         self._backends: dict[int, list[Resource]] = {}
+        self._grants: dict[Resource, list[tuple[Resource, Resource | None]]] = {}
 
     def __iter__(self) -> Iterator[Resource]:
         return iter(self.resources)
 
     def resource(self, key: int, data: Data, place: Place | None) -> Resource:
         """`data` as a member of this release."""
-        written = text(data, "metadata", "namespace")
-        return Resource(key, data, self.identify(data["kind"], written, "", group_of(data)).namespace, place)
+        pod = self.by_key[key].pod if key in self.by_key else None
+        return Resource(key, data, place, self.namespace.name, self.catalog, pod)
 
     def identify(self, kind: str, namespace: str, name: str, group: str | None = None) -> ObjectId:
         group = GROUP_OF.get(kind, "") if group is None else group
@@ -66,18 +64,26 @@ class Release:
         """The custom resources, of any kind, that `user` may mean by a bare name."""
         return [r for r in self.by_name.get(name, ()) if r.is_custom and r.namespace in ("", user.namespace)]
 
-    @cached_property
+    @lazy
+    def by_id(self) -> dict[ObjectId, list[Resource]]:
+        found: dict[ObjectId, list[Resource]] = {}
+        for resource in self.resources:
+            if resource.has_name:
+                found.setdefault(resource.id, []).append(resource)
+        return found
+
+    @lazy
     def by_name(self) -> dict[str, list[Resource]]:
         found: dict[str, list[Resource]] = {}
         for resource in self.resources:
             found.setdefault(resource.name, []).append(resource)
         return found
 
-    @cached_property
+    @lazy
     def crds(self) -> dict[tuple[str, str], Resource]:
         return {defined_kind(crd.data): crd for crd in self.of_kind(CRD)}
 
-    @cached_property
+    @lazy
     def _pods(self) -> dict[str, LabelIndex[Resource]]:
         by_namespace = defaultdict(list)
         for workload in self.workloads:
@@ -97,7 +103,7 @@ class Release:
             self._backends[service.key] = [workload for workload in picked if workload.is_server]
         return self._backends[service.key]
 
-    @cached_property
+    @lazy
     def _bindings(self) -> dict[tuple[str, str], list[Resource]]:
         found: dict[tuple[str, str], list[Resource]] = {}
         for binding in self.of_kind(*BINDINGS):
@@ -110,7 +116,11 @@ class Release:
     def grants(self, workload: Resource) -> list[tuple[Resource, Resource | None]]:
         """Each binding of the workload's ServiceAccount, with its role if that is in the stream."""
         assert workload.pod
-        return self.account_grants(workload.namespace, workload.pod.account.name, workload)
+        if workload not in self._grants:
+            self._grants[workload] = self.account_grants(
+                workload.namespace, workload.pod.account.name, workload
+            )
+        return self._grants[workload]
 
     def account_grants(
         self, namespace: str, account: str, user: Resource
@@ -128,14 +138,14 @@ class Release:
     def permissions(self, workload: Resource) -> list[Data]:
         return [rule for _, role in self.grants(workload) if role for rule in mappings(role.data, "rules")]
 
-    @cached_property
+    @lazy
     def routes_traffic(self) -> bool:
         """It holds some part of the way from outside to a pod."""
         return bool(self.of_kind("Ingress", "IngressClass")) or any(
             resource.group == "gateway.networking.k8s.io" for resource in self.custom
         )
 
-    @cached_property
+    @lazy
     def reaches_cluster_scope(self) -> bool:
         """Its author's objects take rights beyond namespaces. Those of crds/ may be there already."""
         return any(
@@ -148,7 +158,7 @@ class Release:
         """The command of an author's pre-delete hook speaks of deleting the kind."""
         return "delete" in self._last_words and kind.lower() in self._last_words
 
-    @cached_property
+    @lazy
     def _last_words(self) -> str:
         pods = [hook.pod for hook in self.workloads if hook.pod and "pre-delete" in hook.helm_events]
         return " ".join(word for pod in pods for item in pod.containers for word in item.words).lower()
@@ -181,16 +191,19 @@ def read_release(stream: Stream, namespace: str | None, described: Callable[[str
     else:
         namespaced = [data for data in objects if catalog.api(group_of(data), data["kind"]).namespaced]
         home = infer_namespace(objects, namespaced)
-    empty = Release((), home, catalog)
-    return Release((empty.resource(key, *entry) for key, entry in enumerate(found)), home, catalog)
+    resources = (Resource(key, data, place, home.name, catalog) for key, (data, place) in enumerate(found))
+    return Release(resources, home, catalog)
 
 
 def _origins(stream: Stream) -> Iterator[Origin]:
     """Helm prints a file of crds/ as it is, with one `# Source:` comment for all its documents."""
     source = None
     for document in stream.documents:
-        source = document.origin.source or (source if source and is_in_crds_folder(source) else None)
-        yield document.origin._replace(source=source)
+        origin = document.origin
+        if not origin.source and source and is_in_crds_folder(source):
+            origin = origin._replace(source=source)
+        source = origin.source
+        yield origin
 
 
 def _objects(data: Any, path: Path) -> Iterator[tuple[Path, Data]]:

@@ -1,13 +1,15 @@
 """One Kubernetes object of the stream."""
 
 import re
-from functools import cached_property
+from functools import lru_cache
 from typing import NamedTuple
 
 from postrender.kube import annotations as a
-from postrender.kube.fields import Data, number, text, text_map
+from postrender.kube.catalog import Catalog
+from postrender.kube.fields import Data, dig, mapping, number, text, text_map
 from postrender.kube.kinds import PASSIVE, POD_TEMPLATES, is_built_in
 from postrender.kube.pods import Pod
+from postrender.kube.records import lazy
 from postrender.kube.shapes import first_fault
 from postrender.stream import Origin, Path
 
@@ -46,38 +48,65 @@ def is_in_crds_folder(source: str) -> bool:
     return chart is not None and source.startswith("/crds/", chart.end())
 
 
+@lru_cache(maxsize=256)
+def _helm_events(hook: str) -> frozenset[str]:
+    names = frozenset(a.helm_hook_names(hook))
+    return names if names.issubset(a.HELM_EVENTS) else frozenset()
+
+
 class Resource:
     """Immutable. An edit makes a new Resource with the same `key`, which is its position in the stream."""
 
-    def __init__(self, key: int, data: Data, namespace: str, place: Place | None) -> None:
+    def __init__(
+        self, key: int, data: Data, place: Place | None, home: str, catalog: Catalog, pod: Pod | None = None
+    ) -> None:
+        """`home` is the release namespace. `pod`, of an earlier version, is kept if it still fits."""
         self.key = key
         self.data = data
         self.place = place
         """None for an object that this run adds."""
+        self.in_crds_folder = "/crds/" in self.source and is_in_crds_folder(self.source)
         self.group, _, self.version = text(data, "apiVersion").rpartition("/")
         self.kind = text(data, "kind")
-        self.has_name = bool(text(data, "metadata", "name"))
-        self.name = text(data, "metadata", "name") or text(data, "metadata", "generateName")
-        self.namespace = namespace
-        self.written_namespace = text(data, "metadata", "namespace")
-        self.id = ObjectId(self.group, self.kind, namespace, self.name)
-        self.labels = text_map(data, "metadata", "labels")
-        self.annotations = text_map(data, "metadata", "annotations")
+        metadata = mapping(data, "metadata")
+        self.has_name = bool(name := text(metadata, "name"))
+        self.name = name or text(metadata, "generateName")
+        self.written_namespace = text(metadata, "namespace")
+        is_namespaced = catalog.api(self.group, self.kind).namespaced
+        self.namespace = (self.written_namespace or home) if is_namespaced else ""
+        self.id = ObjectId(self.group, self.kind, self.namespace, self.name)
+        self.labels = text_map(metadata, "labels")
+        self.annotations = marks = text_map(metadata, "annotations")
 
         self.is_custom = not is_built_in(self.group)
-        self.core_kind = "" if self.is_custom else self.kind
+        self.core_kind = kind = "" if self.is_custom else self.kind
         """The kind if it is one of Kubernetes' own: a Knative Service is not a Service."""
-        self.is_passive = self.core_kind in PASSIVE
+        self.is_passive = kind in PASSIVE
         self.role = self.labels.get(a.ROLE_LABEL, "")
         """What postrender added the object for; empty for the author's objects."""
-        template = POD_TEMPLATES.get(self.core_kind)
-        self.pod = None if template is None else Pod(data, template)
 
-        self.is_helm_hook = a.HOOK in self.annotations
-        names = a.helm_hook_names(self.annotations[a.HOOK]) if self.is_helm_hook else []
-        known = all(name in a.HELM_EVENTS for name in names)
-        self.helm_events = frozenset(names if known else ())
+        self.is_helm_hook = a.HOOK in marks
+        self.helm_events = _helm_events(marks.get(a.HOOK, ""))
         """Empty for an ordinary object, and for a hook that Helm drops for an unknown name."""
+        self.is_any_hook = self.is_helm_hook or a.ARGO_HOOK in marks
+        """For Helm or for Argo CD."""
+        self.is_kept = a.RESOURCE_POLICY in marks
+        """Helm's uninstall spares an object with any resource policy, even an empty one."""
+        self.weight = a.go_integer(marks.get(a.HOOK_WEIGHT)) or 0
+        wave = a.go_integer(marks.get(a.SYNC_WAVE))
+        self.wave = self.weight if wave is None else wave
+        """Argo CD falls back on the hook weight, for ordinary objects too."""
+
+        self.pod: Pod | None = None
+        if (at := POD_TEMPLATES.get(kind)) is not None:
+            template = dig(data, *at)
+            self.pod = pod if pod and pod.template is template and pod.path[:-1] == at else Pod(template, at)
+        self.runs_once = kind == "Job" or (
+            kind == "Pod"
+            and (self.is_helm_hook or text(data, "spec", "restartPolicy") in ("Never", "OnFailure"))
+        )
+        """A Job, or a Pod that is meant to finish."""
+        self.is_long_running = self.pod is not None and not self.runs_once
 
     def __str__(self) -> str:
         return str(self.id)
@@ -93,57 +122,22 @@ class Resource:
     def source(self) -> str:
         return (self.place and self.place.origin.source) or ""
 
-    @cached_property
+    @lazy
     def chart(self) -> str:
         """The chart or subchart of the source template, such as `app/charts/db`."""
         found = _CHART.match(self.source)
         return found[0] if found else ""
 
-    @cached_property
-    def in_crds_folder(self) -> bool:
-        return is_in_crds_folder(self.source)
-
-    @cached_property
+    @lazy
     def fault(self) -> tuple[Path, str] | None:
         return first_fault(self.data, self.core_kind)
 
-    @cached_property
-    def weight(self) -> int:
-        return a.go_integer(self.annotations.get(a.HOOK_WEIGHT)) or 0
-
-    @cached_property
-    def wave(self) -> int:
-        """Argo CD falls back on the hook weight, for ordinary objects too."""
-        wave = a.go_integer(self.annotations.get(a.SYNC_WAVE))
-        return self.weight if wave is None else wave
-
     def annotation_items(self, key: str) -> list[str]:
-        return a.items(self.annotations.get(key, ""))
-
-    @property
-    def is_any_hook(self) -> bool:
-        """For Helm or for Argo CD."""
-        return self.is_helm_hook or a.ARGO_HOOK in self.annotations
-
-    @property
-    def is_kept(self) -> bool:
-        """Helm's uninstall spares an object with any resource policy, even an empty one."""
-        return a.RESOURCE_POLICY in self.annotations
+        return a.items(self.annotations[key]) if key in self.annotations else []
 
     @property
     def is_deferred(self) -> bool:
         return self.is_helm_hook and a.DEFERRED in self.annotations
-
-    @property
-    def runs_once(self) -> bool:
-        """A Job, or a Pod that is meant to finish."""
-        if self.core_kind == "Pod":
-            return self.is_helm_hook or text(self.data, "spec", "restartPolicy") in ("Never", "OnFailure")
-        return self.core_kind == "Job"
-
-    @property
-    def is_long_running(self) -> bool:
-        return self.pod is not None and not self.runs_once
 
     @property
     def is_server(self) -> bool:

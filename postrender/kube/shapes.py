@@ -11,6 +11,7 @@ _NAMED = {"name": str}
 _OPTIONAL = {"name": str, "optional": bool}
 _SELECTOR = {"matchLabels": dict, "matchExpressions": [{"key": str, "operator": str, "values": list}]}
 _METADATA = {"name": str, "generateName": str, "namespace": str, "labels": dict, "annotations": dict}
+_OBJECT = {"metadata": _METADATA}
 _CONTAINER = {
     "name": str,
     "image": str,
@@ -83,7 +84,7 @@ _WORDS = {str: "a string", int: "an integer", bool: "true or false", dict: "a ma
 
 
 def first_fault(data: Data, built_in_kind: str) -> tuple[Path, str] | None:
-    fault = _fault(data, {"metadata": _METADATA}) or _fault(data, _SHAPES.get(built_in_kind, dict))
+    fault = _fault(data, _OBJECT) or _fault(data, _SHAPES.get(built_in_kind, dict))
     if (spelling := _KINDS.get(built_in_kind.lower(), built_in_kind)) != built_in_kind:
         fault = ("kind",), spelling
     elif (
@@ -101,11 +102,9 @@ def _fault(value: Any, shape: Any) -> tuple[Path, str] | None:
     expected: Any = shape if isinstance(shape, type) else type(shape)
     if type(value) is not expected:
         return (), _WORDS[expected]
-    if isinstance(shape, dict):
-        parts: Any = ((key, item, shape[key]) for key, item in value.items() if key in shape)
-    else:
-        parts = ((index, item, shape[0]) for index, item in enumerate(value)) if expected is not shape else ()
-    for step, item, item_shape in parts:
-        if fault := _fault(item, item_shape):
-            return (step, *fault[0]), fault[1]
+    if expected is not shape:
+        for step, item in value.items() if expected is dict else enumerate(value):
+            wanted = shape.get(step) if expected is dict else shape[0]
+            if wanted and type(item) is not wanted and (fault := _fault(item, wanted)):
+                return (step, *fault[0]), fault[1]
     return None

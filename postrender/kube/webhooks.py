@@ -10,6 +10,8 @@ from postrender.kube.resource import Resource
 from postrender.kube.selectors import selects
 from postrender.stream import Path
 
+CONVERSION = ("spec", "conversion", "webhook", "clientConfig")
+
 
 class Endpoint(NamedTuple):
     service: Resource
@@ -43,6 +45,10 @@ class Webhook(NamedTuple):
     @property
     def name(self) -> str:
         return text(self.data, "name")
+
+    @property
+    def groups(self) -> set[str]:
+        return {group for rule in mappings(self.data, "rules") for group in texts(rule, "apiGroups")}
 
     @property
     def fails_closed(self) -> bool:

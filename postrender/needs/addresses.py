@@ -11,7 +11,7 @@ from postrender.kube.resource import Resource
 from postrender.needs import commands
 from postrender.needs.model import Address, Cause, Need
 from postrender.needs.services import Mention, Service, Services
-from postrender.policy import Policy
+from postrender.needs.survey import Survey
 from postrender.stream import Path
 
 _NAMES_A_HOST = re.compile(
@@ -34,11 +34,14 @@ class _Evidence(NamedTuple):
 _NAMED, _DATA_STORE, _PROBED = range(3)
 
 
-def address_needs(release: Release, policy: Policy, services: Services) -> Iterator[Need]:
-    store_ports = policy.settings["dataStorePorts"]
+def address_needs(survey: Survey) -> Iterator[Need]:
+    release, services = survey.release, survey.services
+    store_ports = survey.policy.settings["dataStorePorts"]
     for workload in release.workloads if services else ():
         readings = list(_readings(release, workload))
         found = [*_probed(services, workload, readings), *_named(release, services, workload, store_ports)]
+        if not found:
+            continue
         best: dict[object, _Evidence] = {}
         for evidence in sorted(found, key=lambda item: (-item.strength, not item.patient)):
             best.setdefault(evidence.service.id, evidence)
@@ -104,9 +107,9 @@ def _offers(service: Service, port: int) -> bool:
 def _named(
     release: Release, services: Services, workload: Resource, store_ports: list[int]
 ) -> Iterator[_Evidence]:
-    for path, where, content in _texts(release, workload):
+    for path, config, content in _texts(release, workload):
         for mention in services.mentioned(content, workload.namespace):
-            port = data_store_port(mention, store_ports)
+            where, port = config or dotted(path), data_store_port(mention, store_ports)
             # A Job that makes a data store's certificate names it as a host too, and must run before it.
             if port and (mention.port or not makes_certificates(workload)):
                 reason = f"{where} names {mention.service.id}, a data store on port {port}"
@@ -129,17 +132,17 @@ def data_store_port(mention: Mention, store_ports: list[int]) -> int | None:
     return None
 
 
-def _texts(release: Release, workload: Resource) -> Iterator[tuple[Path, str, str]]:
+def _texts(release: Release, workload: Resource) -> Iterator[tuple[Path, Resource | None, str]]:
     """Commands, variables and ConfigMaps. No need rests on a Secret, so that no message can leak one."""
     assert workload.pod
     for container in workload.pod.containers:
         environment = environment_of(release, workload, container)
-        yield container.path, dotted(container.path), commands.expand(" ".join(container.words), environment)
-        lines = "\n".join(f"{name}={value}" for name, value in environment.items())
-        yield (*container.path, "env"), dotted((*container.path, "env")), lines
+        yield container.path, None, commands.expand(" ".join(container.words), environment)
+        if environment:
+            yield (*container.path, "env"), None, "\n".join(map("=".join, environment.items()))
     for path, config in _mounted(release, workload):
         for content in text_map(config.data, "data").values():
-            yield path, str(config), content
+            yield path, config, content
 
 
 def _mounted(release: Release, workload: Resource) -> Iterator[tuple[Path, Resource]]:

@@ -13,8 +13,9 @@ _VARIABLE = re.compile(r"\$(?:\((\w+)\)|\{(\w+)(?::?-[^}]*)?\}|(\w+))")
 _SHELLS = frozenset({"sh", "bash", "ash", "dash", "zsh"})
 _CONNECTING = frozenset({"curl", "wget", "nc", "ncat", "netcat", "pg_isready", "grpc_health_probe"})
 _WAITING = frozenset({"wait-for", "wait-for-it", "wait-for-port", "wait4x", "dockerize"})
+_PROGRAMS = _CONNECTING | _WAITING
 _IDLE = frozenset({"echo", "printf", "sleep", "exit", "set", "true", "break", "date", "grep", "test", "seq"})
-_MAY_CONNECT = re.compile(rf"\b(?:{'|'.join(sorted(_CONNECTING | _WAITING))})\b|/dev/tcp/")
+_MAY_CONNECT = re.compile(rf"\b(?:{'|'.join(sorted(_PROGRAMS))})\b|/dev/tcp/")
 _POLLS = re.compile(r"(?m)(?:^|[;&|({])\s*(?:until|while|for)\b")
 _SLEEPS = re.compile(r"\bsleep\b")
 _SENDS = re.compile(
@@ -72,7 +73,7 @@ def read(container: Container, environment: Mapping[str, str], files: Mapping[st
     if not sequence(container.data, "command"):
         # An image that is named after a probe program has it as its entry point.
         program = re.split(r"[:@]", container.image.rpartition("/")[2])[0]
-        if program in _CONNECTING | _WAITING and (not words or _program(words[0]) not in _SHELLS | {program}):
+        if program in _PROGRAMS and (not words or _program(words[0]) not in _SHELLS | {program}):
             words = [program, *words]
     scripts = [
         expand(files[_program_file(word)], environment) for word in words[:3] if _program_file(word) in files
@@ -125,7 +126,7 @@ def _probe(command: list[str]) -> Probe | None:
     rest = command[1:] if command[:1] == ["exec"] else command
     if rest[:1] == ["timeout"]:
         rest = rest[2:]
-    if not rest or (program := _program(rest[0])) not in _CONNECTING | _WAITING:
+    if not rest or (program := _program(rest[0])) not in _PROGRAMS:
         return None
     arguments = [word for before, word in pairwise(rest) if before not in _TAKES_TEXT]
     persists = any(word.partition("=")[0] == "--retry" for word in rest)

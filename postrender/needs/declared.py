@@ -9,12 +9,11 @@ from postrender.errors import PostrenderError
 from postrender.kube.annotations import NEEDS
 from postrender.kube.fields import Data, dig
 from postrender.kube.kinds import CRD, GROUP_OF, POD_TEMPLATES
-from postrender.kube.release import Release
 from postrender.kube.resource import ObjectId, Resource
 from postrender.needs.model import Address, Cause, Edge, Need, Remote, Until
-from postrender.needs.products import Products, finished
-from postrender.needs.services import Services, tcp_ports
-from postrender.policy import Policy
+from postrender.needs.products import finished
+from postrender.needs.services import tcp_ports
+from postrender.needs.survey import Survey
 from postrender.policy.matching import fits, is_pattern, matches
 from postrender.policy.model import Part
 from postrender.stream import Path
@@ -23,10 +22,17 @@ _ITEM = re.compile(r"([A-Za-z][A-Za-z0-9]*)(?:\.([a-z0-9.-]+))?/([^\s/]+)")
 _SERVERS = frozenset({*POD_TEMPLATES, "Service", "APIService", CRD}) - {"Job", "CronJob"}
 
 
-class Declarations:
-    def __init__(self, release: Release, policy: Policy, products: Products, services: Services) -> None:
-        self._release, self._policy, self._products = release, policy, products
-        self._services = services
+def declared_needs(survey: Survey) -> Iterator[Edge]:
+    declarations = _Declarations(survey)
+    for resource in survey.release:
+        if (rules := survey.rules[resource.key]) or NEEDS in resource.annotations:
+            yield from declarations.needs(resource, rules)
+
+
+class _Declarations:
+    def __init__(self, survey: Survey) -> None:
+        self._release, self._policy, self._products = survey.release, survey.policy, survey.products
+        self._services = survey.services
 
     def needs(self, resource: Resource, rules: list[Part]) -> Iterator[Edge]:
         for item in resource.annotation_items(NEEDS):

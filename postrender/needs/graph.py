@@ -1,76 +1,94 @@
 """The graph of needs for one release under one policy."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
 from postrender.digraph import components, shortest_path
 from postrender.kube.annotations import SKIP
 from postrender.kube.network import Network
+from postrender.kube.records import lazy
 from postrender.kube.release import Release
 from postrender.kube.resource import ObjectId, Resource
-from postrender.needs.addresses import address_needs
-from postrender.needs.declared import Declarations
-from postrender.needs.jobs import awaited_jobs
+from postrender.needs import addresses, declared, jobs, pods, references, specs, webhooks
 from postrender.needs.model import Absent, Cause, Edge, Need, Remote
-from postrender.needs.operators import Operators, custom_resource_needs, namespace_needs, reference_needs
-from postrender.needs.pods import pod_needs, storage_needs
-from postrender.needs.products import Products
-from postrender.needs.services import Services
-from postrender.needs.specs import spec_mentions
-from postrender.needs.webhooks import admission_needs, backend_needs, ca_suppliers
+from postrender.needs.revisions import changed_keys, renewed
+from postrender.needs.survey import Survey
 from postrender.policy import Policy
 from postrender.policy.model import Part
+from postrender.stream import Edit, apply_edits
+
+SOURCES: list[Callable[[Survey], Iterable[Edge]]] = [
+    pods.pod_needs,
+    pods.storage_needs,
+    references.namespace_needs,
+    references.custom_resource_needs,
+    references.reference_needs,
+    specs.spec_mentions,
+    webhooks.backend_needs,
+    webhooks.admission_needs,
+    addresses.address_needs,
+    jobs.awaited_jobs,
+    declared.declared_needs,
+]
+"""None may read a field that `revisions` takes to be unread."""
+
+_substance = attrgetter(*(field for field in Need._fields if field not in ("reason", "path")))
 
 
-class Graph:
-    def __init__(self, release: Release, policy: Policy, sorted_by_kind: bool) -> None:
-        """`sorted_by_kind` is false for a deployer that applies objects in the order of the stream."""
-        self.sorted_by_kind = sorted_by_kind
-        self.release = release
-        self.policy = policy
-        self.products = Products(release, policy)
-        self.operators = Operators(release, policy)
-        self.services = Services(release, self.products)
-        self.ca_suppliers = ca_suppliers(release, self.products)
-        self.rules: dict[int, list[Part]] = {resource.key: policy.rules_for(resource) for resource in release}
+class Graph(Survey):
+    def __init__(
+        self,
+        release: Release,
+        policy: Policy,
+        sorted_by_kind: bool,
+        earlier: "Graph | None" = None,
+        changed: Collection[int] = (),
+    ) -> None:
+        super().__init__(release, policy, sorted_by_kind, earlier, changed)
         self.needs: list[Need] = []
         self.mentions: list[Need] = []
         self.absent: list[Absent] = []
         self.remote: list[Remote] = []
         self._of: dict[int, list[Need]] = defaultdict(list)
         self._on: dict[int, list[Need]] = defaultdict(list)
-        seen = set()
-        for edge in self._edges():
+        is_same = earlier and not changed and earlier.interceptions.keys == self.interceptions.keys
+        for edge in earlier._edges_in(release) if earlier and is_same else self._found():
             if isinstance(edge, Absent):
                 self.absent.append(edge)
             elif isinstance(edge, Remote):
                 self.remote.append(edge)
             elif edge.is_mention:
                 self.mentions.append(edge)
-            elif edge.dependent is not edge.prerequisite and (same := (*edge[:4], *edge[6:])) not in seen:
-                seen.add(same)
+            else:
                 self.needs.append(edge)
                 self._of[edge.dependent.key].append(edge)
                 self._on[edge.prerequisite.key].append(edge)
 
-    def _edges(self) -> Iterator[Edge]:
-        release, policy, products = self.release, self.policy, self.products
-        services = self.services
-        yield from pod_needs(release, policy, products)
-        yield from storage_needs(release)
-        yield from namespace_needs(release)
-        yield from custom_resource_needs(release, policy, products, self.operators)
-        yield from reference_needs(release, products)
-        yield from spec_mentions(release, policy, products, services)
-        yield from backend_needs(release, self.ca_suppliers)
-        yield from admission_needs(release, self.ca_suppliers, self.sorted_by_kind)
-        yield from address_needs(release, policy, services)
-        yield from awaited_jobs(release)
-        declarations = Declarations(release, policy, products, services)
-        for resource in release:
-            yield from declarations.needs(resource, self.rules[resource.key])
+    def edited(self, edits: Mapping[int, Sequence[Edit]], added: Sequence[Resource]) -> "Graph":
+        """The graph after edits, by key. What is not edited stays the same Resource."""
+        old = self.release
+        resources = dict(old.by_key)
+        for key, own in edits.items():
+            resources[key] = old.resource(key, apply_edits(resources[key].data, own), resources[key].place)
+        changed = {*changed_keys(self, resources, edits), *(resource.key for resource in added)}
+        release = Release([*resources.values(), *added], old.namespace, old.catalog)
+        return Graph(release, self.policy, self.sorted_by_kind, self, changed)
+
+    def _found(self) -> Iterable[Edge]:
+        seen = set()
+        for edge in (edge for source in SOURCES for edge in source(self)):
+            if not isinstance(edge, Need) or edge.is_mention:
+                yield edge
+            elif edge.dependent is not edge.prerequisite and (same := _substance(edge)) not in seen:
+                seen.add(same)
+                yield edge
+
+    def _edges_in(self, later: Release) -> Iterable[Edge]:
+        new = {old: item for old, item in zip(self.release, later, strict=True) if old is not item}
+        edges: list[Edge] = [*self.needs, *self.mentions, *self.absent, *self.remote]
+        return (renewed(edge, new) for edge in edges)
 
     def needs_of(self, resource: Resource) -> list[Need]:
         return self._of.get(resource.key, [])
@@ -89,7 +107,7 @@ class Graph:
     def is_skipped(self, resource: Resource) -> bool:
         return resource.annotations.get(SKIP, "").lower() == "true" or bool(self.ruled(resource, "skip"))
 
-    @cached_property
+    @lazy
     def _blocking(self) -> dict[int, list[int]]:
         """Waits for readiness. An object exists without its own needs, so other edges close no deadlock."""
         edges = defaultdict(list)
@@ -98,7 +116,7 @@ class Graph:
                 edges[need.dependent.key].append(need.prerequisite.key)
         return edges
 
-    @cached_property
+    @lazy
     def cycles(self) -> dict[int, str]:
         """For each object that waits, through others, for itself: a circle of its group, as a path."""
         found: dict[int, str] = {}
@@ -114,7 +132,7 @@ class Graph:
         cycle = self.cycles.get(need.dependent.key)
         return cycle if cycle == self.cycles.get(need.prerequisite.key) else None
 
-    @cached_property
+    @lazy
     def lacking(self) -> dict[int, set[ObjectId]]:
         """By the key of each object, the Secrets and ConfigMaps of unknown origin that it reads."""
         found = defaultdict(set)
@@ -123,6 +141,6 @@ class Graph:
                 found[absent.dependent.key].add(absent.target)
         return dict(found)
 
-    @cached_property
+    @lazy
     def network(self) -> Network:
         return Network(self.release)

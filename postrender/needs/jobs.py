@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from postrender.kube.release import Release
 from postrender.needs.model import Cause, Need
+from postrender.needs.survey import Survey
 
 _NAMED_JOB = re.compile(r"""\bjobs?(?:\.batch|-wr)?[/ ]["']?([a-z0-9][a-z0-9.-]*)""")
 
 
-def awaited_jobs(release: Release) -> Iterator[Need]:
+def awaited_jobs(survey: Survey) -> Iterator[Need]:
+    release = survey.release
     for workload in release.workloads if release.of_kind("Job") else ():
         assert workload.pod
         for container in (container for container in workload.pod.containers if container.init):

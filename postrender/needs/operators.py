@@ -1,15 +1,12 @@
-"""What an object needs of its Namespace, its CRD, its operator, and the objects that it names."""
+"""Which workloads operate a kind, and where."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import cached_property
 
-from postrender.kube.fields import Data, dotted, mappings, sequence, text, texts
+from postrender.kube.fields import Data, mappings, sequence, text, texts
+from postrender.kube.records import lazy
 from postrender.kube.release import Release
-from postrender.kube.resource import ObjectId, Resource
-from postrender.needs.model import Cause, Edge, Need, Until
-from postrender.needs.products import Products, named_objects
+from postrender.kube.resource import Resource
 from postrender.policy import Policy
 from postrender.policy.matching import any_fits
 
@@ -99,7 +96,7 @@ class Operators:
             status in texts(rule, "resources") and allows(rule, group, status, WRITE) for rule in rules
         )
 
-    @cached_property
+    @lazy
     def _by_group(self) -> dict[str, list[Resource]]:
         found = defaultdict(list)
         for server in self._servers:
@@ -123,39 +120,3 @@ def _watched(operator: Resource) -> list[str]:
     return sorted(
         {operator.namespace if "$" in n else n for n in names if "$" in n or _NAMESPACE.fullmatch(n)}
     )
-
-
-def namespace_needs(release: Release) -> Iterator[Need]:
-    for resource in release if release.of_kind("Namespace") else ():
-        if namespace := release.find(ObjectId("", "Namespace", "", resource.namespace), resource):
-            yield Need(
-                resource, namespace, "exists", Cause.NAMESPACE, "it lives there", ("metadata", "namespace")
-            )
-
-
-def custom_resource_needs(
-    release: Release, policy: Policy, products: Products, operators: Operators
-) -> Iterator[Need]:
-    for resource in release.custom:
-        kind = resource.group, resource.kind
-        if crd := release.crds.get(kind):
-            yield Need(resource, crd, "ready", Cause.CRD, "it defines the kind", ("kind",))
-        elif maker := products.kinds.get(kind):
-            yield Need(resource, maker, "ready", Cause.KIND, "the kind's CRD is made from it", ("kind",))
-        described = policy.describe(*kind)
-        until: Until = described.get("operator", {}).get("until", "ready") if described else "exists"
-        for operator in operators.of(*kind):
-            yield Need(resource, operator, until, Cause.OPERATOR, f"it operates {resource.kind}", ("kind",))
-
-
-def reference_needs(release: Release, products: Products) -> Iterator[Edge]:
-    for resource, entry in products.described:
-        for wanted in entry.get("needs", []):
-            for target, path in named_objects(release, resource, wanted):
-                until = wanted.get("until", "exists")
-                yield products.resolve(resource, target, until, Cause.REFERENCE, dotted(path), path)
-    for autoscaler in release.of_kind("HorizontalPodAutoscaler"):
-        path = ("spec", "scaleTargetRef")
-        kind, name = text(autoscaler.data, *path, "kind"), text(autoscaler.data, *path, "name")
-        if found := release.named(kind, name, autoscaler):
-            yield Need(autoscaler, found, "exists", Cause.REFERENCE, dotted(path), path)

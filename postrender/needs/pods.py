@@ -8,6 +8,7 @@ from postrender.kube.release import Release
 from postrender.kube.resource import Resource
 from postrender.needs.model import Absent, Cause, Edge, Need
 from postrender.needs.products import Products
+from postrender.needs.survey import Survey
 from postrender.policy import Policy
 
 _CAUSES = {"ConfigMap": Cause.CONFIG, "Secret": Cause.CONFIG, "PersistentVolumeClaim": Cause.CLAIM}
@@ -15,7 +16,8 @@ _NAME = re.compile(r"[a-z0-9][a-z0-9.-]*")
 _ORDINAL = re.compile(r"-[0-9]+$")
 
 
-def pod_needs(release: Release, policy: Policy, products: Products) -> Iterator[Edge]:
+def pod_needs(survey: Survey) -> Iterator[Edge]:
+    release, products = survey.release, survey.products
     claim_makers = {
         (owner.namespace, f"{name}-{owner.name}"): owner
         for owner in release.of_kind("StatefulSet")
@@ -24,7 +26,7 @@ def pod_needs(release: Release, policy: Policy, products: Products) -> Iterator[
     for workload in release.workloads:
         assert workload.pod
         yield from _account(release, products, workload)
-        yield from _supports(release, policy, workload) if release.custom else ()
+        yield from _supports(release, survey.policy, workload) if release.custom else ()
         for reference in workload.pod.references:
             if not reference.optional:
                 target = release.identify(reference.kind, workload.namespace, reference.name)
@@ -41,7 +43,8 @@ def pod_needs(release: Release, policy: Policy, products: Products) -> Iterator[
                 yield Need(workload, fence, "exists", Cause.NETWORK_POLICY, "it selects the hook's pods")
 
 
-def storage_needs(release: Release) -> Iterator[Need]:
+def storage_needs(survey: Survey) -> Iterator[Need]:
+    release = survey.release
     for owner in release.of_kind("PersistentVolumeClaim", "StatefulSet"):
         claims = ("spec", "volumeClaimTemplates", "*") if owner.pod else ()
         for kind, field in (("StorageClass", "storageClassName"), ("PersistentVolume", "volumeName")):

@@ -1,13 +1,13 @@
 """Objects and kinds that come into being at run time, as the policy's `kinds` describe them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from postrender.kube.fields import Data
 from postrender.kube.release import Release
 from postrender.kube.resource import ObjectId, Resource
 from postrender.needs.model import Absent, Cause, Need, Until
-from postrender.policy import Policy
+from postrender.policy.model import Part
 from postrender.policy.templates import expand, expand_one
 from postrender.stream import Path
 
@@ -31,12 +31,13 @@ def finished(resource: Resource) -> Until:
 
 
 class Products:
-    def __init__(self, release: Release, policy: Policy) -> None:
+    def __init__(self, release: Release, entries: Mapping[int, list[Part]]) -> None:
+        """`entries` holds those of the policy's `kinds` that describe each object."""
         self._release = release
         self.objects: dict[ObjectId, Product] = {}
         self.kinds: dict[tuple[str, str], Resource] = {}
         self.described: list[tuple[Resource, Data]] = [
-            (resource, part.value) for resource in release for part in policy.entries_for(resource)
+            (resource, part.value) for resource in release for part in entries[resource.key]
         ]
         for resource, entry in self.described:
             for created in entry.get("creates", []):

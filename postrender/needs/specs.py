@@ -10,24 +10,25 @@ from postrender.kube.fields import dotted, strings, text
 from postrender.kube.release import Release
 from postrender.kube.resource import ObjectId, Resource
 from postrender.needs.model import Cause, Need
-from postrender.needs.products import Products, finished
+from postrender.needs.products import finished
 from postrender.needs.services import Services
-from postrender.policy import Policy
+from postrender.needs.survey import Survey
 from postrender.stream import Path
 
 _KINDS = {"secret": "Secret", "configmap": "ConfigMap", "serviceaccount": "ServiceAccount"}
 _KIND_IN_KEY = re.compile("|".join(_KINDS))
 
 
-def spec_mentions(release: Release, policy: Policy, products: Products, services: Services) -> Iterator[Need]:
+def spec_mentions(survey: Survey) -> Iterator[Need]:
+    release = survey.release
     for resource in release.custom:
-        described = policy.describe(resource.group, resource.kind)
+        described = survey.policy.describe(resource.group, resource.kind)
         if described and "ready" not in described:
             continue
         for path, value in strings(resource.data.get("spec"), ("spec",)):
             reason = f"{dotted(path)} names it"
             mention = Need(resource, resource, "exists", Cause.MENTION, reason, path)
-            for other in _servers(release, services, resource, value):
+            for other in _servers(release, survey.services, resource, value):
                 yield mention._replace(prerequisite=other)
             if not (target := _named_object(release, resource, path, value)):
                 continue
@@ -37,7 +38,7 @@ def spec_mentions(release: Release, policy: Policy, products: Products, services
                 )
                 for other in filter(None, (found, *(item for grant in grants for item in grant))):
                     yield mention._replace(prerequisite=other)
-            elif (product := products.objects.get(target)) and product.maker.id[:2] != resource.id[:2]:
+            elif (product := survey.products.objects.get(target)) and product.maker.id[:2] != resource.id[:2]:
                 cause = Cause.PRODUCT if described else Cause.MENTION
                 yield Need(
                     resource,

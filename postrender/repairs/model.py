@@ -11,7 +11,7 @@ from postrender.kube.release import Release
 from postrender.kube.resource import Resource
 from postrender.kube.secrets import SecretValues
 from postrender.needs.graph import Graph
-from postrender.stream import Edit, apply_edits
+from postrender.stream import Edit
 
 
 class Limits(NamedTuple):
@@ -113,15 +113,9 @@ class Situation:
         for fix in fixes:
             for touch in fix.touches:
                 edits.setdefault(touch.resource.key, []).append(touch.edit)
-        make = self.release.resource
-        resources = [
-            make(old.key, apply_edits(old.data, edits[old.key]), old.place) if old.key in edits else old
-            for old in self.release
-        ]
-        added = [addition.data for fix in fixes for addition in fix.additions]
-        return self.holding(
-            resources + [make(key, data, None) for key, data in enumerate(added, self.next_key)]
-        )
+        additions = (addition.data for fix in fixes for addition in fix.additions)
+        added = [self.release.resource(key, data, None) for key, data in enumerate(additions, self.next_key)]
+        return Situation(self.graph.edited(edits, added), self.target, self.limits, self.next_key)
 
 
 Outcomes = Iterator[Fix | Finding]

@@ -1,0 +1,50 @@
+"""What every source of needs is given: a release, a policy, and what several sources look up in them."""
+
+from collections.abc import Container
+
+from postrender.kube.records import lazy
+from postrender.kube.release import Release
+from postrender.kube.resource import Resource
+from postrender.needs.authorities import ca_suppliers
+from postrender.needs.interceptions import Interceptions
+from postrender.needs.operators import Operators
+from postrender.needs.products import Products
+from postrender.needs.services import Services
+from postrender.policy import Policy
+from postrender.policy.model import Part
+
+
+class Survey:
+    def __init__(
+        self,
+        release: Release,
+        policy: Policy,
+        sorted_by_kind: bool,
+        earlier: "Survey | None" = None,
+        changed: Container[int] = (),
+    ) -> None:
+        """`sorted_by_kind` is false for a deployer that applies objects in the order of the stream.
+
+        The policy's matches are taken from `earlier`, except for the `changed` keys.
+        """
+        self.release, self.policy, self.sorted_by_kind = release, policy, sorted_by_kind
+        self.rules: dict[int, list[Part]] = dict(earlier.rules) if earlier else {}
+        self._entries: dict[int, list[Part]] = dict(earlier._entries) if earlier else {}
+        for resource in release:
+            if not earlier or resource.key in changed:
+                self.rules[resource.key] = policy.rules_for(resource)
+                self._entries[resource.key] = policy.entries_for(resource)
+        self.operators = Operators(release, policy)
+        self.interceptions = Interceptions(release, sorted_by_kind)
+
+    @lazy
+    def products(self) -> Products:
+        return Products(self.release, self._entries)
+
+    @lazy
+    def services(self) -> Services:
+        return Services(self.release, self.products)
+
+    @lazy
+    def ca_suppliers(self) -> dict[int, list[Resource]]:
+        return ca_suppliers(self.release, self.products)
