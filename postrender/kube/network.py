@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from postrender.kube.fields import Data, dig, mapping, mappings, number, text, texts
+from postrender.kube.fields import Data, dig, mappings, number, text, texts
 from postrender.kube.release import Release
 from postrender.kube.resource import Resource
-from postrender.kube.selectors import selects
+from postrender.kube.selectors import Selector
+from postrender.kube.services import ServiceSpec
 
 _API_PORTS = (443, 6443)
 _DNS_PORT = 53
@@ -21,12 +22,11 @@ class Network:
         self._newcomers: dict[object, list[Resource]] = {}
         self._all = release.of_kind("NetworkPolicy")
         for policy in self._all:
-            for workload in release.selected(policy.namespace, mapping(policy.data, "spec", "podSelector")):
+            for workload in release.fenced(policy):
                 self._policies[workload.key].append(policy)
 
     def blocks_service(self, client: Resource, service: Resource, port: int) -> Resource | None:
-        ports = mappings(service.data, "spec", "ports")
-        target = next((item.get("targetPort") for item in ports if item.get("port") == port), None) or port
+        target = ServiceSpec(service).target_of(port)
         for backend in self._release.backends(service):
             names = _port_names(backend, target)
             if policy := (
@@ -58,7 +58,7 @@ class Network:
                 policy
                 for policy in self._all
                 if policy.namespace == workload.namespace
-                and selects(mapping(policy.data, "spec", "podSelector"), workload.pod.labels)
+                and Selector(dig(policy.data, "spec", "podSelector")).selects(workload.pod.labels)
             ]
         return self._newcomers[identity]
 
@@ -88,8 +88,8 @@ class Network:
             in_namespace = other.namespace == policy.namespace
         else:
             labels = self._release.namespace_labels(other.namespace)
-            in_namespace = selects(mapping(peer, "namespaceSelector"), labels)
-        return in_namespace and selects(mapping(peer, "podSelector"), other.pod.labels)
+            in_namespace = Selector(peer["namespaceSelector"]).selects(labels)
+        return in_namespace and Selector(peer.get("podSelector")).selects(other.pod.labels)
 
 
 def _port_names(backend: Resource, target: object) -> list[object]:

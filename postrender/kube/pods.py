@@ -1,14 +1,24 @@
 """The pod inside a workload of any kind."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from postrender.kube.fields import Data, as_text, dig, mapping, sequence, text, text_map, walk
-from postrender.kube.records import lazy
+from postrender.kube.fields import Data, as_text, mapping, mappings, sequence, text, text_map, walk
+from postrender.kube.records import keywords_after, lazy
+from postrender.kube.references import IN_CONTAINER, IN_POD, Reference, references_in
 from postrender.stream import Path
 
 OUR_PREFIX = "postrender-"
 WAIT_CONTAINER = OUR_PREFIX + "wait"
+
+
+@keywords_after(1)
+class Variable(NamedTuple):
+    name: str
+    value: str | None
+    """None if it comes from elsewhere."""
+    is_own_namespace: bool
+    config_map: str
+    key: str
 
 
 class Container:
@@ -16,43 +26,29 @@ class Container:
         self.data, self.path = data, path
         self.init = path[-2] == "initContainers"
         self.name, self.image = text(data, "name"), text(data, "image")
-        self.words = [as_text(word) for word in sequence(data, "command") + sequence(data, "args")]
+        command = sequence(data, "command")
+        self.has_command = bool(command)
+        self.words = [as_text(word) for word in command + sequence(data, "args")]
 
+    @lazy
+    def variables(self) -> list[Variable]:
+        return [
+            Variable(
+                text(item, "name"),
+                value=None if "valueFrom" in item else as_text(item.get("value")),
+                is_own_namespace=text(item, "valueFrom", "fieldRef", "fieldPath") == "metadata.namespace",
+                config_map=text(item, "valueFrom", "configMapKeyRef", "name"),
+                key=text(item, "valueFrom", "configMapKeyRef", "key"),
+            )
+            for item in mappings(self.data, "env")
+            if text(item, "name")
+        ]
 
-class PodReference(NamedTuple):
-    kind: str
-    name: str
-    path: Path
-    """The field that holds the name."""
-    optional: bool = False
-
-    @property
-    def pulls_images(self) -> bool:
-        return "imagePullSecrets" in self.path
-
-
-_IN_POD: tuple[tuple[str, Path], ...] = (
-    ("Secret", ("volumes", "*", "secret", "secretName")),
-    ("ConfigMap", ("volumes", "*", "configMap", "name")),
-    ("Secret", ("volumes", "*", "projected", "sources", "*", "secret", "name")),
-    ("ConfigMap", ("volumes", "*", "projected", "sources", "*", "configMap", "name")),
-    ("Secret", ("volumes", "*", "csi", "nodePublishSecretRef", "name")),
-    ("PersistentVolumeClaim", ("volumes", "*", "persistentVolumeClaim", "claimName")),
-    ("Secret", ("imagePullSecrets", "*", "name")),
-    ("PriorityClass", ("priorityClassName",)),
-    ("RuntimeClass", ("runtimeClassName",)),
-)
-_IN_CONTAINER: tuple[tuple[str, Path], ...] = (
-    ("Secret", ("env", "*", "valueFrom", "secretKeyRef", "name")),
-    ("ConfigMap", ("env", "*", "valueFrom", "configMapKeyRef", "name")),
-    ("Secret", ("envFrom", "*", "secretRef", "name")),
-    ("ConfigMap", ("envFrom", "*", "configMapRef", "name")),
-)
-_ALWAYS_THERE = {
-    ("ConfigMap", "kube-root-ca.crt"),
-    ("PriorityClass", "system-cluster-critical"),
-    ("PriorityClass", "system-node-critical"),
-}
+    @lazy
+    def imports(self) -> list[tuple[str, str]]:
+        """Each prefix, with the ConfigMap whose entries become variables."""
+        sources = mappings(self.data, "envFrom")
+        return [(text(item, "prefix"), text(item, "configMapRef", "name")) for item in sources]
 
 
 class Pod:
@@ -73,26 +69,24 @@ class Pod:
         self.waiter = next((container for container in every if container.name == WAIT_CONTAINER), None)
 
     @lazy
-    def account(self) -> PodReference:
+    def account(self) -> Reference:
         field = "serviceAccountName"
         if not text(self.spec, field) and text(self.spec, "serviceAccount"):
             field = "serviceAccount"
-        return PodReference("ServiceAccount", text(self.spec, field) or "default", (*self.path, field))
+        return Reference("ServiceAccount", text(self.spec, field) or "default", (*self.path, field))
 
     @lazy
-    def references(self) -> list[PodReference]:
+    def references(self) -> list[Reference]:
         """The objects that the pod names, apart from its ServiceAccount."""
-        found = list(self._references(self.spec, self.path, _IN_POD))
+        found = list(references_in(self.spec, IN_POD, self.path))
         for container in self.containers:
-            found += self._references(container.data, container.path, _IN_CONTAINER)
+            found += references_in(container.data, IN_CONTAINER, container.path)
         return found
 
-    def _references(
-        self, data: Data, at: Path, patterns: tuple[tuple[str, Path], ...]
-    ) -> Iterator[PodReference]:
-        for kind, pattern in patterns:
-            if pattern[0] not in data:
-                continue
-            for path, name in walk(data, pattern, at):
-                if name and isinstance(name, str) and (kind, name) not in _ALWAYS_THERE:
-                    yield PodReference(kind, name, path, dig(data, *path[len(at) : -1], "optional") is True)
+    @property
+    def sets_up_network(self) -> bool:
+        folders = (text(path) for _, path in walk(self.spec, ("volumes", "*", "hostPath", "path")))
+        is_critical = text(self.spec, "priorityClassName") == "system-node-critical"
+        return self.spec.get("hostNetwork") is True and (
+            is_critical or any("/cni" in path for path in folders)
+        )

@@ -1,9 +1,26 @@
-"""Parts for the classes of which a large release has thousands."""
+"""Parts for classes, in place of those of `dataclasses` and `functools`, which cost too much time."""
 
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
+
+
+def keywords_after(count: int) -> Callable[[type[T]], type[T]]:
+    """Makes a NamedTuple take all but its first fields by keyword only."""
+
+    def restrict(record: Any) -> Any:
+        make = record.__new__
+
+        def checked(cls: type, /, *first: object, **rest: object) -> object:
+            if len(first) > count:
+                raise TypeError(f"{cls.__name__} takes all but {count} of its fields by keyword")
+            return make(cls, *first, **rest)
+
+        record.__new__ = checked
+        return record
+
+    return restrict
 
 
 class lazy(Generic[T]):

@@ -6,12 +6,13 @@ from typing import Any
 
 from postrender.kube.annotations import FOR
 from postrender.kube.catalog import Api, Catalog, defined_kind
-from postrender.kube.fields import Data, mapping, mappings, sequence, text
+from postrender.kube.fields import Data, mapping, sequence, text, text_map
 from postrender.kube.kinds import BINDINGS, CRD, GROUP_OF
 from postrender.kube.namespaces import ReleaseNamespace, infer_namespace
+from postrender.kube.rbac import Grant, Permission, bound_accounts
 from postrender.kube.records import lazy
 from postrender.kube.resource import ObjectId, Place, Resource, group_of, is_in_crds_folder, is_object
-from postrender.kube.selectors import LabelIndex
+from postrender.kube.selectors import LabelIndex, Selector
 from postrender.stream import Origin, Path, Stream
 
 
@@ -27,7 +28,7 @@ class Release:
         self.workloads = [resource for resource in self.resources if resource.pod]
         self.custom = self._by_kind.get("", [])
         self._backends: dict[int, list[Resource]] = {}
-        self._grants: dict[Resource, list[tuple[Resource, Resource | None]]] = {}
+        self._grants: dict[Resource, list[Grant]] = {}
 
     def __iter__(self) -> Iterator[Resource]:
         return iter(self.resources)
@@ -93,7 +94,11 @@ class Release:
 
     def selected(self, namespace: str, selector: Data) -> list[Resource]:
         """The workloads whose pods a selector picks."""
-        return self._pods[namespace].select(selector) if namespace in self._pods else []
+        return self._pods[namespace].select(Selector(selector)) if namespace in self._pods else []
+
+    def fenced(self, policy: Resource) -> list[Resource]:
+        """The workloads that a NetworkPolicy is for."""
+        return self.selected(policy.namespace, mapping(policy.data, "spec", "podSelector"))
 
     def backends(self, service: Resource) -> list[Resource]:
         """The workloads that answer for a Service. A Job that merely shares their labels does not."""
@@ -107,36 +112,36 @@ class Release:
     def _bindings(self) -> dict[tuple[str, str], list[Resource]]:
         found: dict[tuple[str, str], list[Resource]] = {}
         for binding in self.of_kind(*BINDINGS):
-            for subject in mappings(binding.data, "subjects"):
-                if subject.get("kind") == "ServiceAccount":
-                    namespace = text(subject, "namespace") or binding.namespace or self.namespace.name
-                    found.setdefault((namespace, text(subject, "name")), []).append(binding)
+            for namespace, name in bound_accounts(binding):
+                found.setdefault((namespace or self.namespace.name, name), []).append(binding)
         return found
 
-    def grants(self, workload: Resource) -> list[tuple[Resource, Resource | None]]:
+    def grants(self, workload: Resource) -> list[Grant]:
         """Each binding of the workload's ServiceAccount, with its role if that is in the stream."""
         assert workload.pod
         if workload not in self._grants:
-            self._grants[workload] = self.account_grants(
-                workload.namespace, workload.pod.account.name, workload
-            )
+            account = workload.pod.account.name
+            self._grants[workload] = self.account_grants(workload.namespace, account, workload)
         return self._grants[workload]
 
-    def account_grants(
-        self, namespace: str, account: str, user: Resource
-    ) -> list[tuple[Resource, Resource | None]]:
+    def account_grants(self, namespace: str, account: str, user: Resource) -> list[Grant]:
         grants = []
         bindings = self._bindings.get((namespace, account), [])
         bindings = [binding for binding in bindings if _concerns(binding, user)]
         bindings = [item for item in bindings if self.find(item.id, user) in (item, None)]
         replaced = {binding.annotations.get(FOR) for binding in bindings if binding.role == "copy"}
-        for binding in (binding for binding in bindings if str(binding) not in replaced):
+        for binding in (binding for binding in bindings if binding.stored_name not in replaced):
             kind, name = text(binding.data, "roleRef", "kind"), text(binding.data, "roleRef", "name")
-            grants.append((binding, self.find(self.identify(kind, binding.namespace, name), user)))
+            grants.append(Grant(binding, self.find(self.identify(kind, binding.namespace, name), user)))
         return grants
 
-    def permissions(self, workload: Resource) -> list[Data]:
-        return [rule for _, role in self.grants(workload) if role for rule in mappings(role.data, "rules")]
+    def permissions(self, workload: Resource) -> list[Permission]:
+        return [permission for grant in self.grants(workload) for permission in grant.permissions]
+
+    def settings_in(self, name: str, user: Resource) -> dict[str, str]:
+        """The entries of a ConfigMap."""
+        config = self.named("ConfigMap", name, user)
+        return text_map(config and config.data, "data")
 
     @lazy
     def routes_traffic(self) -> bool:
@@ -172,7 +177,7 @@ class Release:
 def _concerns(binding: Resource, workload: Resource) -> bool:
     """What postrender binds to a shared account is no need of the account's other users."""
     if binding.role == "wait":
-        return binding.annotations.get(FOR) == str(workload)
+        return binding.annotations.get(FOR) == workload.stored_name
     if binding.role == "copy":
         return workload.is_any_hook and workload.runs_once and workload.helm_events <= binding.helm_events
     return True

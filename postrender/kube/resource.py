@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from postrender.kube import annotations as a
 from postrender.kube.catalog import Catalog
-from postrender.kube.fields import Data, dig, mapping, number, text, text_map
+from postrender.kube.fields import Data, dig, mapping, number, sequence, text, text_map
 from postrender.kube.kinds import PASSIVE, POD_TEMPLATES, is_built_in
 from postrender.kube.pods import Pod
 from postrender.kube.records import lazy
@@ -25,6 +25,10 @@ class ObjectId(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.kind}/{self.name}"
+
+    @property
+    def group_kind(self) -> tuple[str, str]:
+        return self.group, self.kind
 
 
 class Place(NamedTuple):
@@ -113,6 +117,15 @@ class Resource:
 
     def __repr__(self) -> str:
         return f"<{self}>"
+
+    @property
+    def stored_name(self) -> str:
+        """How the annotation postrender/for names it. Live releases hold this, so it must not change."""
+        return f"{self.kind}/{self.name}"
+
+    @property
+    def has_finalizers(self) -> bool:
+        return bool(sequence(self.data, "metadata", "finalizers"))
 
     @property
     def origin(self) -> Origin | None:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from postrender.kube.fields import Data, mappings, text_map
+from postrender.kube.records import lazy
 
 HIDDEN = "(hidden)"
 _SHORTEST = 4
@@ -93,10 +93,10 @@ class SecretValues:
         found = [form for start in self._forms.keys() & starts for form in self._forms[start]]
         return sorted(found, key=lambda form: (-len(form.spelling), form))
 
-    @cached_property
+    @lazy
     def _forms(self) -> dict[str, list[_Form]]:
         """Each spelling of each value, by the start of its probe; under "" if that is too short."""
-        entries = [entry for secret in secrets_in(self._objects) for entry in _entries(secret)]
+        entries = [entry for secret in secrets_in(self._objects) for entry in entries_of(secret)]
         values = {
             value
             for key, value in entries
@@ -124,22 +124,25 @@ class SecretValues:
             self._is_public[value] = value in names or value.lower() in known or (only_known and bool(words))
         return not self._is_public[value]
 
-    @cached_property
+    @lazy
     def _public(self) -> tuple[str, set[str]]:
         names = "\0".join({*_public_texts(self._objects), HIDDEN})
         return names, {*re.findall(r"[^\W_]+", names), *_COMMON_WORDS.split()}
 
 
-def _entries(secret: Data) -> Iterator[tuple[str, str]]:
+def entries_of(secret: Data) -> Iterator[tuple[str, str]]:
+    """A key comes twice if it is in both maps, `stringData` first, or if its value is not all text."""
     from base64 import b64decode
 
     yield from text_map(secret, "stringData").items()
     for key, encoded in text_map(secret, "data").items():
-        value = encoded
-        # What is not text can only be repeated as it is written.
         with suppress(ValueError):
-            value = b64decode("".join(encoded.split()), validate=True).decode()
-        yield key, value
+            value = b64decode("".join(encoded.split()), validate=True).decode(errors="replace")
+            yield key, value
+            if "\ufffd" not in value:
+                continue
+        # What is not text can only be repeated as it is written.
+        yield key, encoded
 
 
 def _spellings(value: str) -> set[str]:

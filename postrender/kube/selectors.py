@@ -4,20 +4,25 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Generic, TypeVar
 
-from postrender.kube.fields import Data, mappings, text, text_map, texts
+from postrender.kube.fields import mappings, text, text_map, texts
 
 T = TypeVar("T")
 
 
-def selects(selector: Data, labels: Mapping[str, str]) -> bool:
-    if any(labels.get(key) != value for key, value in text_map(selector, "matchLabels").items()):
-        return False
-    for expression in mappings(selector, "matchExpressions"):
-        value, operator = labels.get(text(expression, "key")), text(expression, "operator")
-        found = value in texts(expression, "values") if operator in ("In", "NotIn") else value is not None
-        if found != (operator in ("In", "Exists")):
-            return False
-    return True
+class Selector:
+    def __init__(self, data: object) -> None:
+        self.labels = text_map(data, "matchLabels")
+        self.expressions = [
+            (text(item, "key"), text(item, "operator"), texts(item, "values"))
+            for item in mappings(data, "matchExpressions")
+        ]
+
+    def selects(self, labels: Mapping[str, str]) -> bool:
+        for key, operator, values in self.expressions:
+            found = labels.get(key) in values if operator in ("In", "NotIn") else key in labels
+            if found != (operator in ("In", "Exists")):
+                return False
+        return self.labels.items() <= labels.items()
 
 
 class LabelIndex(Generic[T]):
@@ -28,10 +33,11 @@ class LabelIndex(Generic[T]):
             for label in entry[1].items():
                 self._by_label[label].append(entry)
 
-    def select(self, selector: Data) -> list[T]:
-        pools = [self._by_label.get(label, []) for label in text_map(selector, "matchLabels").items()]
-        for expression in mappings(selector, "matchExpressions"):
-            if text(expression, "operator") == "In":
-                key, values = text(expression, "key"), dict.fromkeys(texts(expression, "values"))
-                pools.append([entry for value in values for entry in self._by_label.get((key, value), [])])
-        return [item for item, labels in min(pools, key=len, default=self._all) if selects(selector, labels)]
+    def select(self, selector: Selector) -> list[T]:
+        pools = [self._by_label.get(label, []) for label in selector.labels.items()]
+        for key, operator, values in selector.expressions:
+            if operator == "In":
+                pools.append(
+                    [e for value in dict.fromkeys(values) for e in self._by_label.get((key, value), [])]
+                )
+        return [item for item, labels in min(pools, key=len, default=self._all) if selector.selects(labels)]

@@ -1,16 +1,20 @@
-"""Admission webhooks, and which requests they intercept."""
+"""Who the API server calls: admission webhooks, conversion webhooks and the servers of APIServices."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from postrender.kube.fields import Data, mapping, mappings, number, text, texts, walk
-from postrender.kube.kinds import WEBHOOK_CONFIGURATIONS
+from postrender.kube.kinds import CRD, WEBHOOK_CONFIGURATIONS
 from postrender.kube.release import Release
 from postrender.kube.resource import Resource
-from postrender.kube.selectors import selects
+from postrender.kube.selectors import Selector
 from postrender.stream import Path
 
-CONVERSION = ("spec", "conversion", "webhook", "clientConfig")
+_CLIENTS: dict[str, Path] = {
+    **dict.fromkeys(WEBHOOK_CONFIGURATIONS, ("webhooks", "*", "clientConfig")),
+    CRD: ("spec", "conversion", "webhook", "clientConfig"),
+    "APIService": ("spec",),
+}
 
 
 class Endpoint(NamedTuple):
@@ -18,73 +22,73 @@ class Endpoint(NamedTuple):
     port: int
 
 
-def endpoint_of(release: Release, owner: Resource, client: Data) -> Endpoint | None:
-    """The stream's Service behind a webhook's or an APIService's client configuration."""
-    reference = mapping(client, "service")
-    identity = release.identify("Service", text(reference, "namespace"), text(reference, "name"))
-    service = release.find(identity, owner)
-    return Endpoint(service, number(reference, "port") or 443) if service else None
+def endpoints_of(release: Release, owner: Resource) -> Iterator[tuple[Path, Endpoint]]:
+    """The stream's Services behind a webhook configuration, a CRD or an APIService."""
+    for path, client in walk(owner.data, _CLIENTS[owner.kind]):
+        reference = mapping(client, "service")
+        identity = release.identify("Service", text(reference, "namespace"), text(reference, "name"))
+        if service := release.find(identity, owner):
+            yield path, Endpoint(service, number(reference, "port") or 443)
+
+
+def ca_bundles(owner: Resource) -> list[str]:
+    """One for each call that it configures; empty where none is given."""
+    return [text(client, "caBundle") for _, client in walk(owner.data, _CLIENTS[owner.kind]) if client]
 
 
 def lacks_ca(owner: Resource) -> bool:
-    """Of a configuration or CRD. Some charts put an encoded line break there, for a Job to replace."""
-    pattern = (
-        ("webhooks", "*") if owner.core_kind in WEBHOOK_CONFIGURATIONS else ("spec", "conversion", "webhook")
-    )
-    return all(
-        len(text(hook, "clientConfig", "caBundle")) <= len("Cg==") for _, hook in walk(owner.data, pattern)
-    )
+    """Some charts put an encoded line break there, for a Job to replace."""
+    return all(len(bundle) <= len("Cg==") for bundle in ca_bundles(owner))
 
 
-class Webhook(NamedTuple):
-    configuration: Resource
-    data: Data
-    path: Path
-    endpoint: Endpoint | None
+def as_admitted(release: Release, resource: Resource) -> tuple[str | None, Mapping[str, str]]:
+    """The namespace and the labels that a webhook's selectors see. None is exempted by no selector."""
+    if resource.core_kind == "Namespace":
+        return resource.name, release.namespace_labels(resource.name)
+    is_namespaced = release.catalog.api(resource.group, resource.kind).namespaced
+    return resource.namespace if is_namespaced else None, resource.labels
 
-    @property
-    def name(self) -> str:
-        return text(self.data, "name")
 
-    @property
-    def groups(self) -> set[str]:
-        return {group for rule in mappings(self.data, "rules") for group in texts(rule, "apiGroups")}
-
-    @property
-    def fails_closed(self) -> bool:
-        default = "Ignore" if self.configuration.version == "v1beta1" else "Fail"
-        return (text(self.data, "failurePolicy") or default) == "Fail"
+class Webhook:
+    def __init__(self, configuration: Resource, data: Data, path: Path, endpoint: Endpoint | None) -> None:
+        self.configuration, self.data, self.path, self.endpoint = configuration, data, path, endpoint
+        self.name = text(data, "name")
+        self.is_conditional = bool(data.get("matchConditions"))
+        self.namespaces = Selector(data.get("namespaceSelector"))
+        self.objects = Selector(data.get("objectSelector"))
+        self._rules = [
+            rule for rule in mappings(data, "rules") if {"*", "CREATE"} & {*texts(rule, "operations")}
+        ]
+        self.groups = {group for rule in self._rules for group in texts(rule, "apiGroups")}
 
     def covers(self, release: Release, group: str, version: str, kind: str) -> bool:
         """Whether the rules take in the creation of this kind."""
         api = release.catalog.api(group, kind)
         exact = text(self.data, "matchPolicy") == "Exact"
         return any(
-            {"*", "CREATE"} & {*texts(rule, "operations")}
-            and {"*", group} & {*texts(rule, "apiGroups")}
+            {"*", group} & {*texts(rule, "apiGroups")}
             and (not exact or {"*", version} & {*texts(rule, "apiVersions")})
             and {"*", "*/*", api.plural} & {*texts(rule, "resources")}
             and text(rule, "scope") in ("", "*", "Namespaced" if api.namespaced else "Cluster")
-            for rule in mappings(self.data, "rules")
+            for rule in self._rules
         )
 
     def intercepts(self, release: Release, resource: Resource) -> bool:
-        """No namespace selector exempts a cluster-scoped object."""
         if not self.covers(release, resource.group, resource.version, resource.kind):
             return False
-        if release.catalog.api(resource.group, resource.kind).namespaced:
-            return self.selects(release.namespace_labels(resource.namespace), resource.labels)
-        return selects(mapping(self.data, "objectSelector"), resource.labels)
+        namespace, labels = as_admitted(release, resource)
+        return self.selects(None if namespace is None else release.namespace_labels(namespace), labels)
 
-    def selects(self, namespace_labels: Mapping[str, str], labels: Mapping[str, str]) -> bool:
-        in_namespace = selects(mapping(self.data, "namespaceSelector"), namespace_labels)
-        return in_namespace and selects(mapping(self.data, "objectSelector"), labels)
+    def selects(self, namespace_labels: Mapping[str, str] | None, labels: Mapping[str, str]) -> bool:
+        return (
+            namespace_labels is None or self.namespaces.selects(namespace_labels)
+        ) and self.objects.selects(labels)
 
 
 def fail_closed_webhooks(release: Release) -> Iterator[Webhook]:
     for configuration in release.of_kind(*WEBHOOK_CONFIGURATIONS):
+        endpoints = dict(endpoints_of(release, configuration))
+        default = "Ignore" if configuration.version == "v1beta1" else "Fail"
         for path, data in walk(configuration.data, ("webhooks", "*")):
-            endpoint = endpoint_of(release, configuration, mapping(data, "clientConfig"))
-            webhook = Webhook(configuration, mapping(data), path, endpoint)
-            if webhook.fails_closed:
-                yield webhook
+            if (text(data, "failurePolicy") or default) == "Fail":
+                yield Webhook(configuration, mapping(data), path, endpoints.get((*path, "clientConfig")))

@@ -1,33 +1,34 @@
 """Services that a pod connects to. A mention is not a need: only a probe or a data store's port makes one."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from postrender.kube.fields import as_text, dotted, mappings, text, text_map, walk
+from postrender.kube.fields import dotted
 from postrender.kube.pods import Container
+from postrender.kube.records import keywords_after
+from postrender.kube.references import Reference
 from postrender.kube.release import Release
 from postrender.kube.resource import Resource
 from postrender.needs import commands
 from postrender.needs.model import Address, Cause, Need
-from postrender.needs.services import Mention, Service, Services
+from postrender.needs.services import Mention, Service, Services, through_service
 from postrender.needs.survey import Survey
 from postrender.stream import Path
 
-_NAMES_A_HOST = re.compile(
-    r"""(?i)(?:(?:host|hostname|addr|address|server|broker|endpoint)s?|\s-h)["'\s:=\[]+$"""
-)
-_MAKES_CERTIFICATES = re.compile(r"(?i)cert-?gen|gen-?cert|openssl|cfssl|certtool|certificate")
-_WAITS = re.compile(r"wait|check|ready")
-_STARTS_WORD = re.compile(r"(?:[a-z][a-z0-9+]*://(?:[^\s/@]*@)?)?")
+_NAMES_A_HOST = r"""(?i)(?:(?:host|hostname|addr|address|server|broker|endpoint)s?|\s-h)["'\s:=\[]+$"""
+_MAKES_CERTIFICATES = r"(?i)cert-?gen|gen-?cert|openssl|cfssl|certtool|certificate"
+_WAITS = r"wait|check|ready"
+_STARTS_WORD = r"(?:[a-z][a-z0-9+]*://(?:[^\s/@]*@)?)?"
 
 
+@keywords_after(2)
 class _Evidence(NamedTuple):
     service: Service
-    port: int | None
     strength: int
     path: Path
     reason: str
+    port: int | None = None
     patient: bool = False
 
 
@@ -46,7 +47,7 @@ def address_needs(survey: Survey) -> Iterator[Need]:
         for evidence in sorted(found, key=lambda item: (-item.strength, not item.patient)):
             best.setdefault(evidence.service.id, evidence)
         waits_first = any(
-            reading.polls or (item.init and _WAITS.search(item.name)) for item, reading in readings
+            reading.polls or (item.init and re.search(_WAITS, item.name)) for item, reading in readings
         )
         for evidence in best.values():
             yield from _needs(release, workload, evidence, waits_first)
@@ -60,29 +61,27 @@ def sole_probes(release: Release, workload: Resource) -> list[commands.Probe]:
     return [probe for reading in readings for probe in reading.probes]
 
 
-def _needs(release: Release, workload: Resource, evidence: _Evidence, waits_first: bool) -> Iterator[Need]:
-    service, port, strength, path, reason, patient = evidence
-    owner = service.owner
-    is_service = owner.core_kind == "Service"
-    servers = release.backends(owner) if is_service else [owner]
-    if workload in servers:
-        return
+def _needs(release: Release, workload: Resource, evidence: _Evidence, waits_first: bool) -> Iterable[Need]:
+    service, strength, path = evidence.service, evidence.strength, evidence.path
+    is_service = service.owner.core_kind == "Service"
+    if workload in (release.backends(service.owner) if is_service else [service.owner]):
+        return ()
     # A long-running pod reconnects, unless an init container holds it back.
     binding = strength > _NAMED if workload.runs_once else strength == _PROBED and "initContainers" in path
-    cause = Cause.ADDRESS if binding else Cause.MENTION
-    address = (
-        Address(service.id, port, owner.written_namespace, owner if is_service else None) if port else None
-    )
     # A policy gives no port to a Service that may never answer, such as that of a database's replicas.
     is_left_alone = strength == _DATA_STORE and (waits_first or not (is_service or service.ports))
-    patient = patient or not workload.runs_once or is_left_alone
     need = Need(
-        workload, owner, "exists", cause, reason, path, None, address, "", patient, strength == _PROBED
+        workload,
+        service.owner,
+        until="ready" if strength > _NAMED else "exists",
+        cause=Cause.ADDRESS if binding else Cause.MENTION,
+        reason=evidence.reason,
+        path=path,
+        address=Address.of(service.owner, evidence.port, service.id) if evidence.port else None,
+        patient=evidence.patient or not workload.runs_once or is_left_alone,
+        probe=strength == _PROBED,
     )
-    if is_service:
-        yield need
-    for server in servers:
-        yield need._replace(prerequisite=server, until="ready" if strength > _NAMED else "exists")
+    return through_service(release, need)
 
 
 def _probed(
@@ -95,9 +94,12 @@ def _probed(
                     service = mention.service
                     ports = [mention.implied_port] if mention.implied_port else [*probe.ports, 5432, 80]
                     port = next((port for port in ports if service.headless or _offers(service, port)), None)
-                    if port and _STARTS_WORD.fullmatch(mention.before):
+                    if port and re.fullmatch(_STARTS_WORD, mention.before):
                         reason = f"container {container.name} connects to {service.id} on port {port}"
-                        yield _Evidence(service, port, _PROBED, container.path, reason, probe.patient)
+                        path, patient = container.path, probe.patient
+                        yield _Evidence(
+                            service, _PROBED, path=path, reason=reason, port=port, patient=patient
+                        )
 
 
 def _offers(service: Service, port: int) -> bool:
@@ -109,55 +111,55 @@ def _named(
 ) -> Iterator[_Evidence]:
     for path, config, content in _texts(release, workload):
         for mention in services.mentioned(content, workload.namespace):
-            where, port = config or dotted(path), data_store_port(mention, store_ports)
+            reason = f"{config or dotted(path)} names {mention.service.id}"
+            port = data_store_port(mention, store_ports)
             # A Job that makes a data store's certificate names it as a host too, and must run before it.
             if port and (mention.port or not makes_certificates(workload)):
-                reason = f"{where} names {mention.service.id}, a data store on port {port}"
-                yield _Evidence(mention.service, port, _DATA_STORE, path, reason)
-            elif mention.port or mention.scheme or _NAMES_A_HOST.search(mention.before):
-                yield _Evidence(mention.service, None, _NAMED, path, f"{where} names {mention.service.id}")
+                reason += f", a data store on port {port}"
+                yield _Evidence(mention.service, _DATA_STORE, path=path, reason=reason, port=port)
+            elif mention.port or mention.scheme or re.search(_NAMES_A_HOST, mention.before):
+                yield _Evidence(mention.service, _NAMED, path=path, reason=reason)
 
 
 def makes_certificates(workload: Resource) -> bool:
     assert workload.pod
     runs = (f"{item.image} {' '.join(item.words)}" for item in workload.pod.containers if not item.init)
-    return bool(_MAKES_CERTIFICATES.search(" ".join([workload.name, *runs])))
+    return bool(re.search(_MAKES_CERTIFICATES, " ".join([workload.name, *runs])))
 
 
 def data_store_port(mention: Mention, store_ports: list[int]) -> int | None:
     if port := mention.implied_port:
         return port if port in store_ports and _offers(mention.service, port) else None
-    if mention.scheme or _NAMES_A_HOST.search(mention.before):
+    if mention.scheme or re.search(_NAMES_A_HOST, mention.before):
         return next((port for port in mention.service.ports if port in store_ports), None)
     return None
 
 
-def _texts(release: Release, workload: Resource) -> Iterator[tuple[Path, Resource | None, str]]:
+def _texts(release: Release, workload: Resource) -> Iterator[tuple[Path, str, str]]:
     """Commands, variables and ConfigMaps. No need rests on a Secret, so that no message can leak one."""
     assert workload.pod
     for container in workload.pod.containers:
         environment = environment_of(release, workload, container)
-        yield container.path, None, commands.expand(" ".join(container.words), environment)
+        yield container.path, "", commands.expand(" ".join(container.words), environment)
         if environment:
-            yield (*container.path, "env"), None, "\n".join(map("=".join, environment.items()))
-    for path, config in _mounted(release, workload):
-        for content in text_map(config.data, "data").values():
-            yield path, config, content
+            yield (*container.path, "env"), "", "\n".join(map("=".join, environment.items()))
+    for volume, _, content in _mounted(release, workload):
+        yield volume.path, f"ConfigMap/{volume.name}", content
 
 
-def _mounted(release: Release, workload: Resource) -> Iterator[tuple[Path, Resource]]:
+def _mounted(release: Release, workload: Resource) -> Iterator[tuple[Reference, str, str]]:
+    """The name and content of each file that comes from a ConfigMap."""
     assert workload.pod
-    for kind, name, path, _ in workload.pod.references:
-        if kind == "ConfigMap" and "volumes" in path and (config := release.named(kind, name, workload)):
-            yield path, config
+    for volume in workload.pod.references:
+        if volume.kind == "ConfigMap" and "volumes" in volume.path:
+            yield from ((volume, *entry) for entry in release.settings_in(volume.name, workload).items())
 
 
 def _readings(release: Release, workload: Resource) -> Iterator[tuple[Container, commands.Reading]]:
     assert workload.pod
     files = {
         name: content
-        for _, config in _mounted(release, workload)
-        for name, content in text_map(config.data, "data").items()
+        for _, name, content in _mounted(release, workload)
         if name.endswith(".sh") or content.startswith(("#!/bin/", "#!/usr/bin/env bash", "#!/usr/bin/env sh"))
     }
     for container in workload.pod.containers:
@@ -166,23 +168,14 @@ def _readings(release: Release, workload: Resource) -> Iterator[tuple[Container,
 
 
 def environment_of(release: Release, workload: Resource, container: Container) -> dict[str, str]:
-    def entries(name: str) -> dict[str, str]:
-        config = release.named("ConfigMap", name, workload) if name else None
-        return text_map(config.data, "data") if config else {}
-
     environment: dict[str, str] = {}
-    for source in mappings(container.data, "envFrom"):
-        prefix = text(source, "prefix")
-        environment |= {
-            prefix + key: value for key, value in entries(text(source, "configMapRef", "name")).items()
-        }
-    for _, variable in walk(container.data, ("env", "*")):
-        if not (name := text(variable, "name")):
-            continue
-        if "valueFrom" not in variable:
-            environment[name] = commands.expand(as_text(variable.get("value")), environment)
-        elif text(variable, "valueFrom", "fieldRef", "fieldPath") == "metadata.namespace":
-            environment[name] = workload.namespace or "release"
-        elif key := text(variable, "valueFrom", "configMapKeyRef", "key"):
-            environment[name] = entries(text(variable, "valueFrom", "configMapKeyRef", "name")).get(key, "")
+    for prefix, name in container.imports:
+        environment |= {prefix + key: value for key, value in release.settings_in(name, workload).items()}
+    for item in container.variables:
+        if item.value is not None:
+            environment[item.name] = commands.expand(item.value, environment)
+        elif item.is_own_namespace:
+            environment[item.name] = workload.namespace or "release"
+        elif item.key:
+            environment[item.name] = release.settings_in(item.config_map, workload).get(item.key, "")
     return environment

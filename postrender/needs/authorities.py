@@ -2,12 +2,11 @@
 
 from collections import defaultdict
 
-from postrender.kube.fields import dig, walk
 from postrender.kube.kinds import CRD, WEBHOOK_CONFIGURATIONS
+from postrender.kube.rbac import WRITE
 from postrender.kube.release import Release
 from postrender.kube.resource import Resource
-from postrender.kube.webhooks import CONVERSION
-from postrender.needs.operators import WRITE, allows
+from postrender.kube.webhooks import ca_bundles
 from postrender.needs.products import Products
 from postrender.policy.matching import matches
 from postrender.policy.templates import expand
@@ -16,7 +15,7 @@ from postrender.policy.templates import expand
 def ca_suppliers(release: Release, products: Products) -> dict[int, list[Resource]]:
     """By the key of each webhook configuration, APIService or converting CRD."""
     receivers = release.of_kind(*WEBHOOK_CONFIGURATIONS, "APIService")
-    receivers += [crd for crd in release.of_kind(CRD) if dig(crd.data, *CONVERSION)]
+    receivers += [crd for crd in release.of_kind(CRD) if ca_bundles(crd)]
     by_name: dict[str, list[Resource]] = defaultdict(list)
     by_annotation: dict[tuple[str, str], list[Resource]] = defaultdict(list)
     for receiver in receivers:
@@ -33,10 +32,7 @@ def ca_suppliers(release: Release, products: Products) -> dict[int, list[Resourc
                 suppliers[receiver.key].append(supplier)
     patchers = _undescribed_patchers(release, {resource.key for resource, _ in products.described})
     for configuration in release.of_kind(*WEBHOOK_CONFIGURATIONS) if patchers else ():
-        bundles = [
-            bundle for _, bundle in walk(configuration.data, ("webhooks", "*", "clientConfig", "caBundle"))
-        ]
-        if configuration.key not in suppliers and not any(bundles):
+        if configuration.key not in suppliers and not any(ca_bundles(configuration)):
             suppliers[configuration.key] = [job for job in patchers if job.chart == configuration.chart]
     return suppliers
 
@@ -49,7 +45,7 @@ def _undescribed_patchers(release: Release, described: set[int]) -> list[Resourc
         for job in release.of_kind("Job")
         if "post-install" in job.helm_events and job.key not in described and not job.role
         if any(
-            allows(rule, group, plural, WRITE) and not allows(rule, group, "*", WRITE)
+            rule.allows(group, plural, WRITE) and not rule.allows(group, "*", WRITE)
             for rule in release.permissions(job)
             for plural in plurals
         )

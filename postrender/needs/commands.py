@@ -6,43 +6,42 @@ from functools import lru_cache
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
-from postrender.kube.fields import sequence
 from postrender.kube.pods import Container
+from postrender.kube.records import keywords_after
 
-_VARIABLE = re.compile(r"\$(?:\((\w+)\)|\{(\w+)(?::?-[^}]*)?\}|(\w+))")
+_VARIABLE = r"\$(?:\((\w+)\)|\{(\w+)(?::?-[^}]*)?\}|(\w+))"
 _SHELLS = frozenset({"sh", "bash", "ash", "dash", "zsh"})
 _CONNECTING = frozenset({"curl", "wget", "nc", "ncat", "netcat", "pg_isready", "grpc_health_probe"})
 _WAITING = frozenset({"wait-for", "wait-for-it", "wait-for-port", "wait4x", "dockerize"})
 _PROGRAMS = _CONNECTING | _WAITING
 _IDLE = frozenset({"echo", "printf", "sleep", "exit", "set", "true", "break", "date", "grep", "test", "seq"})
-_MAY_CONNECT = re.compile(rf"\b(?:{'|'.join(sorted(_PROGRAMS))})\b|/dev/tcp/")
-_POLLS = re.compile(r"(?m)(?:^|[;&|({])\s*(?:until|while|for)\b")
-_SLEEPS = re.compile(r"\bsleep\b")
-_SENDS = re.compile(
-    r"-[dFT]$|--(data|form|json|upload|post|body)|(-X|--request=?|--method=)?(POST|PUT|PATCH|DELETE)$"
-)
+_MAY_CONNECT = rf"\b(?:{'|'.join(sorted(_PROGRAMS))})\b|/dev/tcp/"
+_POLLS = r"(?m)(?:^|[;&|({])\s*(?:until|while|for)\b"
+_SLEEPS = r"\bsleep\b"
+_SENDS = r"-[dFT]$|--(data|form|json|upload|post|body)|(-X|--request=?|--method=)?(POST|PUT|PATCH|DELETE)$"
 _TAKES_TEXT = frozenset(
     {"-d", "-H", "-F", "-o", "-O", "-u", "--data", "--data-raw", "--json", "--header", "--output"}
 )
-_DEV_TCP = re.compile(r"/dev/tcp/([^/\s]+)/(\d+)")
-_NUMBER = re.compile(r"(?:-p|--port=)?([0-9]{1,5})")
+_DEV_TCP = r"/dev/tcp/([^/\s]+)/(\d+)"
+_NUMBER = r"(?:-p|--port=)?([0-9]{1,5})"
 # Variables that are defined by each other could otherwise grow without bound.
 _LONGEST_VALUE, _MOST_VARIABLES = 512, 500
 _MOST_PROBES = 50
 """The script is played once for each."""
 
 
+@keywords_after(2)
 class Probe(NamedTuple):
     """A command that connects somewhere."""
 
     words: list[str]
     """Its arguments that may be an address."""
     ports: list[int]
-    patient: bool
+    patient: bool = False
     """It tries again after a refused connection."""
-    tolerant: bool
+    tolerant: bool = False
     """Its script succeeds even if it fails."""
-    sends: bool
+    sends: bool = False
     endless: bool = False
     """It never gives up."""
     persists: bool = False
@@ -64,13 +63,13 @@ def expand(text: str, environment: Mapping[str, str]) -> str:
         known = environment.get(found[1] or found[2] or found[3], found[0])
         return known if len(known) <= _LONGEST_VALUE else found[0]
 
-    return _VARIABLE.sub(value, text, count=_MOST_VARIABLES)
+    return re.sub(_VARIABLE, value, text, count=_MOST_VARIABLES)
 
 
 def read(container: Container, environment: Mapping[str, str], files: Mapping[str, str]) -> Reading:
     """`files` holds the mounted ConfigMaps' entries, of which the container may run one as a script."""
     words = [expand(word, environment) for word in container.words]
-    if not sequence(container.data, "command"):
+    if not container.has_command:
         # An image that is named after a probe program has it as its entry point.
         program = re.split(r"[:@]", container.image.rpartition("/")[2])[0]
         if program in _PROGRAMS and (not words or _program(words[0]) not in _SHELLS | {program}):
@@ -90,8 +89,8 @@ def read(container: Container, environment: Mapping[str, str], files: Mapping[st
 
 @lru_cache(maxsize=1024)
 def _read_script(source: str, errexit: bool) -> Reading:
-    polls = bool(_POLLS.search(source) and _SLEEPS.search(source))
-    if not _MAY_CONNECT.search(source):
+    polls = bool(re.search(_POLLS, source) and re.search(_SLEEPS, source))
+    if not re.search(_MAY_CONNECT, source):
         return Reading([], False, polls)
     from postrender.needs.shell import Script, words_of
 
@@ -121,8 +120,8 @@ def _program(word: str) -> str:
 
 
 def _probe(command: list[str]) -> Probe | None:
-    if socket := _DEV_TCP.search(" ".join(command)):
-        return Probe([socket[1]], [int(socket[2][:5])], False, False, False)
+    if socket := re.search(_DEV_TCP, " ".join(command)):
+        return Probe([socket[1]], [int(socket[2][:5])])
     rest = command[1:] if command[:1] == ["exec"] else command
     if rest[:1] == ["timeout"]:
         rest = rest[2:]
@@ -135,10 +134,10 @@ def _probe(command: list[str]) -> Probe | None:
     )
     return Probe(
         [word.partition("=")[2] if word.startswith("-") else word for word in arguments],
-        [int(found[1]) for word in reversed(arguments) if (found := _NUMBER.fullmatch(word))],
-        retries or program in _WAITING,
-        False,
-        any(_SENDS.match(word) for word in rest[1:]) or (program[0] == "n" and not _only_scans(rest)),
+        [int(found[1]) for word in reversed(arguments) if (found := re.fullmatch(_NUMBER, word))],
+        patient=retries or program in _WAITING,
+        sends=any(re.match(_SENDS, word) for word in rest[1:])
+        or (program[0] == "n" and not _only_scans(rest)),
         persists=persists,
     )
 

@@ -3,22 +3,23 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
 
 from postrender.errors import PostrenderError
 from postrender.kube.annotations import NEEDS
-from postrender.kube.fields import Data, dig
+from postrender.kube.fields import Data
 from postrender.kube.kinds import CRD, GROUP_OF, POD_TEMPLATES
+from postrender.kube.records import lazy
 from postrender.kube.resource import ObjectId, Resource
+from postrender.kube.services import ServiceSpec
 from postrender.needs.model import Address, Cause, Edge, Need, Remote, Until
 from postrender.needs.products import finished
-from postrender.needs.services import tcp_ports
+from postrender.needs.services import through_service
 from postrender.needs.survey import Survey
 from postrender.policy.matching import fits, is_pattern, matches
 from postrender.policy.model import Part
 from postrender.stream import Path
 
-_ITEM = re.compile(r"([A-Za-z][A-Za-z0-9]*)(?:\.([a-z0-9.-]+))?/([^\s/]+)")
+_ITEM = r"([A-Za-z][A-Za-z0-9]*)(?:\.([a-z0-9.-]+))?/([^\s/]+)"
 _SERVERS = frozenset({*POD_TEMPLATES, "Service", "APIService", CRD}) - {"Job", "CronJob"}
 
 
@@ -36,15 +37,14 @@ class _Declarations:
 
     def needs(self, resource: Resource, rules: list[Part]) -> Iterator[Edge]:
         for item in resource.annotation_items(NEEDS):
-            if not (found := _ITEM.fullmatch(item)):
+            if not (found := re.fullmatch(_ITEM, item)):
                 raise PostrenderError(
                     f"{resource.origin} ({resource}): an item of {NEEDS} is not Kind/name.\n"
                     'Write a list such as "Job/migrate, StatefulSet/db".'
                 )
             entry = {"kind": found[1], "name": found[3], **({"group": found[2]} if found[2] else {})}
-            yield from self._object(
-                resource, entry, f"annotation {NEEDS}", ("metadata", "annotations", NEEDS)
-            )
+            path = ("metadata", "annotations", NEEDS)
+            yield from self._object(resource, entry, f"annotation {NEEDS}", path)
         for rule in rules:
             for entry in rule.value.get("needs", []):
                 if "kind" in entry:
@@ -54,21 +54,14 @@ class _Declarations:
 
     def _address(self, resource: Resource, entry: Data, reason: str) -> Iterator[Edge]:
         ((verb, subject),) = entry.items()
-        remote = Remote(resource, verb, subject, reason)
+        remote = Remote(resource, verb=verb, subject=subject, reason=reason)
         yield remote
         for mention in self._services.mentioned(subject, resource.namespace):
             if mention.before in ("", "http://", "https://"):
                 owner = mention.service.owner
-                is_service = owner.core_kind == "Service"
-                port = mention.implied_port or 0
-                address = Address(
-                    mention.service.id, port, owner.written_namespace, owner if is_service else None
-                )
-                need = Need(resource, owner, "exists", Cause.DECLARED, reason, address=address, remote=remote)
-                if is_service:
-                    yield need
-                for server in self._release.backends(owner) if is_service else [owner]:
-                    yield need._replace(prerequisite=server, until="ready")
+                address = Address.of(owner, mention.implied_port or 0, mention.service.id)
+                need = Need(resource, owner, until="ready", cause=Cause.DECLARED, reason=reason)
+                yield from through_service(self._release, need._replace(address=address, remote=remote))
 
     def _object(self, resource: Resource, entry: Data, reason: str, path: Path) -> Iterator[Edge]:
         group, kind = self._kind(entry["kind"], entry.get("group"))
@@ -84,19 +77,19 @@ class _Declarations:
             found = [other] if (other := self._release.find(target, resource)) else []
         for other in found:
             state = finished(other) if until != "exists" and other.runs_once and not condition else until
-            need = Need(resource, other, state, Cause.DECLARED, reason, path, None, None, condition, patient)
-            yield from self._with_address(need)
+            need = Need(resource, other, until=state, cause=Cause.DECLARED, reason=reason, path=path)
+            yield from self._with_address(need._replace(condition=condition, patient=patient))
         if found or is_search:
             return
         if product := self._products.objects.get(target):
-            made = f"it makes {target}; {reason}"
-            yield Need(resource, product.maker, finished(product.maker), Cause.PRODUCT, made, path)
+            yield product.need(resource, reason, path)
         if not patient:
+            remote = Remote(resource, verb=until, subject=target, reason=reason, condition=condition)
             written = entry.get("namespace", resource.written_namespace)
-            yield Remote(resource, until, target, reason, condition, entry.get("version", ""), written)
+            yield remote._replace(version=entry.get("version", ""), written_namespace=written)
 
     def _search(self, resource: Resource, target: ObjectId, match: Data | None) -> list[Resource]:
-        near = self._by_kind[target[:3]]
+        near = self._by_kind[target.group_kind, target.namespace]
         found = [other for other in near if fits(other.name, target.name) and other is not resource]
         if match is None:
             return found
@@ -109,18 +102,12 @@ class _Declarations:
         is_service = other.core_kind == "Service"
         if need.until == "ready" and not need.condition:
             for service in [other] if is_service else self._fronts.get(other.key, []):
-                if ports := tcp_ports(service):
-                    need = need._replace(
-                        address=Address(service.id, ports[0], service.written_namespace, service)
-                    )
+                if ports := ServiceSpec(service).tcp_ports:
+                    need = need._replace(address=Address.of(service, ports[0]))
                     if not is_service:
                         yield need._replace(prerequisite=service, until="exists")
                     break
-        if is_service and need.until == "ready":
-            yield need._replace(until="exists")
-            yield from (need._replace(prerequisite=server) for server in self._release.backends(other))
-        else:
-            yield need
+        yield from through_service(self._release, need) if need.until == "ready" else [need]
 
     def _usual(self, group: str, kind: str) -> Until:
         if (group, kind) == ("batch", "Job"):
@@ -132,29 +119,29 @@ class _Declarations:
         known = self._kinds.get(kind.lower(), [])
         return next((item for item in known if group in (None, item[0])), (group or "", kind))
 
-    @cached_property
+    @lazy
     def _kinds(self) -> dict[str, list[tuple[str, str]]]:
         known = [(group, kind) for kind, group in GROUP_OF.items()]
-        known += [resource.id[:2] for resource in self._release.custom] + list(self._release.crds)
+        known += [resource.id.group_kind for resource in self._release.custom] + list(self._release.crds)
         known += [(part.value["group"], kind) for part in self._policy.kinds for kind in part.value["kind"]]
         by_name = defaultdict(list)
         for group, kind in dict.fromkeys(known):
             by_name[kind.lower()].append((group, kind))
         return by_name
 
-    @cached_property
-    def _by_kind(self) -> dict[tuple[str, ...], list[Resource]]:
-        found: dict[tuple[str, ...], list[Resource]] = defaultdict(list)
+    @lazy
+    def _by_kind(self) -> dict[object, list[Resource]]:
+        found: dict[object, list[Resource]] = defaultdict(list)
         for resource in self._release:
-            found[resource.id[:3]].append(resource)
+            found[resource.id.group_kind, resource.namespace].append(resource)
         return found
 
-    @cached_property
+    @lazy
     def _fronts(self) -> dict[int, list[Resource]]:
         """For each workload, the Services that lead to it alone, and only once it is ready."""
         found = defaultdict(list)
         for service in self._release.of_kind("Service"):
             backends = self._release.backends(service)
-            if len(backends) == 1 and not dig(service.data, "spec", "publishNotReadyAddresses"):
+            if len(backends) == 1 and not ServiceSpec(service).publishes_unready:
                 found[backends[0].key].append(service)
         return found

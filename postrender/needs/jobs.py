@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from postrender.needs.model import Cause, Need
 from postrender.needs.survey import Survey
 
-_NAMED_JOB = re.compile(r"""\bjobs?(?:\.batch|-wr)?[/ ]["']?([a-z0-9][a-z0-9.-]*)""")
+_NAMED_JOB = r"""\bjobs?(?:\.batch|-wr)?[/ ]["']?([a-z0-9][a-z0-9.-]*)"""
 
 
 def awaited_jobs(survey: Survey) -> Iterator[Need]:
@@ -17,9 +17,8 @@ def awaited_jobs(survey: Survey) -> Iterator[Need]:
             line = " ".join(container.words)
             if "wait" not in f"{container.name} {container.image} {line}" and "until " not in line:
                 continue
-            for name in _NAMED_JOB.findall(line):
+            for name in re.findall(_NAMED_JOB, line):
                 if job := release.named("Job", name, workload):
                     reason = f"init container {container.name} waits for it"
-                    yield Need(
-                        workload, job, "complete", Cause.DECLARED, reason, container.path, patient=True
-                    )
+                    need = Need(workload, job, until="complete", cause=Cause.DECLARED, reason=reason)
+                    yield need._replace(path=container.path, patient=True)

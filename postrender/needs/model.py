@@ -3,6 +3,7 @@
 from enum import Enum
 from typing import Literal, NamedTuple
 
+from postrender.kube.records import keywords_after
 from postrender.kube.resource import ObjectId, Resource
 from postrender.stream import Path
 
@@ -30,6 +31,7 @@ class Cause(Enum):
     MENTION = "what an object merely names: not a need, but kept satisfied where it already is"
 
 
+@keywords_after(2)
 class Address(NamedTuple):
     """A port of a Service, which may be one that an operator will create."""
 
@@ -38,7 +40,16 @@ class Address(NamedTuple):
     written_namespace: str
     resource: Resource | None = None
 
+    @staticmethod
+    def of(owner: Resource, port: int, service: ObjectId | None = None) -> "Address":
+        """Of a Service, or of the `service` that is made from `owner`."""
+        resource = owner if owner.core_kind == "Service" else None
+        return Address(
+            service or owner.id, port, written_namespace=owner.written_namespace, resource=resource
+        )
 
+
+@keywords_after(1)
 class Remote(NamedTuple):
     """A declared need for an address, or for an object outside the stream."""
 
@@ -52,12 +63,13 @@ class Remote(NamedTuple):
     written_namespace: str = ""
 
 
+@keywords_after(2)
 class Need(NamedTuple):
     dependent: Resource
     prerequisite: Resource
-    until: Until
     cause: Cause
     reason: str
+    until: Until = "exists"
     path: Path = ()
     """The field of the dependent that shows the need."""
     via: Resource | None = None
@@ -81,6 +93,7 @@ class Need(NamedTuple):
         return f"needs {self.prerequisite}{state} ({self.reason})"
 
 
+@keywords_after(3)
 class Absent(NamedTuple):
     """A reference to an object that the stream neither holds nor creates."""
 

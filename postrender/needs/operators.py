@@ -2,26 +2,18 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 
-from postrender.kube.fields import Data, mappings, sequence, text, texts
+from postrender.kube.rbac import WRITE
 from postrender.kube.records import lazy
 from postrender.kube.release import Release
 from postrender.kube.resource import Resource
 from postrender.policy import Policy
 from postrender.policy.matching import any_fits
 
-WRITE = {"update", "patch"}
-_SCOPE_VARIABLE = re.compile(r"\w*(?:WATCH|SCOPE)\w*_NAMESPACES?")
-_SCOPE_FLAG = re.compile(r"--(?:watch(?:ed)?-)?namespaces?[= ](\S+)")
-_NAMESPACE = re.compile(r"[a-z0-9][a-z0-9-]*")
-
-
-def allows(rule: Data, group: str, plural: str, verbs: set[str]) -> bool:
-    return bool(
-        {"*", group} & {*texts(rule, "apiGroups")}
-        and {"*", plural} & {*texts(rule, "resources")}
-        and {"*", *verbs} & {*texts(rule, "verbs")}
-    )
+_SCOPE_VARIABLE = r"\w*(?:WATCH|SCOPE)\w*_NAMESPACES?"
+_SCOPE_FLAG = r"--(?:watch(?:ed)?-)?namespaces?[= ](\S+)"
+_NAMESPACE = r"[a-z0-9][a-z0-9-]*"
 
 
 class Operators:
@@ -44,17 +36,16 @@ class Operators:
     def finalizes(self, resource: Resource) -> bool:
         """Known: from the policy, or from the object's own metadata."""
         described = self._policy.describe(resource.group, resource.kind)
-        return bool(described.get("finalizer") or sequence(resource.data, "metadata", "finalizers"))
+        return bool(described.get("finalizer") or resource.has_finalizers)
 
     def namespaces(self, operator: Resource, group: str, kind: str) -> list[str] | None:
         """Where it serves the kind, by its settings and its bindings; None for the whole cluster."""
         release, api = self._release, self._release.catalog.api(group, kind)
         bindings = [
-            binding
-            for binding, role in release.grants(operator)
-            if not role
-            or "aggregationRule" in role.data
-            or any(allows(rule, group, api.plural, {"watch"}) for rule in mappings(role.data, "rules"))
+            grant.binding
+            for grant in release.grants(operator)
+            if grant.is_open_ended
+            or any(rule.allows(group, api.plural, ["watch"]) for rule in grant.permissions)
         ]
         is_wide = any(binding.kind == "ClusterRoleBinding" for binding in bindings)
         if is_wide or (not bindings and release.reaches_cluster_scope):
@@ -85,24 +76,20 @@ class Operators:
         writers = [server for server in watchers if self._may(server, group, kind, WRITE)]
         return writers or ([] if images_differ else watchers)
 
-    def _may(self, workload: Resource, group: str, kind: str, verbs: set[str]) -> bool:
+    def _may(self, workload: Resource, group: str, kind: str, verbs: Iterable[str]) -> bool:
         plural = self._release.catalog.api(group, kind).plural
-        return any(allows(rule, group, plural, verbs) for rule in self._release.permissions(workload))
+        return any(rule.allows(group, plural, verbs) for rule in self._release.permissions(workload))
 
     def _reports_status(self, workload: Resource, group: str, kind: str) -> bool:
         status = f"{self._release.catalog.api(group, kind).plural}/status"
         rules = self._release.permissions(workload)
-        return any(
-            status in texts(rule, "resources") and allows(rule, group, status, WRITE) for rule in rules
-        )
+        return any(status in rule.resources and rule.allows(group, status, WRITE) for rule in rules)
 
     @lazy
     def _by_group(self) -> dict[str, list[Resource]]:
         found = defaultdict(list)
         for server in self._servers:
-            for group in {
-                group for rule in self._release.permissions(server) for group in texts(rule, "apiGroups")
-            }:
+            for group in {group for rule in self._release.permissions(server) for group in rule.groups}:
                 found[group].append(server)
         return found
 
@@ -112,11 +99,11 @@ def _watched(operator: Resource) -> list[str]:
     assert operator.pod
     values = []
     for container in operator.pod.containers:
-        values += _SCOPE_FLAG.findall(" ".join(container.words))
-        for variable in mappings(container.data, "env"):
-            if _SCOPE_VARIABLE.fullmatch(text(variable, "name")):
-                values.append("$" if "valueFrom" in variable else text(variable, "value"))
+        values += re.findall(_SCOPE_FLAG, " ".join(container.words))
+        for variable in container.variables:
+            if re.fullmatch(_SCOPE_VARIABLE, variable.name):
+                values.append("$" if variable.value is None else variable.value)
     names = (name.strip() for value in values for name in value.split(","))
     return sorted(
-        {operator.namespace if "$" in n else n for n in names if "$" in n or _NAMESPACE.fullmatch(n)}
+        {operator.namespace if "$" in n else n for n in names if "$" in n or re.fullmatch(_NAMESPACE, n)}
     )

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from postrender.kube.fields import dotted, mapping, text, text_map, walk
+from postrender.kube.fields import dotted, text_map, walk
+from postrender.kube.references import BY_KIND, references_in
 from postrender.kube.release import Release
 from postrender.kube.resource import Resource
 from postrender.needs.model import Absent, Cause, Edge, Need
@@ -12,8 +13,7 @@ from postrender.needs.survey import Survey
 from postrender.policy import Policy
 
 _CAUSES = {"ConfigMap": Cause.CONFIG, "Secret": Cause.CONFIG, "PersistentVolumeClaim": Cause.CLAIM}
-_NAME = re.compile(r"[a-z0-9][a-z0-9.-]*")
-_ORDINAL = re.compile(r"-[0-9]+$")
+_NAME = r"[a-z0-9][a-z0-9.-]*"
 
 
 def pod_needs(survey: Survey) -> Iterator[Edge]:
@@ -27,71 +27,66 @@ def pod_needs(survey: Survey) -> Iterator[Edge]:
         assert workload.pod
         yield from _account(release, products, workload)
         yield from _supports(release, survey.policy, workload) if release.custom else ()
-        for reference in workload.pod.references:
-            if not reference.optional:
-                target = release.identify(reference.kind, workload.namespace, reference.name)
-                cause, reason = _CAUSES.get(reference.kind, Cause.CLASS), dotted(reference.path)
-                edge = products.resolve(workload, target, "exists", cause, reason, reference.path)
-                if cause is Cause.CLAIM and isinstance(edge, Absent) and _ORDINAL.search(target.name):
-                    maker = claim_makers.get((target.namespace, _ORDINAL.sub("", target.name)))
-                    reason = f"it makes {target}; {reason}"
-                    edge = Need(workload, maker, "exists", cause, reason, reference.path) if maker else edge
-                yield edge
+        for reference in (item for item in workload.pod.references if not item.optional):
+            target = release.identify(reference.kind, workload.namespace, reference.name)
+            cause, path = _CAUSES.get(reference.kind, Cause.CLASS), reference.path
+            edge = products.resolve(workload, target, "exists", cause, dotted(path), path)
+            numbered = cause is Cause.CLAIM and re.fullmatch("(.*)-[0-9]+", target.name)
+            maker = numbered and claim_makers.get((target.namespace, numbered[1]))
+            if maker and isinstance(edge, Absent):
+                reason = f"it makes {target}; {dotted(path)}"
+                edge = Need(workload, maker, cause=cause, reason=reason, path=path)
+            yield edge
     for fence in release.of_kind("NetworkPolicy"):
-        for workload in release.selected(fence.namespace, mapping(fence.data, "spec", "podSelector")):
+        for workload in release.fenced(fence):
             if workload.is_any_hook and not workload.role:
-                yield Need(workload, fence, "exists", Cause.NETWORK_POLICY, "it selects the hook's pods")
+                yield Need(workload, fence, cause=Cause.NETWORK_POLICY, reason="it selects the hook's pods")
 
 
 def storage_needs(survey: Survey) -> Iterator[Need]:
     release = survey.release
     for owner in release.of_kind("PersistentVolumeClaim", "StatefulSet"):
-        claims = ("spec", "volumeClaimTemplates", "*") if owner.pod else ()
-        for kind, field in (("StorageClass", "storageClassName"), ("PersistentVolume", "volumeName")):
-            for path, name in walk(owner.data, (*claims, "spec", field)):
-                if found := release.named(kind, text(name), owner):
-                    yield Need(owner, found, "exists", Cause.CLASS, dotted(path), path)
+        for named in references_in(owner.data, BY_KIND[owner.kind]):
+            if found := release.named(named.kind, named.name, owner):
+                yield Need(owner, found, cause=Cause.CLASS, reason=dotted(named.path), path=named.path)
 
 
 def _supports(release: Release, policy: Policy, workload: Resource) -> Iterator[Need]:
     """Custom resources that a volume's attribute names by their kind, or an annotation of their project."""
     assert workload.pod
-    for path, attributes in walk(
-        workload.pod.spec, ("volumes", "*", "csi", "volumeAttributes"), workload.pod.path
-    ):
+    pod = workload.pod
+    for at, attributes in walk(pod.spec, ("volumes", "*", "csi", "volumeAttributes"), pod.path):
         for key, name in text_map(attributes).items():
             for other in release.custom_named(name, workload):
                 if other.kind.lower() in key.lower():
-                    yield Need(workload, other, "exists", Cause.CLASS, dotted((*path, key)), (*path, key))
-    for key, value in workload.pod.annotations.items():
+                    yield Need(workload, other, cause=Cause.CLASS, reason=dotted((*at, key)), path=(*at, key))
+    for key, value in pod.annotations.items():
         project = key.rpartition("/")[0].split(".")[-2:]
-        for name in dict.fromkeys(_NAME.findall(value)):
+        for name in dict.fromkeys(re.findall(_NAME, value)):
             for other in release.custom_named(name, workload):
-                if other.group.split(".")[-2:] == project and policy.describe(other.group, other.kind).get(
-                    "supportsPods"
-                ):
-                    path = (*workload.pod.path[:-1], "metadata", "annotations", key)
-                    yield Need(workload, other, "exists", Cause.CLASS, f"pod annotation {key}", path)
+                described = policy.describe(other.group, other.kind)
+                if other.group.split(".")[-2:] == project and described.get("supportsPods"):
+                    path = (*pod.path[:-1], "metadata", "annotations", key)
+                    yield Need(workload, other, cause=Cause.CLASS, reason=f"pod annotation {key}", path=path)
 
 
 def _account(release: Release, products: Products, workload: Resource) -> Iterator[Edge]:
     assert workload.pod
-    _, name, path, _ = workload.pod.account
+    name, path = workload.pod.account.name, workload.pod.account.path
     if name == "default":
         # Kubernetes makes this one in every namespace.
         account = None
     elif account := release.named("ServiceAccount", name, workload):
-        yield Need(workload, account, "exists", Cause.ACCOUNT, dotted(path), path)
+        yield Need(workload, account, cause=Cause.ACCOUNT, reason=dotted(path), path=path)
     else:
         yield Absent(workload, release.identify("ServiceAccount", workload.namespace, name), path)
-    for _, secret in walk(account and account.data, ("imagePullSecrets", "*", "name")):
-        target = release.identify("Secret", workload.namespace, text(secret))
-        edge = products.resolve(
-            workload, target, "exists", Cause.CONFIG, f"{account} pulls images with it", ()
-        )
+    for secret in references_in(account.data, BY_KIND[account.kind]) if account else ():
+        target = release.identify("Secret", workload.namespace, secret.name)
+        reason = f"{account} pulls images with it"
+        edge = products.resolve(workload, target, "exists", Cause.CONFIG, reason, ())
         if isinstance(edge, Need):
             yield edge
     for binding, role in release.grants(workload):
-        yield Need(workload, binding, "exists", Cause.RBAC, f"it binds ServiceAccount/{name}", path)
+        yield Need(workload, binding, cause=Cause.RBAC, reason=f"it binds ServiceAccount/{name}", path=path)
         if role:
-            yield Need(workload, role, "exists", Cause.RBAC, f"{binding} grants it", path)
+            yield Need(workload, role, cause=Cause.RBAC, reason=f"{binding} grants it", path=path)

@@ -14,7 +14,13 @@ from postrender.stream import Path
 
 class Product(NamedTuple):
     maker: Resource
+    id: ObjectId
     port: int | None
+
+    def need(self, dependent: Resource, reason: str, path: Path) -> Need:
+        reason = f"it makes {self.id}; {reason}"
+        until = finished(self.maker)
+        return Need(dependent, self.maker, until=until, cause=Cause.PRODUCT, reason=reason, path=path)
 
 
 def named_objects(release: Release, resource: Resource, entry: Data) -> Iterator[tuple[ObjectId, Path]]:
@@ -42,7 +48,7 @@ class Products:
         for resource, entry in self.described:
             for created in entry.get("creates", []):
                 for identity, _ in named_objects(release, resource, created):
-                    self.objects.setdefault(identity, Product(resource, created.get("port")))
+                    self.objects.setdefault(identity, Product(resource, identity, created.get("port")))
             if (made := entry.get("createsKind")) and (kind := expand_one(made["kind"], resource)):
                 self.kinds[made["group"], kind] = resource
 
@@ -51,8 +57,7 @@ class Products:
     ) -> Need | Absent:
         """The edge for a reference: to the object itself, else to its maker, else out of the stream."""
         if found := self._release.find(target, dependent):
-            return Need(dependent, found, until, cause, reason, path)
+            return Need(dependent, found, until=until, cause=cause, reason=reason, path=path)
         if product := self.objects.get(target):
-            reason = f"it makes {target}; {reason}"
-            return Need(dependent, product.maker, finished(product.maker), Cause.PRODUCT, reason, path)
-        return Absent(dependent, target, path, "imagePullSecrets" in path)
+            return product.need(dependent, reason, path)
+        return Absent(dependent, target, path, pulls_images="imagePullSecrets" in path)

@@ -1,6 +1,7 @@
 """What an object needs of its Namespace, its CRD, its operator, and the objects that it names."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from postrender.kube.fields import dotted, text
 from postrender.kube.resource import ObjectId
@@ -13,23 +14,21 @@ def namespace_needs(survey: Survey) -> Iterator[Need]:
     release = survey.release
     for resource in release if release.of_kind("Namespace") else ():
         if namespace := release.find(ObjectId("", "Namespace", "", resource.namespace), resource):
-            yield Need(
-                resource, namespace, "exists", Cause.NAMESPACE, "it lives there", ("metadata", "namespace")
-            )
+            path = ("metadata", "namespace")
+            yield Need(resource, namespace, cause=Cause.NAMESPACE, reason="it lives there", path=path)
 
 
 def custom_resource_needs(survey: Survey) -> Iterator[Need]:
-    release = survey.release
-    for resource in release.custom:
-        kind = resource.group, resource.kind
-        if crd := release.crds.get(kind):
-            yield Need(resource, crd, "ready", Cause.CRD, "it defines the kind", ("kind",))
+    for resource in survey.release.custom:
+        kind, need = resource.id.group_kind, partial(Need, resource, until="ready", path=("kind",))
+        if crd := survey.release.crds.get(kind):
+            yield need(crd, cause=Cause.CRD, reason="it defines the kind")
         elif maker := survey.products.kinds.get(kind):
-            yield Need(resource, maker, "ready", Cause.KIND, "the kind's CRD is made from it", ("kind",))
+            yield need(maker, cause=Cause.KIND, reason="the kind's CRD is made from it")
         described = survey.policy.describe(*kind)
         until: Until = described.get("operator", {}).get("until", "ready") if described else "exists"
         for operator in survey.operators.of(*kind):
-            yield Need(resource, operator, until, Cause.OPERATOR, f"it operates {resource.kind}", ("kind",))
+            yield need(operator, until=until, cause=Cause.OPERATOR, reason=f"it operates {resource.kind}")
 
 
 def reference_needs(survey: Survey) -> Iterator[Edge]:
@@ -43,4 +42,4 @@ def reference_needs(survey: Survey) -> Iterator[Edge]:
         path = ("spec", "scaleTargetRef")
         kind, name = text(autoscaler.data, *path, "kind"), text(autoscaler.data, *path, "name")
         if found := release.named(kind, name, autoscaler):
-            yield Need(autoscaler, found, "exists", Cause.REFERENCE, dotted(path), path)
+            yield Need(autoscaler, found, cause=Cause.REFERENCE, reason=dotted(path), path=path)

@@ -5,27 +5,31 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from postrender.kube.fields import mappings, number, text
+from postrender.kube.records import keywords_after
 from postrender.kube.release import Release
 from postrender.kube.resource import ObjectId, Resource
+from postrender.kube.services import ServiceSpec
+from postrender.needs.model import Need
 from postrender.needs.products import Products
 
 _LABEL = re.compile(r"[a-z0-9][a-z0-9-]*")
 _REST_OF_ADDRESS = re.compile(r"((?:\.[a-z0-9-]+)*)\.?(?::([0-9]{1,5}))?(?![\w-]|://)")
-_SCHEME = re.compile(r"([a-z][a-z0-9+]*)://(?:[^\s/@]*@)?$")
-_POD_NAME = re.compile(r"[\w$(){}-]+\.$")
+_SCHEME = r"([a-z][a-z0-9+]*)://(?:[^\s/@]*@)?$"
+_POD_NAME = r"[\w$(){}-]+\.$"
 _SCHEME_PORTS = {"http": 80, "https": 443}
 _CONTEXT = 200
 
 
+@keywords_after(2)
 class Service(NamedTuple):
     id: ObjectId
     owner: Resource
     """The Service itself, or the object from which an operator makes it."""
     ports: list[int]
-    headless: bool
+    headless: bool = False
 
 
+@keywords_after(1)
 class Mention(NamedTuple):
     service: Service
     port: int | None
@@ -38,11 +42,13 @@ class Mention(NamedTuple):
         return self.port or _SCHEME_PORTS.get(self.scheme)
 
 
-def tcp_ports(service: Resource) -> list[int]:
-    ports = [
-        port for port in mappings(service.data, "spec", "ports") if text(port, "protocol") in ("", "TCP")
-    ]
-    return [found for port in ports if (found := number(port, "port"))]
+def through_service(release: Release, need: Need) -> Iterator[Need]:
+    """To need a Service is to need it to exist, and to need the workloads behind it."""
+    if need.prerequisite.core_kind == "Service":
+        yield need._replace(until="exists")
+        yield from (need._replace(prerequisite=server) for server in release.backends(need.prerequisite))
+    else:
+        yield need
 
 
 @lru_cache(maxsize=4096)
@@ -53,13 +59,13 @@ def _labels(content: str) -> frozenset[str]:
 class Services:
     def __init__(self, release: Release, products: Products) -> None:
         known = [
-            Service(identity, product.maker, [product.port] if product.port else [], False)
+            Service(identity, product.maker, ports=[product.port] if product.port else [])
             for identity, product in products.objects.items()
-            if identity[:2] == ("", "Service")
+            if identity.group_kind == ("", "Service")
         ]
         for service in release.of_kind("Service"):
-            headless = text(service.data, "spec", "clusterIP") == "None"
-            known.append(Service(service.id, service, tcp_ports(service), headless))
+            spec = ServiceSpec(service)
+            known.append(Service(service.id, service, ports=spec.tcp_ports, headless=spec.is_headless))
         self._known = {(service.id.name, service.id.namespace): service for service in known}
         self._names = frozenset(name for name, _ in self._known)
 
@@ -89,6 +95,7 @@ class Services:
             service = self._known.get((name, ""))
         if not service or (last == "." and not service.headless):
             return None
-        before = _POD_NAME.sub("", before) if last == "." else before
-        scheme = _SCHEME.search(before)
-        return Mention(service, int(rest[2]) if rest[2] else None, scheme[1] if scheme else "", before)
+        before = re.sub(_POD_NAME, "", before) if last == "." else before
+        scheme = re.search(_SCHEME, before)
+        port = int(rest[2]) if rest[2] else None
+        return Mention(service, port=port, scheme=scheme[1] if scheme else "", before=before)

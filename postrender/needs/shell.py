@@ -12,6 +12,8 @@ from typing import Literal, NamedTuple
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
+from postrender.kube.records import keywords_after
+
 _ERREXIT = re.compile(r"(?m)(?:\bset|^#!\S+)\s+(?:-[a-z]*e|-o\s+errexit)")
 _COUNTS = re.compile(r"\(\(|\b(?:expr|let|date|read|SECONDS)\b")
 _TESTS = frozenset({"test", "[", "grep", "read", "let", "expr"})
@@ -30,6 +32,7 @@ class Fate(NamedTuple):
     """That loop never gives up."""
 
 
+@keywords_after(2)
 class _Ending(NamedTuple):
     """One way in which a part of the script can end."""
 
@@ -99,8 +102,8 @@ class _Play:
         parts = _parts(node)
         if node.type in _EXPANDING or node.type in ("pipeline", "subshell"):
             return (
-                ending._replace(flow="exit") if errexit and ending[:2] == (False, "next") else ending
-                for ending in self._simple(node, errexit)
+                end._replace(flow="exit") if errexit and not end.ok and end.flow == "next" else end
+                for end in self._simple(node, errexit)
             )
         if node.type == "negated_command":
             endings = self._sequence(parts, False)
@@ -185,7 +188,7 @@ class _Play:
             last |= again
         # A loop that sleeps and counts nothing waits for a result, whatever its test looks like.
         may_hang = not last or (sleeps and not _COUNTS.search(_text(node)))
-        hangs = {_Ending(False, "hang", ending.ran) for ending in again if may_hang}
+        hangs = {_Ending(False, "hang", ran=ending.ran) for ending in again if may_hang}
         return last | hangs | _branch(again, last, last)
 
 

@@ -1,6 +1,6 @@
 """What every source of needs is given: a release, a policy, and what several sources look up in them."""
 
-from collections.abc import Container
+from collections.abc import Collection
 
 from postrender.kube.records import lazy
 from postrender.kube.release import Release
@@ -21,7 +21,7 @@ class Survey:
         policy: Policy,
         sorted_by_kind: bool,
         earlier: "Survey | None" = None,
-        changed: Container[int] = (),
+        changed: Collection[int] = (),
     ) -> None:
         """`sorted_by_kind` is false for a deployer that applies objects in the order of the stream.
 
@@ -35,7 +35,8 @@ class Survey:
                 self.rules[resource.key] = policy.rules_for(resource)
                 self._entries[resource.key] = policy.entries_for(resource)
         self.operators = Operators(release, policy)
-        self.interceptions = Interceptions(release, sorted_by_kind)
+        alike = earlier.interceptions if earlier and not changed else None
+        self.interceptions: Interceptions = Interceptions(release, sorted_by_kind, alike)
 
     @lazy
     def products(self) -> Products:

@@ -3,22 +3,22 @@
 It counts only where a repair would otherwise put the pod ahead of it. No reason quotes a Secret.
 """
 
-import base64
-import contextlib
 import re
 from collections.abc import Iterator
-from functools import cached_property
 
-from postrender.kube.fields import dig, strings, text, text_map, walk
+from postrender.kube.fields import strings, text
+from postrender.kube.records import lazy
 from postrender.kube.resource import ObjectId, Resource
+from postrender.kube.secrets import entries_of
+from postrender.kube.services import ServiceSpec
 from postrender.needs.addresses import data_store_port, environment_of, makes_certificates
 from postrender.needs.graph import Graph
 from postrender.needs.model import Cause, Need
-from postrender.needs.services import tcp_ports
+from postrender.needs.services import through_service
 
-_ASSIGNMENT = re.compile(r"(-[\w.-]+)[= ](?:[a-z0-9-]+/)?([a-z0-9][a-z0-9.-]*)(?!\S)")
-_LOCAL_ADDRESS = re.compile(r"(?<![\w.-])([a-z0-9-]+)(?:\.[a-z0-9-]+\.svc[a-z.]*)?:([0-9]{2,5})\b")
-_READS = re.compile(r"(?i)containers|volumes|env|\w*ref$")
+_ASSIGNMENT = r"(-[\w.-]+)[= ](?:[a-z0-9-]+/)?([a-z0-9][a-z0-9.-]*)(?!\S)"
+_LOCAL_ADDRESS = r"(?<![\w.-])([a-z0-9-]+)(?:\.[a-z0-9-]+\.svc[a-z.]*)?:([0-9]{2,5})\b"
+_READS = r"(?i)containers|volumes|env|\w*ref$"
 
 
 class Unseen:
@@ -31,39 +31,35 @@ class Unseen:
         assert workload.pod
         for container in workload.pod.containers if self._release.custom else ():
             pairs = [*environment_of(self._release, workload, container).items()]
-            for key, value in pairs + _ASSIGNMENT.findall(" ".join(container.words)):
+            for key, value in pairs + re.findall(_ASSIGNMENT, " ".join(container.words)):
                 name, hint = value.rpartition("/")[2], re.sub("[^a-z]", "", key.lower())
                 for other in self._release.custom_named(name, workload):
                     is_unique = len(self._release.by_name[name]) == 1 and name != workload.namespace
                     if is_unique or "config" in hint or other.kind.lower() in hint:
-                        yield Need(workload, other, "exists", Cause.MENTION, f"its setting {key} names it")
+                        yield Need(workload, other, cause=Cause.MENTION, reason=f"its setting {key} names it")
 
     def evident_to(self, job: Resource) -> Iterator[Need]:
         """The makers of Secrets and data stores that it names, and the data stores that its Secrets name."""
         assert job.pod
         for target in sorted(self._graph.lacking.get(job.key, ())):
             for other in (other for other in self._release.custom if self._may_make(other, target)):
-                yield Need(job, other, "exists", Cause.MENTION, f"that may make {target}")
+                yield Need(job, other, cause=Cause.MENTION, reason=f"that may make {target}")
         if makes_certificates(job):
             return
         lines = list(self._secret_lines(job))
-        for mention in (
-            found for line in lines for found in self._graph.services.mentioned(line, job.namespace)
-        ):
+        services = self._graph.services
+        for mention in (found for line in lines for found in services.mentioned(line, job.namespace)):
             if data_store_port(mention, self._store_ports):
                 yield from self._store(job, mention.service.owner, "one of its Secrets names a data store")
         for container in job.pod.containers:
             lines += [*container.words, *environment_of(self._release, job, container).values()]
-        hosts = {
-            host
-            for line in lines
-            for host, port in _LOCAL_ADDRESS.findall(line)
-            if int(port) in self._store_ports
-        }
+        addresses = (found for line in lines for found in re.findall(_LOCAL_ADDRESS, line))
+        hosts = {host for host, port in addresses if int(port) in self._store_ports}
         for target in (self._release.identify("Service", job.namespace, host) for host in sorted(hosts)):
             for other in self._release.custom if not self._release.find(target) else ():
                 if self._is_named_after(target, other):
-                    yield Need(job, other, "ready", Cause.MENTION, "that may make a data store that it names")
+                    reason = "that may make a data store that it names"
+                    yield Need(job, other, until="ready", cause=Cause.MENTION, reason=reason)
 
     def of(self, job: Resource) -> Iterator[Need]:
         yield from self.settings_of(job)
@@ -77,31 +73,21 @@ class Unseen:
                 and not self._volumes(store) & self._volumes(job)
                 for store in self._release.backends(service)
             )
-            if is_free and any(port in self._store_ports for port in tcp_ports(service)):
+            if is_free and any(port in self._store_ports for port in ServiceSpec(service).tcp_ports):
                 yield from self._store(job, service, "it reads settings from outside the stream")
 
-    @cached_property
+    @lazy
     def network_agents(self) -> list[Resource]:
         """On a new cluster, no pod gets an address until these run."""
-        return [
-            agent
-            for agent in self._release.of_kind("DaemonSet")
-            if agent.pod and dig(agent.pod.spec, "hostNetwork") is True
-            if text(agent.pod.spec, "priorityClassName") == "system-node-critical"
-            or any(
-                "/cni" in text(path) for _, path in walk(agent.pod.spec, ("volumes", "*", "hostPath", "path"))
-            )
-        ]
+        return [item for item in self._release.of_kind("DaemonSet") if item.pod and item.pod.sets_up_network]
 
     def _volumes(self, workload: Resource) -> set[Resource]:
         """Its claims; a StatefulSet stands for those that it makes."""
         return {workload, *(n.prerequisite for n in self._graph.needs_of(workload) if n.cause is Cause.CLAIM)}
 
     def _store(self, job: Resource, owner: Resource, reason: str) -> Iterator[Need]:
-        servers = self._release.backends(owner) if owner.core_kind == "Service" else [owner]
-        if owner not in servers:
-            yield Need(job, owner, "exists", Cause.MENTION, reason)
-        yield from (Need(job, server, "ready", Cause.MENTION, reason) for server in servers)
+        need = Need(job, owner, until="ready", cause=Cause.MENTION, reason=reason)
+        return through_service(self._release, need)
 
     def _may_make(self, other: Resource, target: ObjectId) -> bool:
         """Operators name what they make as a field that is no reference says, or after the resource."""
@@ -109,22 +95,21 @@ class Unseen:
         if other.namespace not in ("", target.namespace) or (described and not described.get("supportsPods")):
             return False
         if paths := [path for path, value in strings(other.data.get("spec"), ()) if value == target.name]:
-            return any(not any(_READS.fullmatch(str(step)) for step in path) for path in paths)
+            return any(not any(re.fullmatch(_READS, str(step)) for step in path) for path in paths)
         return len(self._release.by_name[other.name]) == 1 and self._is_named_after(target, other)
 
     def _is_named_after(self, target: ObjectId, other: Resource) -> bool:
         """Only where no policy says what the resource makes."""
-        is_unknown = other.namespace == target.namespace and not self._graph.policy.describe(*other.id[:2])
-        return is_unknown and bool(re.search(rf"\b{re.escape(other.name)}\b", target.name))
+        if other.namespace != target.namespace or self._graph.policy.describe(other.group, other.kind):
+            return False
+        return bool(re.search(rf"\b{re.escape(other.name)}\b", target.name))
 
     def _secret_lines(self, job: Resource) -> Iterator[str]:
         assert job.pod
-        for kind, name, path, _ in job.pod.references:
-            if kind != "Secret" or not (secret := self._release.named(kind, name, job)):
-                continue
-            entries = text_map(secret.data, "stringData")
-            for key, value in text_map(secret.data, "data").items():
-                with contextlib.suppress(ValueError):
-                    entries.setdefault(key, base64.b64decode(value).decode(errors="replace"))
-            only = text(job.data, *path[:-1], "key")
-            yield from (f"{key}={value}" for key, value in entries.items() if only in ("", key))
+        for named in job.pod.references:
+            if named.kind == "Secret" and (secret := self._release.named("Secret", named.name, job)):
+                entries: dict[str, str] = {}
+                for key, value in entries_of(secret.data):
+                    entries.setdefault(key, value)
+                only = text(job.data, *named.path[:-1], "key")
+                yield from (f"{key}={value}" for key, value in entries.items() if only in ("", key))

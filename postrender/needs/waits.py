@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from postrender.kube.fields import texts
 from postrender.kube.kinds import CRD, GROUP_OF, POD_TEMPLATES
+from postrender.kube.records import keywords_after
 from postrender.kube.release import Release
 from postrender.kube.resource import ObjectId, Resource
 from postrender.needs.graph import Graph
@@ -16,11 +17,12 @@ NAMESPACE_VARIABLE = "POSTRENDER_NAMESPACE"
 EVERY_NAMESPACE = "*"
 _OWN_NAMESPACE = f"$({NAMESPACE_VARIABLE})"
 _CONDITIONS = {"Deployment": "Available", "Pod": "Ready", "APIService": "Available", CRD: "Established"}
-_KUBELET_EXPANDS = re.compile(r"\$\$|\$\([A-Z0-9_]+\)")
+_KUBELET_EXPANDS = r"\$\$|\$\([A-Z0-9_]+\)"
 _BATCHED = frozenset({"keep", "delete", "gone"})
 _BATCH = 200
 
 
+@keywords_after(2)
 class Wait(NamedTuple):
     verb: str
     """tcp, http, exists, complete, replicas, bundle or condition=TYPE; for Jobs, also the verbs that act."""
@@ -33,6 +35,11 @@ class Wait(NamedTuple):
     """The subject holds no namespace, and so is right only for a pod in the release namespace."""
     is_guess: bool = False
     """When time runs out, the container succeeds all the same."""
+
+    @property
+    def words(self) -> tuple[str, str]:
+        """What the container is given. Two waits with the same words are one."""
+        return self.verb, self.subject
 
     @property
     def is_in_a_namespace(self) -> bool:
@@ -65,7 +72,9 @@ def waits_for(graph: Graph, need: Need) -> Iterator[Wait]:
 def remote_wait(graph: Graph, remote: Remote) -> Wait:
     if isinstance(remote.subject, str):
         literal = remote.subject
-        return Wait(remote.verb, literal.replace("$", "$$") if _KUBELET_EXPANDS.search(literal) else literal)
+        return Wait(
+            remote.verb, literal.replace("$", "$$") if re.search(_KUBELET_EXPANDS, literal) else literal
+        )
     verb = _verb(graph, remote.subject, remote.verb, remote.condition)
     return api_wait(graph, verb, remote.subject, remote.version, remote.written_namespace)
 
@@ -78,7 +87,7 @@ def kind_wait(graph: Graph, group: str, kind: str) -> Wait:
 def tcp_wait(graph: Graph, address: Address) -> Wait:
     namespace = _namespace(graph, address.written_namespace, address.service)
     host = _escaped(address.service.name) + (f".{_escaped(namespace)}.svc" if namespace else "")
-    return Wait("tcp", f"{host}:{address.port}", None, address, not namespace)
+    return Wait("tcp", f"{host}:{address.port}", address=address, relative=not namespace)
 
 
 def api_wait(
@@ -99,7 +108,7 @@ def api_wait(
         path += f"/namespaces/{_escaped(namespace) or _OWN_NAMESPACE}"
         relative = not namespace
     path += f"/{_escaped(api.plural)}" + (f"/{_escaped(target.name)}" if target.name else "")
-    return Wait(verb, path, target, None, relative)
+    return Wait(verb, path, target=target, relative=relative)
 
 
 def arguments_of(waits: Sequence[Wait]) -> Iterator[str]:
@@ -134,7 +143,7 @@ def gates_of(release: Release) -> list[tuple[Resource, set[tuple[str, str]]]]:
 
 def covers(graph: Graph, present: set[tuple[str, str]], need: Need) -> bool:
     try:
-        return bool(present) and any(wait[:2] in present for wait in waits_for(graph, need))
+        return bool(present) and any(wait.words in present for wait in waits_for(graph, need))
     except Unobservable:
         return False
 
@@ -147,7 +156,11 @@ def _verb(graph: Graph, target: ObjectId, until: str, condition: str) -> str:
         return "exists"
     if built_in and (target.kind == "Job" or (target.kind == "Pod" and until == "complete")):
         return "complete"
-    if ready := _CONDITIONS.get(target.kind) if built_in else graph.policy.describe(*target[:2]).get("ready"):
+    if (
+        ready := _CONDITIONS.get(target.kind)
+        if built_in
+        else graph.policy.describe(*target.group_kind).get("ready")
+    ):
         return f"condition={ready}"
     if built_in and target.kind == "Service":
         raise Unobservable(f"the port of {target} is unknown; declare the need as `tcp: host:port`")

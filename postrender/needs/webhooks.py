@@ -1,32 +1,31 @@
 """What webhooks and APIServices need, and what the objects that must pass them need in turn."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from postrender.kube.catalog import storage_version
-from postrender.kube.fields import mapping, walk
 from postrender.kube.kinds import WEBHOOK_CONFIGURATIONS
 from postrender.kube.resource import Resource
-from postrender.kube.webhooks import CONVERSION, Endpoint, endpoint_of
+from postrender.kube.webhooks import Endpoint, endpoints_of
 from postrender.needs.model import Address, Cause, Need, Until
 from postrender.needs.products import finished
 from postrender.needs.survey import Survey
 
 
 def address_of(endpoint: Endpoint) -> Address:
-    return Address(endpoint.service.id, endpoint.port, endpoint.service.written_namespace, endpoint.service)
+    return Address.of(endpoint.service, endpoint.port)
 
 
 def backend_needs(survey: Survey) -> Iterator[Need]:
     release = survey.release
     for owner in release.of_kind(*WEBHOOK_CONFIGURATIONS, "APIService"):
-        clients = ("spec",) if owner.kind == "APIService" else ("webhooks", "*", "clientConfig")
-        for path, client in walk(owner.data, clients):
-            if endpoint := endpoint_of(release, owner, mapping(client)):
-                yield Need(owner, endpoint.service, "exists", Cause.BACKEND, "its requests go there", path)
-                for backend in release.backends(endpoint.service):
-                    yield Need(owner, backend, "exists", Cause.BACKEND, f"it serves {endpoint.service}", path)
+        for path, endpoint in endpoints_of(release, owner):
+            need = partial(Need, owner, cause=Cause.BACKEND, path=path)
+            yield need(endpoint.service, reason="its requests go there")
+            for backend in release.backends(endpoint.service):
+                yield need(backend, reason=f"it serves {endpoint.service}")
         for supplier in survey.ca_suppliers.get(owner.key, []):
-            yield Need(owner, supplier, finished(supplier), Cause.CA, "it supplies the CA")
+            yield Need(owner, supplier, until=finished(supplier), cause=Cause.CA, reason="it supplies the CA")
 
 
 def admission_needs(survey: Survey) -> Iterator[Need]:
@@ -39,7 +38,9 @@ def admission_needs(survey: Survey) -> Iterator[Need]:
             yield from _passing(survey, resource, webhook.configuration, webhook.endpoint, reason)
     for resource in release.custom:
         crd = release.crds.get((resource.group, resource.kind))
-        if crd and (endpoint := endpoint_of(release, crd, mapping(crd.data, *CONVERSION))):
+        if not crd:
+            continue
+        for _, endpoint in endpoints_of(release, crd):
             # An object in the storage version is stored without a call to the webhook.
             until: Until = "exists" if resource.version == storage_version(crd.data) else "ready"
             for need in _passing(survey, resource, crd, endpoint, f"{crd} converts by webhook"):
@@ -49,9 +50,8 @@ def admission_needs(survey: Survey) -> Iterator[Need]:
 def _passing(
     survey: Survey, resource: Resource, via: Resource, endpoint: Endpoint, reason: str
 ) -> Iterator[Need]:
+    need = partial(Need, resource, cause=Cause.WEBHOOK, via=via)
     for backend in survey.release.backends(endpoint.service):
-        yield Need(resource, backend, "ready", Cause.WEBHOOK, reason, (), via, address_of(endpoint))
+        yield need(backend, until="ready", reason=reason, address=address_of(endpoint))
     for supplier in survey.ca_suppliers.get(via.key, []):
-        yield Need(
-            resource, supplier, finished(supplier), Cause.WEBHOOK, f"{reason}, and takes its CA", (), via
-        )
+        yield need(supplier, until=finished(supplier), reason=f"{reason}, and takes its CA")

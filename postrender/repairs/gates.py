@@ -126,8 +126,8 @@ def _offers(situation: Situation) -> Iterator[tuple[Resource, Wait]]:
         backends = release.backends(endpoint.service) if endpoint else []
         backend = next((item for item in backends if lasts(item) and not item.is_scaled_to_zero), None)
         if endpoint and backend and lasts(configuration):
-            need = Need(client, backend, "ready", Cause.WEBHOOK, "", (), configuration, address_of(endpoint))
-            yield backend, choose_wait(graph, need, client)
+            need = Need(client, backend, until="ready", cause=Cause.WEBHOOK, reason="", via=configuration)
+            yield backend, choose_wait(graph, need._replace(address=address_of(endpoint)), client)
             # A supplier that is a Job has finished before the gate starts.
             if any(
                 lasts(item) and not item.runs_once for item in graph.ca_suppliers.get(configuration.key, [])

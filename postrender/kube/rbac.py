@@ -1,0 +1,46 @@
+"""Roles and bindings."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from postrender.kube.fields import mappings, text, texts
+from postrender.kube.resource import Resource
+
+WRITE = frozenset({"update", "patch"})
+
+
+class Permission(NamedTuple):
+    """One rule of a role."""
+
+    groups: list[str]
+    resources: list[str]
+    verbs: list[str]
+
+    def allows(self, group: str, plural: str, verbs: Iterable[str]) -> bool:
+        """Any one of the verbs."""
+        wanted = {"*", group}, {"*", plural}, {"*", *verbs}
+        return not any(map(set.isdisjoint, wanted, (self.groups, self.resources, self.verbs)))
+
+
+class Grant(NamedTuple):
+    binding: Resource
+    role: Resource | None
+    """None if it is not in the stream."""
+
+    @property
+    def permissions(self) -> list[Permission]:
+        return [
+            Permission(texts(rule, "apiGroups"), texts(rule, "resources"), texts(rule, "verbs"))
+            for rule in mappings(self.role and self.role.data, "rules")
+        ]
+
+    @property
+    def is_open_ended(self) -> bool:
+        """It may allow more than the stream shows."""
+        return not self.role or "aggregationRule" in self.role.data
+
+
+def bound_accounts(binding: Resource) -> list[tuple[str, str]]:
+    """The namespace, which may be empty, and the name of each."""
+    accounts = (item for item in mappings(binding.data, "subjects") if item.get("kind") == "ServiceAccount")
+    return [(text(item, "namespace") or binding.namespace, text(item, "name")) for item in accounts]
