@@ -183,11 +183,13 @@ def _concerns(binding: Resource, workload: Resource) -> bool:
     return True
 
 
-def read_release(stream: Stream, namespace: str | None, described: Callable[[str, str], Api]) -> Release:
+def read_release(
+    stream: Stream, namespace: str | None, described: Callable[[str, str], Api], with_schemas: bool = False
+) -> Release:
     found = [
         (data, Place(index, path, origin))
         for index, (document, origin) in enumerate(zip(stream.documents, _origins(stream), strict=True))
-        for path, data in _objects(document.data, ())
+        for path, data in _objects(document.full() if with_schemas else document.data, ())
     ]
     objects = [data for data, _ in found]
     catalog = Catalog(objects, described)

@@ -119,6 +119,11 @@ class Resource:
         return f"<{self}>"
 
     @property
+    def written_id(self) -> ObjectId:
+        """By what its text says, as kustomize sees it: no namespace is filled in, and none left out."""
+        return ObjectId(self.group, self.kind, self.written_namespace, self.name if self.has_name else "")
+
+    @property
     def stored_name(self) -> str:
         """How the annotation postrender/for names it. Live releases hold this, so it must not change."""
         return f"{self.kind}/{self.name}"

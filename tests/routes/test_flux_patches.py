@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from postrender.pipeline import Options, render
+from postrender.routes.flux import patches as patching
 from postrender.routes.flux.abilities import abilities_of
 from postrender.routes.flux.helmrelease import read_helmrelease
-from postrender.routes.flux.objects import read_objects
-from postrender.routes.flux.patches import patches_for
+from postrender.routes.flux.kustomize import read_objects
 from postrender.routes.flux.rewriting import rewrite
 from tests.corpus import CORPUS_FILES, namespace_of, read_corpus
 from tests.lab.objects import is_ours, manifest, parse, secret
@@ -38,6 +38,13 @@ def edited(obj, change):
     return result
 
 
+def patches_for(before, after, stream, guarded):
+    def resource(obj):
+        return obj and read_objects(b"").resource(0, obj, None)
+
+    return patching.patches_for(resource(before), resource(after), list(map(resource, stream)), guarded)
+
+
 def pod_of(obj):
     return obj["spec"]["template"]["spec"]
 
@@ -48,7 +55,7 @@ def annotated(obj):
 
 @pytest.mark.parametrize("name", CORPUS_FILES)
 def test_patches_give_the_same_objects_as_rewriting_directly(shell, name):
-    raw, objects = read_corpus(name), read_objects(read_corpus(name))
+    raw, objects = read_corpus(name), read_objects(read_corpus(name)).resources
     release = read_helmrelease(shell.write("release.yaml", helmrelease()), None, None)
     strategy = abilities_of(release, (2, 9, 0), objects).strategy
     options = Options(
@@ -63,7 +70,8 @@ def test_patches_give_the_same_objects_as_rewriting_directly(shell, name):
     direct, original = parse(render(raw, options).output), parse(raw)
     idle = [obj for obj in original if obj["kind"] == "CustomResourceDefinition" and obj in direct]
     spec = {"postRenderStrategy": strategy, "postRenderers": [{"kustomize": {"patches": result.patches}}]}
-    patched = as_flux_does(spec, [obj for obj in original if obj not in idle] + result.added)
+    added = [resource.data for resource in result.added]
+    patched = as_flux_does(spec, [obj for obj in original if obj not in idle] + added)
     assert comparable(patched) == comparable(obj for obj in direct if obj not in idle)
 
 

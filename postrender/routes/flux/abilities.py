@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from postrender.errors import PostrenderError
+from postrender.kube.resource import Resource
 from postrender.routes.flux.helmrelease import HelmRelease
-from postrender.routes.flux.objects import Rendered, identity, is_hook
 
 Version = tuple[int, int, int]
 
@@ -17,7 +17,7 @@ _STRATEGY_FIELD = (2, 9, 0)
 _STRATEGIES = ("combined", "separate", "nohooks")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Abilities:
     strategy: str
     """How hooks reach the patches, whether or not this Flux lets one choose."""
@@ -35,7 +35,7 @@ def parse_version(text: str) -> Version:
     return int(found[1]), int(found[2]), int(found[3] or 0)
 
 
-def abilities_of(release: HelmRelease, version: Version, objects: Sequence[Rendered]) -> Abilities:
+def abilities_of(release: HelmRelease, version: Version, objects: Sequence[Resource]) -> Abilities:
     install, upgrade = release.spec["install"], release.spec["upgrade"]
     # A deferred object becomes a hook by a patch, which needs Helm 4, and is updated server-side.
     can_defer = (
@@ -52,7 +52,7 @@ def abilities_of(release: HelmRelease, version: Version, objects: Sequence[Rende
     )
 
 
-def _strategy(release: HelmRelease, version: Version, objects: Sequence[Rendered]) -> str:
+def _strategy(release: HelmRelease, version: Version, objects: Sequence[Resource]) -> str:
     field = release.spec["postRenderStrategy"]
     if version >= _STRATEGY_FIELD:
         chosen = field.one_of(*_STRATEGIES)
@@ -71,19 +71,19 @@ def _strategy(release: HelmRelease, version: Version, objects: Sequence[Rendered
     )
 
 
-def passes(strategy: str, objects: Sequence[Rendered]) -> list[list[Rendered]]:
+def passes(strategy: str, objects: Sequence[Resource]) -> list[list[Resource]]:
     """The streams that go through the post-renderers, one for each run."""
-    templates = [rendered for rendered in objects if not rendered.in_crds_folder]
+    templates = [item for item in objects if not item.in_crds_folder]
     if strategy == "combined":
         return [templates]
-    ordinary = [rendered for rendered in templates if not is_hook(rendered.data)]
-    hooks = [rendered for rendered in templates if is_hook(rendered.data)]
+    ordinary = [item for item in templates if not item.is_helm_hook]
+    hooks = [item for item in templates if item.is_helm_hook]
     return [ordinary, hooks] if strategy == "separate" else [ordinary]
 
 
-def _rejected(strategy: str, objects: Sequence[Rendered]) -> str | None:
+def _rejected(strategy: str, objects: Sequence[Resource]) -> str | None:
     for stream in passes(strategy, objects):
-        for found, count in Counter(identity(rendered.data) for rendered in stream).items():
+        for found, count in Counter(item.written_id for item in stream).items():
             if not found.name:
                 return f"a {found.kind} has no name"
             if count > 1:

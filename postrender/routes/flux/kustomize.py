@@ -1,44 +1,54 @@
-"""Applies the user's own `postRenderers`, with the real kustomize."""
+"""Applies the user's own `postRenderers`, by writing objects to the real kustomize and reading them back."""
 
 import json
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from postrender.errors import PostrenderError
+from postrender.kube.catalog import conventional_api
+from postrender.kube.fields import Data, mapping
+from postrender.kube.release import Release, read_release
+from postrender.kube.resource import Resource
 from postrender.routes.flux.abilities import passes
-from postrender.routes.flux.objects import (
-    Rendered,
-    annotations,
-    read_objects,
-    with_annotations,
-    write_objects,
-)
 from postrender.routes.flux.values import Values
 from postrender.routes.programs import ProgramFailed, run
+from postrender.stream import dump, read_stream
 
 # kustomize drops comments, so an object's source travels through it the way it does under Helm 4.
 _SOURCE = "postrenderer.helm.sh/postrender-filename"
 
 
+def read_objects(manifests: bytes) -> Release:
+    stream = read_stream(manifests, "helm template")
+    return read_release(stream, None, lambda _, kind: conventional_api(kind), with_schemas=True)
+
+
+def write_objects(objects: Sequence[Resource], marks: Callable[[Resource], Data]) -> bytes:
+    """`marks` gives the annotations to add to an object."""
+    documents = (f"---\n# Source: {item.source}\n{dump(_marked(item.data, marks(item)))}" for item in objects)
+    return "".join(documents).encode()
+
+
 def apply_renderers(
-    renderers: Sequence[dict[str, Any]], strategy: str, objects: list[Rendered], values: Values, scratch: Path
-) -> list[Rendered]:
+    renderers: Sequence[dict[str, Any]], strategy: str, objects: list[Resource], values: Values, scratch: Path
+) -> list[Resource]:
     if not renderers:
         return objects
     streams = passes(strategy, objects)
-    reached = {id(rendered) for stream in streams for rendered in stream}
-    result = [rendered for rendered in objects if id(rendered) not in reached]
+    reached = {item for stream in streams for item in stream}
+    result = [item for item in objects if item not in reached]
     for stream in filter(None, streams):
-        manifests = write_objects([_with_source(rendered) for rendered in stream])
+        manifests = write_objects(stream, lambda item: {_SOURCE: item.source})
         for renderer in renderers:
             try:
                 manifests = _build(renderer, manifests, scratch / "kustomize")
             except ProgramFailed as failure:
-                said = values.redact(failure.stderr, [rendered.data for rendered in objects])
+                said = values.redact(failure.stderr, [item.data for item in objects])
                 raise ProgramFailed(failure.what, said) from None
-        result += map(_without_source, read_objects(manifests))
+        built = read_objects(manifests)
+        result += (built.resource(r.key, _marked(r.data, {_SOURCE: None}), r.place) for r in built)
     return result
 
 
@@ -62,11 +72,11 @@ def _command() -> list[str]:
     )
 
 
-def _with_source(rendered: Rendered) -> Rendered:
-    marked = annotations(rendered.data) | {_SOURCE: rendered.source}
-    return rendered._replace(data=with_annotations(rendered.data, marked))
-
-
-def _without_source(rendered: Rendered) -> Rendered:
-    rest = dict(annotations(rendered.data))
-    return Rendered(rest.pop(_SOURCE, ""), with_annotations(rendered.data, rest))
+def _marked(data: Data, marks: Data) -> Data:
+    """A mark of None takes that annotation away."""
+    if not marks:
+        return data
+    metadata = {key: value for key, value in mapping(data, "metadata").items() if key != "annotations"}
+    merged = mapping(data, "metadata", "annotations") | marks
+    kept = {key: value for key, value in merged.items() if key not in marks or value is not None}
+    return data | {"metadata": metadata | ({"annotations": kept} if kept else {})}

@@ -4,12 +4,13 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from postrender.kube.fields import Data, pointer
-from postrender.routes.flux.objects import annotations
+from postrender.kube.annotations import HOOK
+from postrender.kube.fields import Data, dig, mapping, pointer
 from postrender.stream import Edit, Path, apply_edits, edits_between
 
 Operation = dict[str, Any]
 
+_MARKS = "metadata", "annotations"
 # Any other text in a manifest may be a password, so no test repeats it.
 _NAME_KEYS = ("name", "secretName", "serviceAccount", "serviceAccountName")
 _ORDERING_KEYS = ("helm.sh/", "argocd.argoproj.io/", "postrender/")
@@ -17,9 +18,7 @@ _ORDERING_KEYS = ("helm.sh/", "argocd.argoproj.io/", "postrender/")
 
 def operations(before: Data, after: Data) -> list[Operation]:
     # kustomize keeps annotations of its own while it patches: the map always exists, and must stay.
-    current, after = (
-        data | {"metadata": data["metadata"] | {"annotations": annotations(data)}} for data in (before, after)
-    )
+    current, after = (apply_edits(d, [Edit("set", _MARKS, mapping(d, *_MARKS))]) for d in (before, after))
     found = list(_identity_tests(current))
     # With sorted keys, the text does not depend on the order in which the edits were planned.
     for edit in edits_between(current, json.loads(json.dumps(after, sort_keys=True))):
@@ -32,8 +31,8 @@ def operations(before: Data, after: Data) -> list[Operation]:
 def _identity_tests(data: Data) -> Iterator[Operation]:
     if namespace := data["metadata"].get("namespace"):
         yield _test(("metadata", "namespace"), namespace)
-    if events := annotations(data).get("helm.sh/hook"):
-        yield _test(("metadata", "annotations", "helm.sh/hook"), events)
+    if events := dig(data, *_MARKS, HOOK):
+        yield _test((*_MARKS, HOOK), events)
 
 
 def _tests(data: Data, edit: Edit) -> Iterator[Operation]:

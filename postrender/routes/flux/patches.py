@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from postrender.kube.fields import Data
+from postrender.kube.resource import Resource
 from postrender.routes.flux.fields import Field
-from postrender.routes.flux.objects import identity, is_hook
 from postrender.routes.flux.operations import Operation, operations
 from postrender.stream import dump
 
@@ -35,7 +35,9 @@ def is_generated(patch: Field) -> bool:
     return first_line == _MARK
 
 
-def patches_for(before: Data, after: Data | None, stream: Sequence[Data], guarded: bool) -> list[Patch]:
+def patches_for(
+    before: Resource, after: Resource | None, stream: Sequence[Resource], guarded: bool
+) -> list[Patch]:
     """What turns `before`, one object of `stream`, into `after`.
 
     A targeted patch that matches nothing is silent. So where `guarded`, an empty strategic merge follows,
@@ -46,26 +48,26 @@ def patches_for(before: Data, after: Data | None, stream: Sequence[Data], guarde
     if after is None:
         removal = _text([_reference(before) | {"$patch": "delete"}])
         return [{"patch": removal} if guarded else {"target": target, "patch": removal}]
-    edits = [] if after is before else operations(before, after)
-    if not guarded or _has_null({key: value for key, value in after.items() if key != "spec"}):
+    edits = [] if after is before else operations(before.data, after.data)
+    if not guarded or _has_null({key: value for key, value in after.data.items() if key != "spec"}):
         return [_json_patch(target, edits)] if edits else []
     guard = {"patch": _text([_reference(after)])}
-    if "spec" not in after:
+    if "spec" not in after.data:
         return [_json_patch(target, edits), guard] if edits else [guard]
     return [_json_patch(target, edits + _PARK), guard, _json_patch(_target(after, stream), _UNPARK)]
 
 
-def _target(data: Data, stream: Sequence[Data]) -> dict[str, str]:
+def _target(resource: Resource, stream: Sequence[Resource]) -> dict[str, str]:
     """Namespace and hook selector appear only to tell namesakes apart: a wrong one would fail silently."""
-    own = identity(data)
-    namesakes = [other for other in stream if (other["kind"], identity(other).name) == (own.kind, own.name)]
+    own = resource.written_id
+    namesakes = [other for other in stream if (other.kind, other.name) == (own.kind, own.name)]
     target = {"kind": _pattern(own.kind), "name": _pattern(own.name)}
-    if own.group or any(identity(other).group for other in namesakes):
+    if own.group or any(other.group for other in namesakes):
         target = {"group": _pattern(own.group) or "^$"} | target
-    if len({identity(other).namespace for other in namesakes}) > 1:
+    if len({other.written_namespace for other in namesakes}) > 1:
         target["namespace"] = _pattern(own.namespace or "default")
-    if len({is_hook(other) for other in namesakes if identity(other) == own}) > 1:
-        target["annotationSelector"] = "helm.sh/hook" if is_hook(data) else "!helm.sh/hook"
+    if len({other.is_helm_hook for other in namesakes if other.written_id == own}) > 1:
+        target["annotationSelector"] = "helm.sh/hook" if resource.is_helm_hook else "!helm.sh/hook"
     return target
 
 
@@ -73,9 +75,10 @@ def _pattern(text: str) -> str:
     return re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", text)
 
 
-def _reference(data: Data) -> Data:
+def _reference(resource: Resource) -> Data:
+    data = resource.data
     metadata = {key: data["metadata"][key] for key in ("name", "namespace") if data["metadata"].get(key)}
-    return {"apiVersion": data.get("apiVersion"), "kind": data["kind"], "metadata": metadata}
+    return {"apiVersion": data["apiVersion"], "kind": data["kind"], "metadata": metadata}
 
 
 def _json_patch(target: dict[str, str], steps: list[Operation]) -> Patch:

@@ -3,9 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
+from postrender.kube.resource import Resource
 from postrender.routes.files import write_folder
 from postrender.routes.flux.charts import Files
-from postrender.routes.flux.objects import Rendered, read_objects
+from postrender.routes.flux.kustomize import read_objects
 from postrender.routes.flux.values import Values
 from postrender.routes.helm import Helm, Template
 from postrender.routes.programs import ProgramFailed
@@ -15,7 +16,7 @@ from postrender.stream import dump
 _LATER_REVISION = {"templates/" + "d/" * 32 + "revision.yaml": b'{{- $_ := set .Release "Revision" 2 -}}'}
 
 
-def preview(inputs: Template, chart: Files, values: Values, scratch: Path) -> list[list[Rendered]]:
+def preview(inputs: Template, chart: Files, values: Values, scratch: Path) -> list[list[Resource]]:
     """The objects of an install, then those of an upgrade unless the chart refuses to render one."""
     helm = Helm(scratch / "helm")
     write_folder(inputs.chart, chart)
@@ -33,4 +34,4 @@ def preview(inputs: Template, chart: Files, values: Values, scratch: Path) -> li
             break
         except ProgramFailed:
             continue
-    return [read_objects(manifests) for manifests in renders]
+    return [read_objects(manifests).resources for manifests in renders]

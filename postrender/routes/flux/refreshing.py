@@ -12,7 +12,6 @@ from postrender.routes.flux import charts
 from postrender.routes.flux.abilities import Abilities, abilities_of, parse_version
 from postrender.routes.flux.helmrelease import HelmRelease, read_helmrelease
 from postrender.routes.flux.kustomize import apply_renderers
-from postrender.routes.flux.objects import Rendered
 from postrender.routes.flux.preview import preview
 from postrender.routes.flux.review import refuse_frozen_variables, review_hooks, review_source
 from postrender.routes.flux.rewriting import rewrite
@@ -22,7 +21,7 @@ from postrender.routes.helm import Template
 from postrender.stream import write_stream
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Request:
     file: Path
     chart: Path
@@ -36,7 +35,7 @@ class Request:
     policies: Sequence[str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Refresh:
     rendering: Rendering
     warnings: list[str]
@@ -62,18 +61,18 @@ def refresh(request: Request) -> Refresh:
         result = rewrite(patched, _options(request, release, abilities, values), strategy)
         if result.added:
             # The user's patches meet the added objects too. One that fails on them must fail here.
-            with_added = renders[0] + [Rendered("", data) for data in result.added]
-            apply_renderers(own_renderers, strategy, with_added, values, scratch)
+            apply_renderers(own_renderers, strategy, renders[0] + result.added, values, scratch)
 
-    refuse_frozen_variables(release, [[_decoded(patch["patch"]) for patch in result.patches], result.added])
+    added = [resource.data for resource in result.added]
+    refuse_frozen_variables(release, [[_decoded(patch["patch"]) for patch in result.patches], added])
     warnings = [
         *values.warnings,
         *result.warnings,
-        *review_source(release, charts.version_of(chart), bool(result.added)),
-        *review_hooks(release, bool(result.added)),
+        *review_source(release, charts.version_of(chart), bool(added)),
+        *review_hooks(release, bool(added)),
     ]
     new_file = release.with_patches(result.patches, _strategy_field(release, abilities, bool(result.patches)))
-    new_chart = charts.with_objects(chart, result.added, release) if request.chart_out else None
+    new_chart = charts.with_objects(chart, added, release) if request.chart_out else None
     return Refresh(
         rendering=result.rendering,
         warnings=warnings,
