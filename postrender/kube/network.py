@@ -1,9 +1,9 @@
 """Whether the stream's NetworkPolicies let one pod reach another."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 from postrender.kube.fields import Data, dig, mappings, number, text, texts
+from postrender.kube.records import grouped
 from postrender.kube.release import Release
 from postrender.kube.resource import Resource
 from postrender.kube.selectors import Selector
@@ -18,12 +18,9 @@ class Network:
 
     def __init__(self, release: Release) -> None:
         self._release = release
-        self._policies: dict[int, list[Resource]] = defaultdict(list)
         self._newcomers: dict[object, list[Resource]] = {}
         self._all = release.of_kind("NetworkPolicy")
-        for policy in self._all:
-            for workload in release.fenced(policy):
-                self._policies[workload.key].append(policy)
+        self._policies = grouped((r.key, policy) for policy in self._all for r in release.fenced(policy))
 
     def blocks_service(self, client: Resource, service: Resource, port: int) -> Resource | None:
         target = ServiceSpec(service).target_of(port)
@@ -51,7 +48,7 @@ class Network:
         """A workload that is not in the release yet is matched against every policy, once."""
         assert workload.pod
         if workload.key in self._release.by_key:
-            return self._policies[workload.key]
+            return self._policies.get(workload.key, [])
         identity = workload.namespace, frozenset(workload.pod.labels.items())
         if identity not in self._newcomers:
             self._newcomers[identity] = [

@@ -40,7 +40,7 @@ class Grant(NamedTuple):
         return not self.role or "aggregationRule" in self.role.data
 
 
-def bound_accounts(binding: Resource) -> list[tuple[str, str]]:
-    """The namespace, which may be empty, and the name of each."""
+def bound_accounts(binding: Resource, home: str) -> list[tuple[str, str]]:
+    """The namespace and name of each. `home` is the release namespace."""
     accounts = (item for item in mappings(binding.data, "subjects") if item.get("kind") == "ServiceAccount")
-    return [(text(item, "namespace") or binding.namespace, text(item, "name")) for item in accounts]
+    return [(text(item, "namespace") or binding.namespace or home, text(item, "name")) for item in accounts]

@@ -1,9 +1,17 @@
-"""Parts for classes, in place of those of `dataclasses` and `functools`, which cost too much time."""
+"""Parts for records and their indexes. Those of `dataclasses` and `functools` cost too much time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Generic, TypeVar
 
+K = TypeVar("K")
 T = TypeVar("T")
+
+
+def grouped(pairs: Iterable[tuple[K, T]]) -> dict[K, list[T]]:
+    groups: dict[K, list[T]] = {}
+    for key, item in pairs:
+        groups.setdefault(key, []).append(item)
+    return groups
 
 
 def keywords_after(count: int) -> Callable[[type[T]], type[T]]:

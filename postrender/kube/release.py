@@ -1,6 +1,5 @@
 """All the objects of one stream, with the look-ups that the other layers share."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -10,7 +9,7 @@ from postrender.kube.fields import Data, mapping, sequence, text, text_map
 from postrender.kube.kinds import BINDINGS, CRD, GROUP_OF
 from postrender.kube.namespaces import ReleaseNamespace, infer_namespace
 from postrender.kube.rbac import Grant, Permission, bound_accounts
-from postrender.kube.records import lazy
+from postrender.kube.records import grouped, lazy
 from postrender.kube.resource import ObjectId, Place, Resource, group_of, is_in_crds_folder, is_object
 from postrender.kube.selectors import LabelIndex, Selector
 from postrender.stream import Origin, Path, Stream
@@ -22,9 +21,7 @@ class Release:
         self.namespace = namespace
         self.catalog = catalog
         self.by_key = {resource.key: resource for resource in self.resources}
-        self._by_kind: dict[str, list[Resource]] = {}
-        for resource in self.resources:
-            self._by_kind.setdefault(resource.core_kind, []).append(resource)
+        self._by_kind = grouped((resource.core_kind, resource) for resource in self.resources)
         self.workloads = [resource for resource in self.resources if resource.pod]
         self.custom = self._by_kind.get("", [])
         self._backends: dict[int, list[Resource]] = {}
@@ -67,18 +64,11 @@ class Release:
 
     @lazy
     def by_id(self) -> dict[ObjectId, list[Resource]]:
-        found: dict[ObjectId, list[Resource]] = {}
-        for resource in self.resources:
-            if resource.has_name:
-                found.setdefault(resource.id, []).append(resource)
-        return found
+        return grouped((resource.id, resource) for resource in self.resources if resource.has_name)
 
     @lazy
     def by_name(self) -> dict[str, list[Resource]]:
-        found: dict[str, list[Resource]] = {}
-        for resource in self.resources:
-            found.setdefault(resource.name, []).append(resource)
-        return found
+        return grouped((resource.name, resource) for resource in self.resources)
 
     @lazy
     def crds(self) -> dict[tuple[str, str], Resource]:
@@ -86,10 +76,7 @@ class Release:
 
     @lazy
     def _pods(self) -> dict[str, LabelIndex[Resource]]:
-        by_namespace = defaultdict(list)
-        for workload in self.workloads:
-            assert workload.pod
-            by_namespace[workload.namespace].append((workload, workload.pod.labels))
+        by_namespace = grouped((r.namespace, (r, r.pod.labels)) for r in self.workloads if r.pod)
         return {namespace: LabelIndex(entries) for namespace, entries in by_namespace.items()}
 
     def selected(self, namespace: str, selector: Data) -> list[Resource]:
@@ -110,11 +97,8 @@ class Release:
 
     @lazy
     def _bindings(self) -> dict[tuple[str, str], list[Resource]]:
-        found: dict[tuple[str, str], list[Resource]] = {}
-        for binding in self.of_kind(*BINDINGS):
-            for namespace, name in bound_accounts(binding):
-                found.setdefault((namespace or self.namespace.name, name), []).append(binding)
-        return found
+        home = self.namespace.name
+        return grouped((pair, r) for r in self.of_kind(*BINDINGS) for pair in bound_accounts(r, home))
 
     def grants(self, workload: Resource) -> list[Grant]:
         """Each binding of the workload's ServiceAccount, with its role if that is in the stream."""

@@ -41,12 +41,14 @@ def is_secret(value: Any) -> bool:
 
 
 def secrets_in(value: Any) -> Iterator[Data]:
-    if is_secret(value):
-        yield from (value, *mappings(value, "items"))
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            if isinstance(item, dict | list):
-                yield from secrets_in(item)
+    work = [value]
+    while work:
+        if isinstance(item := work.pop(), list):
+            work += reversed(item)
+        elif isinstance(item, dict) and "kind" in item and is_secret(item):
+            yield from (item, *mappings(item, "items"))
+        elif isinstance(item, dict):
+            work += reversed(item.values())
 
 
 class SecretValues:

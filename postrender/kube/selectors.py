@@ -1,10 +1,10 @@
 """Label selectors, and an index that answers them without looking at every object."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Generic, TypeVar
 
 from postrender.kube.fields import mappings, text, text_map, texts
+from postrender.kube.records import grouped
 
 T = TypeVar("T")
 
@@ -28,16 +28,10 @@ class Selector:
 class LabelIndex(Generic[T]):
     def __init__(self, entries: Iterable[tuple[T, Mapping[str, str]]]) -> None:
         self._all = list(entries)
-        self._by_label: dict[tuple[str, str], list[tuple[T, Mapping[str, str]]]] = defaultdict(list)
-        for entry in self._all:
-            for label in entry[1].items():
-                self._by_label[label].append(entry)
+        self._by_label = grouped((label, entry) for entry in self._all for label in entry[1].items())
 
     def select(self, selector: Selector) -> list[T]:
         pools = [self._by_label.get(label, []) for label in selector.labels.items()]
-        for key, operator, values in selector.expressions:
-            if operator == "In":
-                pools.append(
-                    [e for value in dict.fromkeys(values) for e in self._by_label.get((key, value), [])]
-                )
+        for key, values in ((key, values) for key, op, values in selector.expressions if op == "In"):
+            pools.append([e for value in dict.fromkeys(values) for e in self._by_label.get((key, value), [])])
         return [item for item, labels in min(pools, key=len, default=self._all) if selector.selects(labels)]

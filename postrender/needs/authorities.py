@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from postrender.kube.kinds import CRD, WEBHOOK_CONFIGURATIONS
 from postrender.kube.rbac import WRITE
+from postrender.kube.records import grouped
 from postrender.kube.release import Release
 from postrender.kube.resource import Resource
 from postrender.kube.webhooks import ca_bundles
@@ -16,12 +17,8 @@ def ca_suppliers(release: Release, products: Products) -> dict[int, list[Resourc
     """By the key of each webhook configuration, APIService or converting CRD."""
     receivers = release.of_kind(*WEBHOOK_CONFIGURATIONS, "APIService")
     receivers += [crd for crd in release.of_kind(CRD) if ca_bundles(crd)]
-    by_name: dict[str, list[Resource]] = defaultdict(list)
-    by_annotation: dict[tuple[str, str], list[Resource]] = defaultdict(list)
-    for receiver in receivers:
-        by_name[receiver.name].append(receiver)
-        for annotation in receiver.annotations.items():
-            by_annotation[annotation].append(receiver)
+    by_name = grouped((receiver.name, receiver) for receiver in receivers)
+    by_annotation = grouped((annotation, r) for r in receivers for annotation in r.annotations.items())
     suppliers: dict[int, list[Resource]] = defaultdict(list)
     for supplier, entry in products.described:
         if how := entry.get("suppliesCA"):

@@ -1,14 +1,13 @@
 """Needs that a policy rule or the annotation `postrender/needs` declares."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 
 from postrender.errors import PostrenderError
 from postrender.kube.annotations import NEEDS
 from postrender.kube.fields import Data
 from postrender.kube.kinds import CRD, GROUP_OF, POD_TEMPLATES
-from postrender.kube.records import lazy
+from postrender.kube.records import grouped, lazy
 from postrender.kube.resource import ObjectId, Resource
 from postrender.kube.services import ServiceSpec
 from postrender.needs.model import Address, Cause, Edge, Need, Remote, Until
@@ -89,7 +88,7 @@ class _Declarations:
             yield remote._replace(version=entry.get("version", ""), written_namespace=written)
 
     def _search(self, resource: Resource, target: ObjectId, match: Data | None) -> list[Resource]:
-        near = self._by_kind[target.group_kind, target.namespace]
+        near = self._by_kind.get((target.group, target.kind, target.namespace), [])
         found = [other for other in near if fits(other.name, target.name) and other is not resource]
         if match is None:
             return found
@@ -124,24 +123,18 @@ class _Declarations:
         known = [(group, kind) for kind, group in GROUP_OF.items()]
         known += [resource.id.group_kind for resource in self._release.custom] + list(self._release.crds)
         known += [(part.value["group"], kind) for part in self._policy.kinds for kind in part.value["kind"]]
-        by_name = defaultdict(list)
-        for group, kind in dict.fromkeys(known):
-            by_name[kind.lower()].append((group, kind))
-        return by_name
+        return grouped((kind.lower(), (group, kind)) for group, kind in dict.fromkeys(known))
 
     @lazy
-    def _by_kind(self) -> dict[object, list[Resource]]:
-        found: dict[object, list[Resource]] = defaultdict(list)
-        for resource in self._release:
-            found[resource.id.group_kind, resource.namespace].append(resource)
-        return found
+    def _by_kind(self) -> dict[tuple[str, str, str], list[Resource]]:
+        return grouped(((item.group, item.kind, item.namespace), item) for item in self._release)
 
     @lazy
     def _fronts(self) -> dict[int, list[Resource]]:
         """For each workload, the Services that lead to it alone, and only once it is ready."""
-        found = defaultdict(list)
-        for service in self._release.of_kind("Service"):
-            backends = self._release.backends(service)
-            if len(backends) == 1 and not ServiceSpec(service).publishes_unready:
-                found[backends[0].key].append(service)
-        return found
+        return grouped(
+            (backends[0].key, service)
+            for service in self._release.of_kind("Service")
+            if len(backends := self._release.backends(service)) == 1
+            if not ServiceSpec(service).publishes_unready
+        )

@@ -8,7 +8,7 @@ from typing import Any
 from postrender.digraph import components, shortest_path
 from postrender.kube.annotations import SKIP
 from postrender.kube.network import Network
-from postrender.kube.records import lazy
+from postrender.kube.records import grouped, lazy
 from postrender.kube.release import Release
 from postrender.kube.resource import ObjectId, Resource
 from postrender.needs import addresses, declared, jobs, pods, references, specs, webhooks
@@ -51,8 +51,6 @@ class Graph(Survey):
         self.mentions: list[Need] = []
         self.absent: list[Absent] = []
         self.remote: list[Remote] = []
-        self._of: dict[int, list[Need]] = defaultdict(list)
-        self._on: dict[int, list[Need]] = defaultdict(list)
         is_same = earlier and not changed and earlier.interceptions.keys == self.interceptions.keys
         for edge in earlier._edges_in(release) if earlier and is_same else self._found():
             if isinstance(edge, Absent):
@@ -63,8 +61,8 @@ class Graph(Survey):
                 self.mentions.append(edge)
             else:
                 self.needs.append(edge)
-                self._of[edge.dependent.key].append(edge)
-                self._on[edge.prerequisite.key].append(edge)
+        self._of = grouped((need.dependent.key, need) for need in self.needs)
+        self._on = grouped((need.prerequisite.key, need) for need in self.needs)
 
     def edited(self, edits: Mapping[int, Sequence[Edit]], added: Sequence[Resource]) -> "Graph":
         """The graph after edits, by key. What is not edited stays the same Resource."""
@@ -73,6 +71,9 @@ class Graph(Survey):
         for key, own in edits.items():
             resources[key] = old.resource(key, apply_edits(resources[key].data, own), resources[key].place)
         changed = {*changed_keys(self, resources, edits), *(resource.key for resource in added)}
+        for key in edits.keys() - changed:
+            if not old.by_key[key].fault:
+                resources[key].fault = None  # Such an edit is one of ours, and well-formed.
         release = Release([*resources.values(), *added], old.namespace, old.catalog)
         return Graph(release, self.policy, self.sorted_by_kind, self, changed)
 

@@ -1,11 +1,10 @@
 """Which workloads operate a kind, and where."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable
 
 from postrender.kube.rbac import WRITE
-from postrender.kube.records import lazy
+from postrender.kube.records import grouped, lazy
 from postrender.kube.release import Release
 from postrender.kube.resource import Resource
 from postrender.policy import Policy
@@ -87,11 +86,8 @@ class Operators:
 
     @lazy
     def _by_group(self) -> dict[str, list[Resource]]:
-        found = defaultdict(list)
-        for server in self._servers:
-            for group in {group for rule in self._release.permissions(server) for group in rule.groups}:
-                found[group].append(server)
-        return found
+        rules = ((rule, server) for server in self._servers for rule in self._release.permissions(server))
+        return grouped(dict.fromkeys((group, server) for rule, server in rules for group in rule.groups))
 
 
 def _watched(operator: Resource) -> list[str]:

@@ -50,7 +50,8 @@ def contents(graph):
 
     indexes = [(graph.needs_of(r), graph.needs_on(r), graph.ca_suppliers.get(r.key)) for r in graph.release]
     rules = [[rule.where for rule in graph.rules[r.key]] for r in graph.release]
-    return plain([graph.needs, graph.mentions, graph.absent, graph.remote, indexes, rules])
+    faults = [resource.fault for resource in graph.release]
+    return plain([faults, graph.needs, graph.mentions, graph.absent, graph.remote, indexes, rules])
 
 
 def assert_is_as_afresh(graph):
