@@ -1,44 +1,49 @@
 """Needs that a policy rule or the annotation `postrender/needs` declares."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
 
 from postrender.errors import PostrenderError
 from postrender.kube.annotations import NEEDS
-from postrender.kube.fields import Data, dig
+from postrender.kube.fields import Data
 from postrender.kube.kinds import CRD, GROUP_OF, POD_TEMPLATES
-from postrender.kube.release import Release
+from postrender.kube.records import grouped, lazy
 from postrender.kube.resource import ObjectId, Resource
+from postrender.kube.services import ServiceSpec
 from postrender.needs.model import Address, Cause, Edge, Need, Remote, Until
-from postrender.needs.products import Products, finished
-from postrender.needs.services import Services, tcp_ports
-from postrender.policy import Policy
+from postrender.needs.products import finished
+from postrender.needs.services import through_service
+from postrender.needs.survey import Survey
 from postrender.policy.matching import fits, is_pattern, matches
 from postrender.policy.model import Part
 from postrender.stream import Path
 
-_ITEM = re.compile(r"([A-Za-z][A-Za-z0-9]*)(?:\.([a-z0-9.-]+))?/([^\s/]+)")
+_ITEM = r"([A-Za-z][A-Za-z0-9]*)(?:\.([a-z0-9.-]+))?/([^\s/]+)"
 _SERVERS = frozenset({*POD_TEMPLATES, "Service", "APIService", CRD}) - {"Job", "CronJob"}
 
 
-class Declarations:
-    def __init__(self, release: Release, policy: Policy, products: Products, services: Services) -> None:
-        self._release, self._policy, self._products = release, policy, products
-        self._services = services
+def declared_needs(survey: Survey) -> Iterator[Edge]:
+    declarations = _Declarations(survey)
+    for resource in survey.release:
+        if (rules := survey.rules[resource.key]) or NEEDS in resource.annotations:
+            yield from declarations.needs(resource, rules)
+
+
+class _Declarations:
+    def __init__(self, survey: Survey) -> None:
+        self._release, self._policy, self._products = survey.release, survey.policy, survey.products
+        self._services = survey.services
 
     def needs(self, resource: Resource, rules: list[Part]) -> Iterator[Edge]:
         for item in resource.annotation_items(NEEDS):
-            if not (found := _ITEM.fullmatch(item)):
+            if not (found := re.fullmatch(_ITEM, item)):
                 raise PostrenderError(
                     f"{resource.origin} ({resource}): an item of {NEEDS} is not Kind/name.\n"
                     'Write a list such as "Job/migrate, StatefulSet/db".'
                 )
             entry = {"kind": found[1], "name": found[3], **({"group": found[2]} if found[2] else {})}
-            yield from self._object(
-                resource, entry, f"annotation {NEEDS}", ("metadata", "annotations", NEEDS)
-            )
+            path = ("metadata", "annotations", NEEDS)
+            yield from self._object(resource, entry, f"annotation {NEEDS}", path)
         for rule in rules:
             for entry in rule.value.get("needs", []):
                 if "kind" in entry:
@@ -48,21 +53,14 @@ class Declarations:
 
     def _address(self, resource: Resource, entry: Data, reason: str) -> Iterator[Edge]:
         ((verb, subject),) = entry.items()
-        remote = Remote(resource, verb, subject, reason)
+        remote = Remote(resource, verb=verb, subject=subject, reason=reason)
         yield remote
         for mention in self._services.mentioned(subject, resource.namespace):
             if mention.before in ("", "http://", "https://"):
                 owner = mention.service.owner
-                is_service = owner.core_kind == "Service"
-                port = mention.implied_port or 0
-                address = Address(
-                    mention.service.id, port, owner.written_namespace, owner if is_service else None
-                )
-                need = Need(resource, owner, "exists", Cause.DECLARED, reason, address=address, remote=remote)
-                if is_service:
-                    yield need
-                for server in self._release.backends(owner) if is_service else [owner]:
-                    yield need._replace(prerequisite=server, until="ready")
+                address = Address.of(owner, mention.implied_port or 0, mention.service.id)
+                need = Need(resource, owner, until="ready", cause=Cause.DECLARED, reason=reason)
+                yield from through_service(self._release, need._replace(address=address, remote=remote))
 
     def _object(self, resource: Resource, entry: Data, reason: str, path: Path) -> Iterator[Edge]:
         group, kind = self._kind(entry["kind"], entry.get("group"))
@@ -78,19 +76,19 @@ class Declarations:
             found = [other] if (other := self._release.find(target, resource)) else []
         for other in found:
             state = finished(other) if until != "exists" and other.runs_once and not condition else until
-            need = Need(resource, other, state, Cause.DECLARED, reason, path, None, None, condition, patient)
-            yield from self._with_address(need)
+            need = Need(resource, other, until=state, cause=Cause.DECLARED, reason=reason, path=path)
+            yield from self._with_address(need._replace(condition=condition, patient=patient))
         if found or is_search:
             return
         if product := self._products.objects.get(target):
-            made = f"it makes {target}; {reason}"
-            yield Need(resource, product.maker, finished(product.maker), Cause.PRODUCT, made, path)
+            yield product.need(resource, reason, path)
         if not patient:
+            remote = Remote(resource, verb=until, subject=target, reason=reason, condition=condition)
             written = entry.get("namespace", resource.written_namespace)
-            yield Remote(resource, until, target, reason, condition, entry.get("version", ""), written)
+            yield remote._replace(version=entry.get("version", ""), written_namespace=written)
 
     def _search(self, resource: Resource, target: ObjectId, match: Data | None) -> list[Resource]:
-        near = self._by_kind[target[:3]]
+        near = self._by_kind.get((target.group, target.kind, target.namespace), [])
         found = [other for other in near if fits(other.name, target.name) and other is not resource]
         if match is None:
             return found
@@ -103,18 +101,12 @@ class Declarations:
         is_service = other.core_kind == "Service"
         if need.until == "ready" and not need.condition:
             for service in [other] if is_service else self._fronts.get(other.key, []):
-                if ports := tcp_ports(service):
-                    need = need._replace(
-                        address=Address(service.id, ports[0], service.written_namespace, service)
-                    )
+                if ports := ServiceSpec(service).tcp_ports:
+                    need = need._replace(address=Address.of(service, ports[0]))
                     if not is_service:
                         yield need._replace(prerequisite=service, until="exists")
                     break
-        if is_service and need.until == "ready":
-            yield need._replace(until="exists")
-            yield from (need._replace(prerequisite=server) for server in self._release.backends(other))
-        else:
-            yield need
+        yield from through_service(self._release, need) if need.until == "ready" else [need]
 
     def _usual(self, group: str, kind: str) -> Until:
         if (group, kind) == ("batch", "Job"):
@@ -126,29 +118,23 @@ class Declarations:
         known = self._kinds.get(kind.lower(), [])
         return next((item for item in known if group in (None, item[0])), (group or "", kind))
 
-    @cached_property
+    @lazy
     def _kinds(self) -> dict[str, list[tuple[str, str]]]:
         known = [(group, kind) for kind, group in GROUP_OF.items()]
-        known += [resource.id[:2] for resource in self._release.custom] + list(self._release.crds)
+        known += [resource.id.group_kind for resource in self._release.custom] + list(self._release.crds)
         known += [(part.value["group"], kind) for part in self._policy.kinds for kind in part.value["kind"]]
-        by_name = defaultdict(list)
-        for group, kind in dict.fromkeys(known):
-            by_name[kind.lower()].append((group, kind))
-        return by_name
+        return grouped((kind.lower(), (group, kind)) for group, kind in dict.fromkeys(known))
 
-    @cached_property
-    def _by_kind(self) -> dict[tuple[str, ...], list[Resource]]:
-        found: dict[tuple[str, ...], list[Resource]] = defaultdict(list)
-        for resource in self._release:
-            found[resource.id[:3]].append(resource)
-        return found
+    @lazy
+    def _by_kind(self) -> dict[tuple[str, str, str], list[Resource]]:
+        return grouped(((item.group, item.kind, item.namespace), item) for item in self._release)
 
-    @cached_property
+    @lazy
     def _fronts(self) -> dict[int, list[Resource]]:
         """For each workload, the Services that lead to it alone, and only once it is ready."""
-        found = defaultdict(list)
-        for service in self._release.of_kind("Service"):
-            backends = self._release.backends(service)
-            if len(backends) == 1 and not dig(service.data, "spec", "publishNotReadyAddresses"):
-                found[backends[0].key].append(service)
-        return found
+        return grouped(
+            (backends[0].key, service)
+            for service in self._release.of_kind("Service")
+            if len(backends := self._release.backends(service)) == 1
+            if not ServiceSpec(service).publishes_unready
+        )

@@ -3,6 +3,7 @@
 from enum import Enum
 from typing import Literal, NamedTuple
 
+from postrender.kube.records import keywords_after
 from postrender.kube.resource import ObjectId, Resource
 from postrender.needs.consequences import Consequence
 from postrender.policy.model import Part, Policy
@@ -63,6 +64,7 @@ _DESCRIBED_BY = {
 }
 
 
+@keywords_after(2)
 class Address(NamedTuple):
     """A port of a Service, which may be one that an operator will create."""
 
@@ -71,7 +73,16 @@ class Address(NamedTuple):
     written_namespace: str
     resource: Resource | None = None
 
+    @staticmethod
+    def of(owner: Resource, port: int, service: ObjectId | None = None) -> "Address":
+        """Of a Service, or of the `service` that is made from `owner`."""
+        resource = owner if owner.core_kind == "Service" else None
+        return Address(
+            service or owner.id, port, written_namespace=owner.written_namespace, resource=resource
+        )
 
+
+@keywords_after(1)
 class Remote(NamedTuple):
     """A declared need for an address, or for an object outside the stream."""
 
@@ -85,12 +96,13 @@ class Remote(NamedTuple):
     written_namespace: str = ""
 
 
+@keywords_after(2)
 class Need(NamedTuple):
     dependent: Resource
     prerequisite: Resource
-    until: Until
     cause: Cause
     reason: str
+    until: Until = "exists"
     path: Path = ()
     """The field of the dependent that shows the need."""
     via: Resource | None = None
@@ -149,6 +161,7 @@ class Need(NamedTuple):
         return f"needs {self.prerequisite}{state} ({self.reason})"
 
 
+@keywords_after(3)
 class Absent(NamedTuple):
     """A reference to an object that the stream neither holds nor creates."""
 

@@ -1,20 +1,26 @@
 """Objects and kinds that come into being at run time, as the policy's `kinds` describe them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from postrender.kube.fields import Data
 from postrender.kube.release import Release
 from postrender.kube.resource import ObjectId, Resource
 from postrender.needs.model import Absent, Cause, Need, Until
-from postrender.policy import Policy
+from postrender.policy.model import Part
 from postrender.policy.templates import expand, expand_one
 from postrender.stream import Path
 
 
 class Product(NamedTuple):
     maker: Resource
+    id: ObjectId
     port: int | None
+
+    def need(self, dependent: Resource, reason: str, path: Path) -> Need:
+        reason = f"it makes {self.id}; {reason}"
+        until = finished(self.maker)
+        return Need(dependent, self.maker, until=until, cause=Cause.PRODUCT, reason=reason, path=path)
 
 
 def named_objects(release: Release, resource: Resource, entry: Data) -> Iterator[tuple[ObjectId, Path]]:
@@ -31,17 +37,18 @@ def finished(resource: Resource) -> Until:
 
 
 class Products:
-    def __init__(self, release: Release, policy: Policy) -> None:
+    def __init__(self, release: Release, entries: Mapping[int, list[Part]]) -> None:
+        """`entries` holds those of the policy's `kinds` that describe each object."""
         self._release = release
         self.objects: dict[ObjectId, Product] = {}
         self.kinds: dict[tuple[str, str], Resource] = {}
         self.described: list[tuple[Resource, Data]] = [
-            (resource, part.value) for resource in release for part in policy.entries_for(resource)
+            (resource, part.value) for resource in release for part in entries[resource.key]
         ]
         for resource, entry in self.described:
             for created in entry.get("creates", []):
                 for identity, _ in named_objects(release, resource, created):
-                    self.objects.setdefault(identity, Product(resource, created.get("port")))
+                    self.objects.setdefault(identity, Product(resource, identity, created.get("port")))
             if (made := entry.get("createsKind")) and (kind := expand_one(made["kind"], resource)):
                 self.kinds[made["group"], kind] = resource
 
@@ -50,8 +57,7 @@ class Products:
     ) -> Need | Absent:
         """The edge for a reference: to the object itself, else to its maker, else out of the stream."""
         if found := self._release.find(target, dependent):
-            return Need(dependent, found, until, cause, reason, path)
+            return Need(dependent, found, until=until, cause=cause, reason=reason, path=path)
         if product := self.objects.get(target):
-            reason = f"it makes {target}; {reason}"
-            return Need(dependent, product.maker, finished(product.maker), Cause.PRODUCT, reason, path)
-        return Absent(dependent, target, path, "imagePullSecrets" in path)
+            return product.need(dependent, reason, path)
+        return Absent(dependent, target, path, pulls_images="imagePullSecrets" in path)
