@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from postrender.checks import images, metadata, registry, silencing
 from postrender.findings import SEVERITIES, Finding
-from postrender.judge.forecast import Forecast
+from postrender.judge import Forecast
 from postrender.repairs.planner import Plan
 from postrender.stream import Stream
 

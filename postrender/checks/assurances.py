@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from postrender.checks.order import about
 from postrender.findings import Finding
-from postrender.judge.forecast import Forecast
-from postrender.judge.verdicts import Judge
+from postrender.judge import Forecast, Judge
 from postrender.kube.resource import Resource
 from postrender.needs.surface import Offer, finalizing_operators, offers
 from postrender.needs.waits import gates_of
@@ -34,46 +33,34 @@ def removed_operators(judge: Judge) -> dict[tuple[str, str], Resource]:
     }
 
 
-def missing_gates(forecast: Forecast) -> Iterator[Finding]:
+def missing_jobs(forecast: Forecast) -> Iterator[Finding]:
     for judge in forecast.judges if forecast.target.adds_jobs else ():
-        awaited = {words for _, waits in gates_of(forecast.release) for words in waits}
-        found = lasting_offers(judge)
-        if owners := [owner for owner, ways in found if not any(wait[:2] in awaited for wait in ways)]:
-            subject = min((offer.owner for offer in found), key=lambda owner: owner.id)
-            first = min(owners, key=lambda owner: owner.id)
-            yield Finding(
-                "no-gate", "note", subject, f"has no gate: the next release may rely on {first} at once"
-            )
+        yield from _closing_gate(judge)
+        yield from _wave_gates(judge) if judge.schedule.main.unit else _teardown(judge)
 
 
-def ungated_webhooks(forecast: Forecast) -> Iterator[Finding]:
-    """A backend is healthy a moment before its Service accepts connections."""
-    for judge in forecast.judges_by("wave") if forecast.target.adds_jobs else ():
-        main = judge.schedule.main
-        for need in (
-            need for need in forecast.graph.needs if need.via and need.address and not need.dependent.role
-        ):
-            is_next = (
-                judge.schedule.is_ordinary(need.dependent) and judge.standing(need, main) == "earlier step"
-            )
-            if is_next and judge.lead(need, main) and not judge.is_waited_for(need, main):
-                yield about(
-                    judge, need, main, rule="no-gate", severity="note", but="no gate tries the webhook first"
-                )
+def _closing_gate(judge: Judge) -> Iterator[Finding]:
+    awaited = {words for _, waits in gates_of(judge.graph.release) for words in waits}
+    found = sorted(lasting_offers(judge), key=lambda offer: offer.owner.id)
+    if owners := [owner for owner, ways in found if awaited.isdisjoint(wait.words for wait in ways)]:
+        message = f"has no gate: the next release may rely on {owners[0]} at once"
+        yield Finding("no-gate", "note", found[0].owner, message)
 
 
-def missing_teardown(forecast: Forecast) -> Iterator[Finding]:
-    release = forecast.release
-    if not forecast.target.adds_jobs or forecast.settings["resourcePolicy"]:
-        return
-    if any(job.role == "teardown" for job in release.of_kind("Job")):
-        return
-    for judge in forecast.judges_by("weight"):
-        operators = [
-            operator
-            for (_, kind), operator in removed_operators(judge).items()
-            if not release.deletes_by_hook(kind)
-        ]
-        if operators:
-            message = "is removed by an uninstall without a wait for the resources that it finalizes"
-            yield Finding("no-teardown", "note", min(operators, key=lambda operator: operator.id), message)
+def _wave_gates(judge: Judge) -> Iterator[Finding]:
+    """A webhook's backend is healthy a moment before its Service accepts connections."""
+    schedule, main = judge.schedule, judge.schedule.main
+    for need in (need for need in judge.graph.needs if need.via and need.address and not need.dependent.role):
+        is_next = schedule.is_ordinary(need.dependent) and judge.standing(need, main) == "earlier step"
+        if is_next and judge.lead(need, main) and not judge.is_waited_for(need, main):
+            yield about(need, main, "no-gate", "note", "no gate tries the webhook first")
+
+
+def _teardown(judge: Judge) -> Iterator[Finding]:
+    release, is_kept = judge.graph.release, judge.graph.policy.settings["resourcePolicy"]
+    found = [
+        item for (_, kind), item in removed_operators(judge).items() if not release.deletes_by_hook(kind)
+    ]
+    if found and not is_kept and not any(job.role == "teardown" for job in release.of_kind("Job")):
+        message = "is removed by an uninstall without a wait for the resources that it finalizes"
+        yield Finding("no-teardown", "note", min(found, key=lambda operator: operator.id), message)

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from postrender.checks.order import about
 from postrender.deployers.schedule import Schedule
 from postrender.findings import Finding, Severity
-from postrender.judge.health import stalls
-from postrender.judge.verdicts import Judge
+from postrender.judge import Judge, stalls
 from postrender.kube.fields import text
 from postrender.kube.kinds import CRD
 from postrender.kube.resource import Resource
@@ -18,17 +17,21 @@ def fails_the_dry_run(judge: Judge, resource: Resource) -> bool:
     return bool(is_made_later) and kind not in graph.release.crds and judge.schedule.dry_runs(resource)
 
 
-def unknown_kinds(judge: Judge) -> Iterator[Finding]:
+def awaited_health(judge: Judge) -> Iterator[Finding]:
+    if judge.schedule.main.awaits == "health":
+        yield from _unknown_kinds(judge)
+        path = ("metadata", "annotations", judge.schedule.level_keys[0])
+        for resource, severity, message in (*_early_claims(judge), *_stalled_objects(judge)):
+            yield Finding("wave-hangs", severity, resource, message, path=path)
+
+
+def _unknown_kinds(judge: Judge) -> Iterator[Finding]:
     graph, schedule = judge.graph, judge.schedule
-    if not graph.release.custom or schedule.main.awaits != "health":
-        return
     for resource in graph.release.custom:
         if fails_the_dry_run(judge, resource):
             message = "is of a kind whose CRD is made at run time, and the dry run looks it up before that"
-            severity: Severity = "error" if resource.id[:2] in graph.products.kinds else "warning"
-            yield Finding(
-                "dry-run-unknown-kind", severity, resource, message, path=("kind",), deployer=schedule.name
-            )
+            severity: Severity = "error" if resource.id.group_kind in graph.products.kinds else "warning"
+            yield Finding("dry-run-unknown-kind", severity, resource, message, path=("kind",))
     # A controller with no discovery cache yet looks kinds up once for the dry run and the first step.
     # That gets no wave: a retry passes, and an awaited CRD has a race of its own.
     phase = next((phase for phase in schedule.phases if schedule.members(phase)), schedule.main)
@@ -41,13 +44,12 @@ def unknown_kinds(judge: Judge) -> Iterator[Finding]:
         if need.consequence == "unknown kind" and need.prerequisite.core_kind == CRD
     }
     for need in racing.values():
-        but = "a controller's very first sync misses it"
-        yield about(judge, need, phase, rule="crd-race", severity="note", but=but)
+        yield about(need, phase, "crd-race", "note", "a controller's very first sync misses it")
 
 
-def early_claims(judge: Judge) -> Iterator[Finding]:
+def _early_claims(judge: Judge) -> Iterator[tuple[Resource, Severity, str]]:
     release, schedule = judge.graph.release, judge.schedule
-    for claim in release.of_kind("PersistentVolumeClaim") if schedule.main.awaits == "health" else ():
+    for claim in release.of_kind("PersistentVolumeClaim"):
         needs = (need for need in judge.graph.needs_on(claim) if need.consequence == "waits")
         users = [place for need in needs if (place := _first_place(schedule, need.dependent))]
         own = _first_place(schedule, claim)
@@ -55,31 +57,19 @@ def early_claims(judge: Judge) -> Iterator[Finding]:
             continue
         storage = release.named("StorageClass", text(claim.data, "spec", "storageClassName"), claim)
         if not storage or text(storage.data, "volumeBindingMode") == "WaitForFirstConsumer":
-            message = (
-                "is applied before its first pod, and with WaitForFirstConsumer storage it stays Pending"
-            )
-            yield _hangs(schedule, claim, "error" if storage else "warning", message)
+            why = "is applied before its first pod, and with WaitForFirstConsumer storage it stays Pending"
+            yield claim, "error" if storage else "warning", why
 
 
-def stalled_steps(judge: Judge) -> Iterator[Finding]:
+def _stalled_objects(judge: Judge) -> Iterator[tuple[Resource, Severity, str]]:
     graph, schedule = judge.graph, judge.schedule
-    if schedule.main.awaits != "health":
-        return
     final = max(map(schedule.level, schedule.members(schedule.main)), default=0)
-    for resource in graph.release:
-        if (why := stalls(graph, schedule, resource)) and any(
-            schedule.awaits(resource, phase) for phase in schedule.course(resource).installed
-        ):
+    for resource in (resource for resource in graph.release if not resource.is_passive):
+        why, phases = stalls(graph, schedule, resource), schedule.course(resource).installed
+        if why and any(schedule.awaits(resource, phase) for phase in phases):
             # Behind a later hook every object is awaited, and most do get healthy.
-            severity: Severity = (
-                "error" if resource.pod else "warning" if schedule.level(resource) < final else "note"
-            )
-            yield _hangs(schedule, resource, severity, f"{why}, and the sync waits for it")
-
-
-def _hangs(schedule: Schedule, resource: Resource, severity: Severity, message: str) -> Finding:
-    path = ("metadata", "annotations", schedule.level_keys[0])
-    return Finding("wave-hangs", severity, resource, message, path=path, deployer=schedule.name)
+            if_no_pod: Severity = "warning" if schedule.level(resource) < final else "note"
+            yield resource, "error" if resource.pod else if_no_pod, f"{why}, and the sync waits for it"
 
 
 def _first_place(schedule: Schedule, resource: Resource) -> tuple[int, int] | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from postrender.findings import Finding
-from postrender.judge.forecast import Forecast
+from postrender.judge import Forecast
 
 
 def added_image(outcome: Forecast) -> Iterator[Finding]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from postrender.findings import Finding, Severity
-from postrender.judge.forecast import Forecast
+from postrender.judge import Forecast
 from postrender.kube import annotations as a
 from postrender.kube.fields import dig
 from postrender.kube.resource import is_object
@@ -18,13 +18,8 @@ def _at(key: str) -> Path:
 def unreadable_objects(forecast: Forecast) -> Iterator[Finding]:
     for resource in forecast.release:
         if resource.fault:
-            yield Finding(
-                "not-understood",
-                "warning",
-                resource,
-                f"is left as it is: {resource.fault[1]}",
-                path=resource.fault[0],
-            )
+            path, why = resource.fault
+            yield Finding("not-understood", "warning", resource, f"is left as it is: {why}", path=path)
 
 
 def unreadable_documents(stream: Stream) -> Iterator[Finding]:
@@ -43,29 +38,21 @@ def order_values(forecast: Forecast) -> Iterator[Finding]:
         for key in (a.HOOK_WEIGHT, a.SYNC_WAVE):
             value = dig(resource.data, *_at(key))
             if value is not None and not isinstance(value, str):
-                yield Finding(
-                    "bad-order-value", "error", resource, f"has a {key} that is not a string", path=_at(key)
-                )
+                message = f"has a {key} that is not a string"
+                yield Finding("bad-order-value", "error", resource, message, path=_at(key))
             elif value and key in read and a.go_integer(value) is None:
-                yield Finding(
-                    "bad-order-value", "warning", resource, f"has a {key} that is no integer", path=_at(key)
-                )
+                message = f"has a {key} that is no integer"
+                yield Finding("bad-order-value", "warning", resource, message, path=_at(key))
 
 
 def hook_names(forecast: Forecast) -> Iterator[Finding]:
-    for resource in (resource for resource in forecast.release if resource.is_any_hook and not resource.role):
-        unknown = [item for schedule in forecast.schedules for item in schedule.unknown_hooks(resource)]
+    for hook in (resource for resource in forecast.release if resource.is_any_hook and not resource.role):
+        unknown = [item for schedule in forecast.schedules for item in schedule.unknown_hooks(hook)]
         for key, name, known in {item[0]: item for item in reversed(unknown)}.values():
-            guess = nearest(name[:40], known, 0.7)
-            message = f"names the unknown hook {name[:40]!r} in {key}" + (
-                f"; did you mean {guess}?" if guess else ""
-            )
+            guess = f"; did you mean {guess}?" if (guess := nearest(name[:40], known, 0.7)) else ""
+            message = f"names the unknown hook {name[:40]!r} in {key}{guess}"
             yield Finding(
-                "unknown-hook",
-                "note" if name == "test-failure" else "error",
-                resource,
-                message,
-                path=_at(key),
+                "unknown-hook", "note" if name == "test-failure" else "error", hook, message, path=_at(key)
             )
 
 

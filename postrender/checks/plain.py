@@ -4,16 +4,14 @@ from collections.abc import Iterator
 
 from postrender.checks.order import about
 from postrender.findings import Finding
-from postrender.judge.verdicts import Judge
+from postrender.judge import Judge
 from postrender.kube.annotations import ARGO_HOOK
 from postrender.kube.kinds import CRD
 from postrender.kube.resource import Resource
 from postrender.needs.graph import Graph
 from postrender.needs.model import Need
 
-_APPLYING = frozenset(
-    {"pre-install", "post-install", "pre-upgrade", "post-upgrade", "PreSync", "Sync", "PostSync"}
-)
+_APPLYING = {"pre-install", "post-install", "pre-upgrade", "post-upgrade", "PreSync", "Sync", "PostSync"}
 
 
 def misplaced_hooks(graph: Graph) -> list[Resource]:
@@ -41,24 +39,14 @@ def wanted_order(need: Need) -> tuple[Resource, Resource] | None:
     return None if supplies_a_ca else (need.prerequisite, need.dependent)
 
 
-def hooks_applied_plainly(judge: Judge) -> Iterator[Finding]:
-    for hook in misplaced_hooks(judge.graph) if judge.schedule.main.pace == "as written" else ():
-        message = "is a hook for another moment, but a plain apply creates it at install"
-        yield Finding(
-            "hook-applied-plainly",
-            "error" if hook.pod else "note",
-            hook,
-            message,
-            deployer=judge.schedule.name,
-        )
-
-
-def late_documents(judge: Judge) -> Iterator[Finding]:
-    """Needs that are met only by a retry."""
+def plain_apply(judge: Judge) -> Iterator[Finding]:
     schedule, phase = judge.schedule, judge.schedule.main
-    for need in judge.graph.needs if phase.pace == "as written" else ():
+    if phase.pace != "as written":
+        return
+    for hook in misplaced_hooks(judge.graph):
+        message = "is a hook for another moment, but a plain apply creates it at install"
+        yield Finding("hook-applied-plainly", "error" if hook.pod else "note", hook, message)
+    for need in judge.graph.needs:
         pair = wanted_order(need)
         if pair and schedule.precedes(pair[1], pair[0], phase) and judge.outcome(need, phase) == "met":
-            yield about(
-                judge, need, phase, rule="apply-order", severity="note", but="that comes later in the stream"
-            )
+            yield about(need, phase, "apply-order", "note", "that comes later in the stream")

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from postrender.findings import Finding
-from postrender.judge.forecast import Forecast
+from postrender.judge import Forecast
 from postrender.kube.fields import dotted
 from postrender.kube.resource import ObjectId, Resource
 from postrender.needs.model import Absent
@@ -18,11 +18,7 @@ def cycles(forecast: Forecast) -> Iterator[Finding]:
 
 def absent_objects(forecast: Forecast) -> Iterator[Finding]:
     graph = forecast.graph
-    declared = [
-        Absent(item.dependent, item.subject, ())
-        for item in graph.remote
-        if isinstance(item.subject, ObjectId)
-    ]
+    declared = [Absent(r.dependent, r.subject, ()) for r in graph.remote if isinstance(r.subject, ObjectId)]
     absent = [item for item in (*graph.absent, *declared) if item.target not in graph.products.objects]
     by_spelling: dict[tuple[str, str], list[Resource]] = defaultdict(list)
     kinds = {item.target.kind for item in absent}
@@ -35,30 +31,17 @@ def absent_objects(forecast: Forecast) -> Iterator[Finding]:
     for item in (item for item in absent if once[item.dependent, item.target] is item):
         dependent, target, path = item.dependent, item.target, item.path
         near = (
-            other
-            for spelling in _spellings(target.name)
-            for other in by_spelling.get((target.kind, spelling), ())
+            other for word in _spellings(target.name) for other in by_spelling.get((target.kind, word), ())
         )
         meant = next((other for other in near if _may_be_meant(other, target)), None)
         named = f"names {target}" + (f" in {dotted(path)}" if path else "")
         if not meant:
-            yield Finding(
-                "outside-stream", "note", dependent, f"{named}, which is not in the stream", path=path
-            )
-        elif meant.name == target.name:
-            where = f"in namespace {meant.namespace}, not {target.namespace}"
-            yield Finding(
-                "near-miss",
-                "warning",
-                dependent,
-                f"{named}, which the stream has {where}",
-                path=path,
-                other=meant,
-            )
+            message = f"{named}, which is not in the stream"
+            yield Finding("outside-stream", "note", dependent, message, path=path)
         else:
-            yield Finding(
-                "near-miss", "warning", dependent, f"{named}; did you mean {meant}?", path=path, other=meant
-            )
+            where = f", which the stream has in namespace {meant.namespace}, not {target.namespace}"
+            message = named + (where if meant.name == target.name else f"; did you mean {meant}?")
+            yield Finding("near-miss", "warning", dependent, message, path=path, other=meant)
 
 
 def unawaited_remotes(forecast: Forecast) -> Iterator[Finding]:

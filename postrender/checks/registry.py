@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 
 from postrender.checks import (
     assurances,
-    attempts,
     awaiting,
     events,
+    jobs,
     lifetimes,
     metadata,
     order,
@@ -14,18 +14,15 @@ from postrender.checks import (
     references,
 )
 from postrender.findings import Finding
-from postrender.judge.forecast import Forecast
-from postrender.judge.verdicts import Judge
+from postrender.judge import Forecast, Judge
 
 _OF_A_SCHEDULE: list[Callable[[Judge], Iterator[Finding]]] = [
-    plain.hooks_applied_plainly,
     order.unmet_needs,
-    plain.late_documents,
-    awaiting.unknown_kinds,
-    awaiting.early_claims,
-    awaiting.stalled_steps,
+    plain.plain_apply,
+    awaiting.awaited_health,
     lifetimes.deferred_leftovers,
     events.lacking_events,
+    jobs.unwanted_runs,
 ]
 _OF_A_RELEASE: list[Callable[[Forecast], Iterator[Finding]]] = [
     metadata.unreadable_objects,
@@ -35,21 +32,20 @@ _OF_A_RELEASE: list[Callable[[Forecast], Iterator[Finding]]] = [
     metadata.duplicates,
     lifetimes.long_lived_hooks,
     lifetimes.webhook_lifetimes,
-    lifetimes.jobs,
+    jobs.unfit_jobs,
     references.cycles,
     references.absent_objects,
     references.unawaited_remotes,
-    attempts.late_retries,
-    assurances.missing_gates,
-    assurances.ungated_webhooks,
-    assurances.missing_teardown,
+    assurances.missing_jobs,
 ]
 
 
-def hazards(forecast: Forecast) -> list[Finding]:
-    """What goes wrong in the order of some deployer."""
-    return [finding for judge in forecast.judges for check in _OF_A_SCHEDULE for finding in check(judge)]
+def hazards(judge: Judge) -> list[Finding]:
+    """What goes wrong in one deployer's order."""
+    name = judge.schedule.name
+    return [finding._replace(deployer=name) for check in _OF_A_SCHEDULE for finding in check(judge)]
 
 
 def findings(forecast: Forecast) -> list[Finding]:
-    return hazards(forecast) + [finding for check in _OF_A_RELEASE for finding in check(forecast)]
+    of_schedules = [finding for judge in forecast.judges for finding in hazards(judge)]
+    return of_schedules + [finding for check in _OF_A_RELEASE for finding in check(forecast)]

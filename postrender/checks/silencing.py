@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from postrender.checks.catalog import RULES
 from postrender.checks.templates import idle_templates
 from postrender.findings import Finding
-from postrender.judge.forecast import Forecast
+from postrender.judge import Forecast
 from postrender.kube.annotations import IGNORE
 from postrender.kube.resource import Resource
 from postrender.policy import Policy
@@ -46,11 +46,9 @@ def without_effect(forecast: Forecast) -> Iterator[Finding]:
     for resource in forecast.release:
         for name, reason in _annotated(resource):
             if name not in RULES or not reason:
-                message = (
-                    f'silences {name} without a reason; write "{name}: why"'
-                    if name in RULES
-                    else _unknown(name)
+                lacks_why = f'silences {name} without a reason; write "{name}: why"'
+                message, path = (
+                    lacks_why if name in RULES else _unknown(name),
+                    ("metadata", "annotations", IGNORE),
                 )
-                yield Finding(
-                    "no-effect", "warning", resource, message, path=("metadata", "annotations", IGNORE)
-                )
+                yield Finding("no-effect", "warning", resource, message, path=path)

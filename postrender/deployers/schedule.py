@@ -6,7 +6,7 @@ question about order is answered from that.
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import groupby
 from typing import Any, ClassVar, Literal, NamedTuple
 
@@ -37,6 +37,8 @@ class Phase(NamedTuple):
     """Before the next step. "health" takes in custom resources, and fails on one that is Degraded."""
     looks_up_kinds_first: bool = False
     """The kinds of its objects must be served before the operation begins."""
+
+    __eq__, __hash__ = object.__eq__, object.__hash__  # type: ignore[assignment]
 
 
 class Step(NamedTuple):
@@ -92,7 +94,7 @@ class Schedule(ABC):
         )
         """In which an install creates the ordinary objects."""
         self.removal = next(phase for phase in self.phases if phase.does == "delete" and not phase.hooks)
-        self._courses: dict[Resource, Course] = {}
+        self.course = cache(self._course)
 
     # What a deployer states.
 
@@ -151,15 +153,14 @@ class Schedule(ABC):
 
     # What follows from that.
 
-    def course(self, resource: Resource) -> Course:
-        if not (course := self._courses.get(resource)):
-            marks = map(resource.annotations.get, self.reads)
-            likeness = (self.name, resource.in_crds_folder, resource.core_kind == CRD, *marks)
-            if not (course := _COURSES.get(likeness)):
-                own = [phase for phase in self.phases if self.takes(phase, resource)]
-                course = _COURSES[likeness] = Course(own, self.phases)
-            self._courses[resource] = course
-        return course
+    def _course(self, resource: Resource) -> Course:
+        marks = map(resource.annotations.get, self.reads)
+        likeness = (self.name, resource.in_crds_folder, resource.core_kind == CRD, *marks)
+        if likeness not in _COURSES:
+            _COURSES[likeness] = Course(
+                [item for item in self.phases if self.takes(item, resource)], self.phases
+            )
+        return _COURSES[likeness]
 
     def is_in_main(self, resource: Resource) -> bool:
         return self.main in self.course(resource).phases

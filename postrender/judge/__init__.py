@@ -1,1 +1,7 @@
 """Whether a schedule meets a need. Nothing here knows which deployer's schedule it is."""
+
+from postrender.judge.forecast import Forecast
+from postrender.judge.health import health_of, stalls
+from postrender.judge.verdicts import Judge, Verdict
+
+__all__ = ["Forecast", "Judge", "Verdict", "health_of", "stalls"]

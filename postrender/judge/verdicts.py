@@ -21,12 +21,17 @@ Outcome = Literal[
     "never",  # No phase up to the end of the operation applies it.
 ]
 
+_HARMLESS_TO_START = frozenset({"waits", "impaired", "unserved", "untended"})
+"""With these, the dependent may start before the prerequisite works."""
+
 
 class Verdict(NamedTuple):
     need: Need
     phase: Phase
     """In which the dependent is created, or deleted."""
     outcome: Outcome
+    standing: Standing
+    """Of the prerequisite."""
 
 
 class Judge(Demands):
@@ -42,15 +47,17 @@ class Judge(Demands):
         for need in self.graph.needs:
             for phase in course(need.dependent).created:
                 if (outcome := self.outcome(need, phase)) != "met":
-                    found.append(Verdict(need, phase, outcome))
+                    found.append(Verdict(need, phase, outcome, self.standing(need, phase)))
             if need.dependent.is_custom and self._is_stranded(need):
-                found.append(Verdict(need, removal, "gone"))
+                found.append(Verdict(need, removal, "gone", "gone"))
         return found
 
     def outcome(self, need: Need, phase: Phase) -> Outcome:
+        schedule, standing = self.schedule, self.standing(need, phase)
+        if standing in ("earlier phase", "earlier step") and need.consequence in _HARMLESS_TO_START:
+            return "met"
         if (lead := self.lead(need, phase, None)) is None:
             return "met"
-        schedule, standing = self.schedule, self.standing(need, phase)
         if standing == "gone" or standing == "never":
             return standing
         if need.consequence == "unknown kind" and phase.looks_up_kinds_first:
@@ -70,10 +77,8 @@ class Judge(Demands):
         standing = self.schedule.standing(other, resource, phase)
         if other.runs_once:
             return "earlier phase" if standing == "gone" else standing
-        is_outlasted = (
-            course(other).is_temporary and resource.is_long_running and not course(resource).is_temporary
-        )
-        return "gone" if is_outlasted and standing != "never" else standing
+        is_outlasted = resource.is_long_running and course(other).is_temporary and standing != "never"
+        return "gone" if is_outlasted and not course(resource).is_temporary else standing
 
     def is_waited_for(self, need: Need, phase: Phase) -> bool:
         """By a gate, or by the dependent's own wait container, which comes too late for its admission."""
@@ -90,9 +95,7 @@ class Judge(Demands):
         if not self.schedule.hook_phases("before", "uninstall"):
             return False
         wait = api_wait(self.graph, "delete", resource.id, resource.version, resource.written_namespace)
-        return (wait.verb, wait.subject) in self._last_acts or self.graph.release.deletes_by_hook(
-            resource.kind
-        )
+        return wait.words in self._last_acts or self.graph.release.deletes_by_hook(resource.kind)
 
     def _late(self, need: Need, phase: Phase) -> Outcome:
         resource, checks_health = need.dependent, phase.awaits == "health"
@@ -105,7 +108,7 @@ class Judge(Demands):
 
     def _works_by_then(self, need: Need, phase: Phase, standing: Standing) -> bool:
         """The prerequisite is sent in time. Does anything wait until it works?"""
-        if not need.is_for_admission and (need.patient or need.consequence not in ("crashes", "fails")):
+        if need.patient or need.consequence in _HARMLESS_TO_START:
             return True
         resource, other, schedule = need.dependent, need.prerequisite, self.schedule
         if need.until == "exists":

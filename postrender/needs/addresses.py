@@ -11,7 +11,8 @@ from postrender.kube.references import Reference
 from postrender.kube.release import Release
 from postrender.kube.resource import Resource
 from postrender.needs import commands
-from postrender.needs.model import Address, Cause, Need
+from postrender.needs.causes import Cause
+from postrender.needs.model import Address, Need
 from postrender.needs.services import Mention, Service, Services, through_service
 from postrender.needs.survey import Survey
 from postrender.stream import Path

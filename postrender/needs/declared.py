@@ -10,7 +10,8 @@ from postrender.kube.kinds import CRD, GROUP_OF, POD_TEMPLATES
 from postrender.kube.records import grouped, lazy
 from postrender.kube.resource import ObjectId, Resource
 from postrender.kube.services import ServiceSpec
-from postrender.needs.model import Address, Cause, Edge, Need, Remote, Until
+from postrender.needs.causes import Cause
+from postrender.needs.model import Address, Edge, Need, Remote, Until
 from postrender.needs.products import finished
 from postrender.needs.services import through_service
 from postrender.needs.survey import Survey

@@ -12,7 +12,8 @@ from postrender.kube.records import grouped, lazy
 from postrender.kube.release import Release
 from postrender.kube.resource import ObjectId, Resource
 from postrender.needs import addresses, declared, jobs, pods, references, specs, webhooks
-from postrender.needs.model import Absent, Cause, Edge, Need, Remote
+from postrender.needs.causes import Cause
+from postrender.needs.model import Absent, Edge, Need, Remote
 from postrender.needs.revisions import changed_keys, renewed
 from postrender.needs.survey import Survey
 from postrender.policy import Policy
@@ -57,7 +58,7 @@ class Graph(Survey):
                 self.absent.append(edge)
             elif isinstance(edge, Remote):
                 self.remote.append(edge)
-            elif edge.is_mention:
+            elif edge.consequence == "nothing":
                 self.mentions.append(edge)
             else:
                 self.needs.append(edge)
@@ -80,7 +81,7 @@ class Graph(Survey):
     def _found(self) -> Iterable[Edge]:
         seen = set()
         for edge in (edge for source in SOURCES for edge in source(self)):
-            if not isinstance(edge, Need) or edge.is_mention:
+            if not isinstance(edge, Need) or edge.consequence == "nothing":
                 yield edge
             elif edge.dependent is not edge.prerequisite and (same := _substance(edge)) not in seen:
                 seen.add(same)

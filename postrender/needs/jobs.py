@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from postrender.needs.model import Cause, Need
+from postrender.needs.causes import Cause
+from postrender.needs.model import Need
 from postrender.needs.survey import Survey
 
 _NAMED_JOB = r"""\bjobs?(?:\.batch|-wr)?[/ ]["']?([a-z0-9][a-z0-9.-]*)"""

@@ -7,7 +7,8 @@ from postrender.kube.fields import dotted, text_map, walk
 from postrender.kube.references import BY_KIND, references_in
 from postrender.kube.release import Release
 from postrender.kube.resource import Resource
-from postrender.needs.model import Absent, Cause, Edge, Need
+from postrender.needs.causes import Cause
+from postrender.needs.model import Absent, Edge, Need
 from postrender.needs.products import Products
 from postrender.needs.survey import Survey
 from postrender.policy import Policy
@@ -29,7 +30,8 @@ def pod_needs(survey: Survey) -> Iterator[Edge]:
         yield from _supports(release, survey.policy, workload) if release.custom else ()
         for reference in (item for item in workload.pod.references if not item.optional):
             target = release.identify(reference.kind, workload.namespace, reference.name)
-            cause, path = _CAUSES.get(reference.kind, Cause.CLASS), reference.path
+            cause = _CAUSES.get(reference.kind, Cause.BARE_CLASS if workload.kind == "Pod" else Cause.CLASS)
+            path = reference.path
             edge = products.resolve(workload, target, "exists", cause, dotted(path), path)
             numbered = cause is Cause.CLAIM and re.fullmatch("(.*)-[0-9]+", target.name)
             maker = numbered and claim_makers.get((target.namespace, numbered[1]))

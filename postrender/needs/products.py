@@ -6,7 +6,8 @@ from typing import NamedTuple
 from postrender.kube.fields import Data
 from postrender.kube.release import Release
 from postrender.kube.resource import ObjectId, Resource
-from postrender.needs.model import Absent, Cause, Need, Until
+from postrender.needs.causes import Cause
+from postrender.needs.model import Absent, Need, Until
 from postrender.policy.model import Part
 from postrender.policy.templates import expand, expand_one
 from postrender.stream import Path

@@ -5,7 +5,8 @@ from functools import partial
 
 from postrender.kube.fields import dotted, text
 from postrender.kube.resource import ObjectId
-from postrender.needs.model import Cause, Edge, Need, Until
+from postrender.needs.causes import Cause
+from postrender.needs.model import Edge, Need, Until
 from postrender.needs.products import named_objects
 from postrender.needs.survey import Survey
 

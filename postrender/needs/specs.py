@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from postrender.kube.fields import dotted, strings, text
 from postrender.kube.release import Release
 from postrender.kube.resource import ObjectId, Resource
-from postrender.needs.model import Cause, Need
+from postrender.needs.causes import Cause
+from postrender.needs.model import Need
 from postrender.needs.services import through_service
 from postrender.needs.survey import Survey
 from postrender.stream import Path

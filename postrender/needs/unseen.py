@@ -12,8 +12,9 @@ from postrender.kube.resource import ObjectId, Resource
 from postrender.kube.secrets import entries_of
 from postrender.kube.services import ServiceSpec
 from postrender.needs.addresses import data_store_port, environment_of, makes_certificates
+from postrender.needs.causes import Cause
 from postrender.needs.graph import Graph
-from postrender.needs.model import Cause, Need
+from postrender.needs.model import Need
 from postrender.needs.services import through_service
 
 _ASSIGNMENT = r"(-[\w.-]+)[= ](?:[a-z0-9-]+/)?([a-z0-9][a-z0-9.-]*)(?!\S)"

@@ -10,8 +10,9 @@ from postrender.kube.kinds import CRD, GROUP_OF, POD_TEMPLATES
 from postrender.kube.records import keywords_after
 from postrender.kube.release import Release
 from postrender.kube.resource import ObjectId, Resource
+from postrender.needs.causes import Cause
 from postrender.needs.graph import Graph
-from postrender.needs.model import Address, Cause, Need, Remote
+from postrender.needs.model import Address, Need, Remote
 
 NAMESPACE_VARIABLE = "POSTRENDER_NAMESPACE"
 EVERY_NAMESPACE = "*"

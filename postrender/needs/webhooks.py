@@ -7,7 +7,8 @@ from postrender.kube.catalog import storage_version
 from postrender.kube.kinds import WEBHOOK_CONFIGURATIONS
 from postrender.kube.resource import Resource
 from postrender.kube.webhooks import Endpoint, endpoints_of
-from postrender.needs.model import Address, Cause, Need, Until
+from postrender.needs.causes import Cause
+from postrender.needs.model import Address, Need, Until
 from postrender.needs.products import finished
 from postrender.needs.survey import Survey
 

@@ -3,7 +3,7 @@
 The default takes away no attempt that would have started in time.
 """
 
-from postrender.checks.attempts import has_no_limit, retries_slowly
+from postrender.checks.jobs import has_no_limit, retries_slowly
 from postrender.kube.fields import number
 from postrender.kube.resource import Resource
 from postrender.needs.addresses import sole_probes
@@ -62,7 +62,7 @@ def _default(draft: Draft, job: Resource, waits: bool) -> tuple[int, str] | None
         return settings["probeBackoffLimit"], "it only probes, and waits: retries would multiply its timeout"
     limit = settings["hookBackoffLimit"]
     loses_attempts = (
-        not (times_out and retries_slowly(job))
+        not (times_out and retries_slowly(job.pod))
         or _pauses(min(limit, _KUBERNETES_DEFAULT) + 1) < settings["waitSeconds"]
     )
     if loses_attempts and not states("hookBackoffLimit"):

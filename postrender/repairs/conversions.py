@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from postrender.deployers.schedule import Phase
 from postrender.digraph import reachable
-from postrender.judge.health import stalls
-from postrender.judge.verdicts import Judge
+from postrender.judge import Judge, stalls
 from postrender.kube.resource import Resource
 from postrender.needs.model import Need
 from postrender.needs.unseen import Unseen
@@ -30,9 +29,9 @@ def conversions(draft: Draft, judge: Judge) -> Iterator[Conversion | Refusal]:
     schedule = judge.schedule
     (early,), (late,) = schedule.hook_phases("before", "install"), schedule.hook_phases("after", "install")
     seeds: dict[Phase, dict[Resource, Need]] = {early: {}, late: {}}
-    for need, phase, _ in reversed(judge.unmet):
+    for need, phase, _, standing in reversed(judge.unmet):
         resource, other = need.dependent, need.prerequisite
-        if phase not in (early, schedule.main) or judge.standing(need, phase) != "later phase":
+        if phase not in (early, schedule.main) or standing != "later phase":
             continue
         if (
             phase == early
@@ -124,7 +123,7 @@ def constraints_of(judge: Judge, conversion: Conversion, held: dict[int, int]) -
     floor = max((held[key] for key in needed if key in held), default=None)
     for other in graph.release:
         # Sharing the last wave with a hook would also make Argo CD wait for what may never be healthy.
-        is_support = other.is_custom and graph.policy.describe(*other.id[:2]).get("supportsPods")
+        is_support = other.is_custom and graph.policy.describe(*other.id.group_kind).get("supportsPods")
         follows = other.pod or (other.is_custom and not is_support) or stalls(graph, schedule, other)
         is_later_work = follows and other.key in held and other.key not in needed
         if is_later_work and (floor is None or held[other.key] >= floor):

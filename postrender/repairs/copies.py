@@ -157,7 +157,7 @@ def _copy(
         found = release.named(kind, name, user)
         return names[found] if found and found in users and {*users[found]} & {*jobs} else name
 
-    marks = _marks(draft, jobs) | {a.FOR: str(original)}
+    marks = _marks(draft, jobs) | {a.FOR: original.stored_name}
     # Without these, Argo CD cannot apply a large object.
     options = [item for item in original.annotation_items(a.SYNC_OPTIONS) if item in _APPLY_OPTIONS]
     if options and draft.judges_by("wave"):

@@ -1,7 +1,7 @@
 """Custom resources that plain Helm cannot install become hooks that follow a gate."""
 
 from postrender.deployers.schedule import Schedule
-from postrender.judge.verdicts import Judge
+from postrender.judge import Judge
 from postrender.kube import annotations as a
 from postrender.kube.resource import Resource
 from postrender.kube.webhooks import lacks_ca
@@ -24,7 +24,7 @@ def defer(draft: Draft, judge: Judge) -> Outcomes:
     schedule = judge.schedule
     phases = schedule.hook_phases("after", "install") + [schedule.main] * draft.settings["deferral"]
     blocked: dict[Resource, list[Need]] = {}
-    for need, phase, _ in judge.unmet:
+    for need, phase, _, _ in judge.unmet:
         resource = need.dependent
         if (
             need.is_for_admission
@@ -58,7 +58,7 @@ def _gate_and_defer(
         # As a hook, an object meets every webhook of the release, not only those that were ahead of it.
         needs = [need for resource in members for need in graph.needs_of(resource) if need.is_for_admission]
         needs = [need for need in needs if not schedule.prepares(need.prerequisite)]
-        waits = {wait[:2]: wait for need in needs for wait in _waits(graph, need, client)}
+        waits = {wait.words: wait for need in needs for wait in _waits(graph, need, client)}
         position = hook_at(schedule, phases, weight)
         plan = JobPlan(
             "gate", anchor, position, waits=[*waits.values()], seconds=seconds, label=f"gate{number}"

@@ -3,8 +3,7 @@
 from collections import defaultdict
 
 from postrender.checks.assurances import lasting_offers
-from postrender.judge.health import stalls
-from postrender.judge.verdicts import Judge
+from postrender.judge import Judge, stalls
 from postrender.kube.resource import Resource
 from postrender.needs.model import Need
 from postrender.needs.waits import Unobservable, Wait, gates_of
@@ -42,7 +41,7 @@ def gate_waves(draft: Draft, judge: Judge) -> Outcomes:
     for wave, needs in sorted(by_wave.items()):
         anchor = min((need.dependent for need in needs), key=lambda resource: resource.id)
         try:
-            waits = {wait[:2]: wait for need in needs for wait in [choose_wait(draft.graph, need, client)]}
+            waits = {wait.words: wait for need in needs for wait in [choose_wait(draft.graph, need, client)]}
             earlier = {words for at, found in awaited if at <= wave for words in found}
             if fresh := [wait for words, wait in waits.items() if words not in earlier]:
                 position, seconds = hook_at(schedule, [main], wave), draft.settings["waitSeconds"]
@@ -63,8 +62,8 @@ def close_with_gate(draft: Draft) -> Outcomes:
     client = stand_in(draft, "gate")
     try:
         for owner, ways in lasting_offers(judge):
-            if (wait := first_possible(draft.graph, ways, client))[:2] not in awaited:
-                awaited.add(wait[:2])
+            if (wait := first_possible(draft.graph, ways, client)).words not in awaited:
+                awaited.add(wait.words)
                 offers.append((owner, wait))
         if offers:
             anchor = min((owner for owner, _ in offers), key=lambda resource: resource.id)

@@ -51,12 +51,9 @@ def _overfills(draft: Draft, fix: Fix) -> bool:
 
 def _harms(before: Draft, after: Draft) -> dict[int, str]:
     """By the key of each object involved. A pair whose order was already wrong is not made worse."""
-    errors = [finding for finding in after.hazards if finding.severity == "error"]
-    failing = {
-        (item.deployer, item.pair) for item in (before.hazards if errors else ()) if item.severity == "error"
-    }
+    failing = {(finding.deployer, finding.pair) for finding in before.errors} if after.errors else set()
     harms: dict[int, str] = {}
-    for finding in errors:
+    for finding in after.errors:
         if (finding.deployer, finding.pair) not in failing:
             harms |= dict.fromkeys(
                 finding.pair, f"with it, under {finding.deployer}, {finding.resource} {finding.message}"

@@ -8,7 +8,7 @@ from postrender.checks.registry import hazards
 from postrender.deployers.schedule import Schedule
 from postrender.deployers.targets import AUTHORS_DEPLOYER, Target
 from postrender.findings import Finding, Severity
-from postrender.judge.forecast import Forecast
+from postrender.judge import Forecast
 from postrender.kube.fields import Data
 from postrender.kube.release import Release
 from postrender.kube.resource import Resource
@@ -75,8 +75,9 @@ class Draft(Forecast):
         """No key is used twice, not even that of an object that was dropped."""
 
     @cached_property
-    def hazards(self) -> list[Finding]:
-        return hazards(self)
+    def errors(self) -> list[Finding]:
+        """In the order of any deployer."""
+        return [item for judge in self.judges for item in hazards(judge) if item.severity == "error"]
 
     @cached_property
     def authored(self) -> Schedule:

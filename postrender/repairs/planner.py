@@ -7,7 +7,7 @@ from typing import NamedTuple
 from postrender.deployers.schedule import Unit
 from postrender.deployers.targets import Target
 from postrender.errors import PostrenderError
-from postrender.judge.verdicts import Judge
+from postrender.judge import Judge
 from postrender.kube.resource import Resource
 from postrender.repairs.backoff import default_backoff
 from postrender.repairs.copies import copy_for_hooks

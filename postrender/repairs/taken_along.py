@@ -7,8 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Set
 
 from postrender.digraph import reachable
-from postrender.judge.health import stalls
-from postrender.judge.verdicts import Judge
+from postrender.judge import Judge, stalls
 from postrender.kube.fields import number
 from postrender.kube.kinds import CRD
 from postrender.kube.resource import Resource
@@ -105,12 +104,12 @@ class TakenAlong:
     def _may_be_needed(self, resource: Resource) -> bool:
         """Any other custom resource may have a health check, which an earlier wave would switch on."""
         if resource.is_custom:
-            return bool(self._graph.policy.describe(*resource.id[:2]).get("supportsPods"))
+            return bool(self._graph.policy.describe(*resource.id.group_kind).get("supportsPods"))
         return resource.core_kind not in _STAY
 
     def _may_make_secrets(self, resource: Resource) -> bool:
         return resource.runs_once or (
-            resource.is_custom and not self._graph.policy.describe(*resource.id[:2])
+            resource.is_custom and not self._graph.policy.describe(*resource.id.group_kind)
         )
 
     def _cannot_finish(self, resource: Resource) -> bool:
@@ -121,8 +120,8 @@ class TakenAlong:
             is_short and not judge.schedule.is_hook(resource)
         ):
             return True
-        return resource.key in self._graph.cycles or any(
-            need.consequence != "impaired" or not resource.pod for need in missing_needs(judge, resource)
+        return resource.key in self._graph.cycles or not all(
+            need.is_a_grant for need in missing_needs(judge, resource)
         )
 
 

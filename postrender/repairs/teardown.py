@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from postrender.checks.assurances import removed_operators
 from postrender.deployers.schedule import Schedule
 from postrender.digraph import components
-from postrender.judge.verdicts import Judge
+from postrender.judge import Judge
 from postrender.kube.annotations import DEFERRED
 from postrender.kube.kinds import BINDINGS
 from postrender.kube.resource import ObjectId, Resource
@@ -146,7 +146,9 @@ def _is_ours_to_delete(judge: Judge, resource: Resource) -> bool:
     return resource.is_deferred or (
         bool(graph.policy.describe(resource.group, resource.kind))
         and graph.operators.finalizes(resource)
-        and any(schedule.course(operator).is_removed for operator in graph.operators.of(*resource.id[:2]))
+        and any(
+            schedule.course(operator).is_removed for operator in graph.operators.of(*resource.id.group_kind)
+        )
         and not graph.release.deletes_by_hook(resource.kind)
     )
 

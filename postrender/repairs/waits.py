@@ -69,13 +69,13 @@ def _inject(draft: Draft, workload: Resource, needs: list[Need], remotes: list[R
             and graph.release.backends(need.prerequisite)
         ):
             wait = choose_wait(graph, need, workload)._replace(is_guess=need.consequence == "crashes")
-            if wait[:2] not in reasons or (reasons[wait[:2]][0].is_guess and not wait.is_guess):
-                reasons[wait[:2]] = wait, f"it {need}"
+            if wait.words not in reasons or (reasons[wait.words][0].is_guess and not wait.is_guess):
+                reasons[wait.words] = wait, f"it {need}"
     for remote in remotes:
-        if (wait := remote_wait(graph, remote))[:2] not in reasons:
+        if (wait := remote_wait(graph, remote)).words not in reasons:
             if why := obstacle(graph, wait, workload):
                 raise Declined(why)
-            reasons[wait[:2]] = wait, f"it needs {remote.subject} ({remote.reason})"
+            reasons[wait.words] = wait, f"it needs {remote.subject} ({remote.reason})"
     waits = sorted((wait for wait, _ in reasons.values()), key=lambda wait: wait.is_guess)
     if "secretCopies" in draft.limits.without and draft.secrets.are_in([w.subject for w in waits]):
         raise Declined("the address is also a Secret's value, and would end up in a stored file")
@@ -149,4 +149,4 @@ def _marks_like(draft: Draft, workload: Resource) -> Data:
         marks[a.ARGO_DELETE_POLICY] = "BeforeHookCreation" + (",HookSucceeded" if workload.runs_once else "")
     if draft.judges_by("wave") and (a.SYNC_WAVE in workload.annotations or (workload.wave and not marks)):
         marks[a.SYNC_WAVE] = str(workload.wave)
-    return marks | {a.FOR: str(workload)}
+    return marks | {a.FOR: workload.stored_name}

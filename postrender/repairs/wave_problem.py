@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Set
 
 from postrender.deployers.schedule import Phase, Schedule
-from postrender.judge.health import health_of
-from postrender.judge.verdicts import Judge
+from postrender.judge import Judge, health_of
 from postrender.kube.annotations import HOOK_WEIGHT, SYNC_WAVE
 from postrender.kube.kinds import CRD
 from postrender.kube.resource import Resource

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from postrender.errors import PostrenderError
 from postrender.kube.fields import dotted
-from postrender.kube.kinds import BINDINGS, ROLES
 from postrender.kube.resource import Resource
 from postrender.needs.graph import Graph
 from postrender.needs.model import Need
@@ -99,9 +98,9 @@ class _Explanation:
             if other not in seen:
                 seen.add(other)
                 yield from self._outside(other, f"{margin}    which needs ")
-                if grants := sum(map(_is_a_grant, further)):
+                if grants := sum(item.is_a_grant for item in further):
                     yield f"{margin}    which needs {counted(grants, 'RBAC object')}"
-                pending += [(item, depth + 1) for item in reversed(further) if not _is_a_grant(item)]
+                pending += [(item, depth + 1) for item in reversed(further) if not item.is_a_grant]
 
     def _outside(self, resource: Resource, lead: str) -> Iterator[str]:
         for absent in self.graph.absent:
@@ -146,7 +145,3 @@ def _described(need: Need) -> str:
     reason = "; ".join(part for part in need.reason.split("; ") if part != dotted(need.path))
     state = "" if need.until == "exists" else f" {need.until}"
     return f"{need.prerequisite}{state}" + (f" ({reason})" if reason else "")
-
-
-def _is_a_grant(need: Need) -> bool:
-    return need.consequence == "impaired" and need.prerequisite.core_kind in ROLES | BINDINGS

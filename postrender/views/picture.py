@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from postrender.checks.registry import hazards
 from postrender.checks.silencing import is_silenced
 from postrender.deployers.schedule import Phase, Schedule, Step
-from postrender.judge.forecast import Forecast
+from postrender.judge import Forecast, Judge
 from postrender.kube.resource import Resource
 from postrender.kube.secrets import SecretValues
 from postrender.pipeline import Rendering
@@ -69,7 +69,7 @@ def comparisons(rendering: Rendering) -> list[Comparison]:
     changed = marks(rendering)
     sides = rendering.before, rendering.after
     for number, schedule in enumerate(rendering.after.schedules):
-        was, still = (_unmet(side, schedule.name) for side in sides)
+        was, still = (_unmet(side, side.judges[number]) for side in sides)
         shown = _shown(rendering, schedule, [*was, *still], changed)
         before = _Drawing(f"b{number}", rendering.before, shown=shown, unmet=was, was_unmet={}, changed={})
         after = _Drawing(
@@ -83,12 +83,12 @@ def comparisons(rendering: Rendering) -> list[Comparison]:
     return result
 
 
-def _unmet(forecast: Forecast, deployer: str) -> dict[_Pair, str]:
+def _unmet(forecast: Forecast, judge: Judge) -> dict[_Pair, str]:
     """A hazard that concerns one object alone has -1 for the other."""
     return {
         finding.pair: f"{finding.resource} {finding.message}"
-        for finding in hazards(forecast)
-        if finding.deployer == deployer and finding.severity != "note" and not is_silenced(forecast, finding)
+        for finding in hazards(judge)
+        if finding.severity != "note" and not is_silenced(forecast, finding)
     }
 
 

@@ -1,0 +1,42 @@
+"""Why one object needs another, and what happens to it meanwhile. Other packages see only the latter."""
+
+from enum import Enum
+from typing import Literal
+
+Consequence = Literal[
+    "unknown kind",  # The API server does not know its kind.
+    "rejected",  # The API server refuses it.
+    "waits",  # It is held back, and goes on by itself.
+    "crashes",  # Its pod starts, and fails.
+    "fails",  # Somebody has stated the need, and so it must be met.
+    "impaired",  # It runs, and may never miss what it lacks.
+    "unserved",  # The requests that it passes on fail.
+    "untended",  # Nothing acts on it.
+    "nothing",
+]
+
+
+class Cause(Enum):
+    ACCOUNT = "waits", "a pod's ServiceAccount"
+    RBAC = "impaired", "a binding or role of that ServiceAccount"
+    CONFIG = "waits", "a ConfigMap or Secret that a pod reads"
+    CLAIM = "waits", "a pod's PersistentVolumeClaim"
+    CLASS = "waits", "a PriorityClass, RuntimeClass or StorageClass, or a custom resource of that sort"
+    BARE_CLASS = "rejected", "the class of a Pod that no controller would try again"
+    NETWORK_POLICY = "impaired", "a NetworkPolicy that selects a hook's pods"
+    NAMESPACE = "rejected", "an object's Namespace"
+    CRD = "unknown kind", "a custom resource's CRD"
+    KIND = "unknown kind", "the object from which an operator makes a custom resource's CRD", "createsKind"
+    OPERATOR = "untended", "a custom resource's operator", "operator"
+    WEBHOOK = "rejected", "the backend or CA supplier of a webhook that the object must pass"
+    BACKEND = "unserved", "the Service or workload behind a webhook or APIService"
+    CA = "unserved", "whatever gives a webhook or APIService its CA", "suppliesCA"
+    PRODUCT = "waits", "the maker of an object that is created at run time", "creates"
+    REFERENCE = "impaired", "an object that a custom resource or autoscaler names", "needs"
+    ADDRESS = "crashes", "a Service, or its workload, that a pod connects to"
+    DECLARED = "fails", "a need that a policy, an annotation or an init container states"
+    MENTION = "nothing", "what an object merely names: not a need, but kept satisfied where it already is"
+
+    def __init__(self, consequence: Consequence, prerequisite: str, policy_key: str = "") -> None:
+        """`policy_key` is what gives rise to it under a policy's `kinds`."""
+        self.consequence, self.policy_key = consequence, policy_key
