@@ -47,9 +47,13 @@ def group_of(data: Data) -> str:
     return text(data, "apiVersion").rpartition("/")[0]
 
 
+@lru_cache(maxsize=1024)
+def _chart_of(source: str) -> str:
+    return found[0] if (found := _CHART.match(source)) else ""
+
+
 def is_in_crds_folder(source: str) -> bool:
-    chart = _CHART.match(source)
-    return chart is not None and source.startswith("/crds/", chart.end())
+    return bool(chart := _chart_of(source)) and source.startswith("/crds/", len(chart))
 
 
 @lru_cache(maxsize=256)
@@ -69,7 +73,7 @@ class Resource:
         self.data = data
         self.place = place
         """None for an object that this run adds."""
-        self.in_crds_folder = "/crds/" in self.source and is_in_crds_folder(self.source)
+        self.in_crds_folder = is_in_crds_folder(self.source)
         self.group, _, self.version = text(data, "apiVersion").rpartition("/")
         self.kind = text(data, "kind")
         metadata = mapping(data, "metadata")
@@ -140,11 +144,10 @@ class Resource:
     def source(self) -> str:
         return (self.place and self.place.origin.source) or ""
 
-    @lazy
+    @property
     def chart(self) -> str:
         """The chart or subchart of the source template, such as `app/charts/db`."""
-        found = _CHART.match(self.source)
-        return found[0] if found else ""
+        return _chart_of(self.source)
 
     @lazy
     def fault(self) -> tuple[Path, str] | None:
