@@ -86,9 +86,12 @@ def _but(judge: Judge, verdict: Verdict) -> str:
         return f"that is not applied in or before {phase.name if phase.unit or phase.hooks else 'an install'}"
     if need.consequence == "unknown kind" and phase.looks_up_kinds_first:
         return "every kind is looked up before anything is applied"
+    if standing == "later phase" and phase.awaits == "health":
+        return f"that comes in {course.created[0].name}, after {phase.name} is healthy"
     if standing == "later phase":
-        held = {"health": " is healthy", "readiness": " are ready"}.get(phase.awaits, "")
-        return f"that comes in {course.created[0].name}, after {phase.name}{held}"
+        waits = ", which starts only once the workloads are ready" if outcome == "deadlock" else ""
+        hook = f"that is a {course.created[0].name} hook{waits}"
+        return f"that is applied after {phase.name} hooks" if phase.hooks else hook
     if outcome == "tie" and _is_among_hooks(judge, verdict):
         return "that has no lower weight"
     if (

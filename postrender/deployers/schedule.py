@@ -38,7 +38,7 @@ class Phase(NamedTuple):
     looks_up_kinds_first: bool = False
     """The kinds of its objects must be served before the operation begins."""
 
-    __eq__, __hash__ = object.__eq__, object.__hash__  # type: ignore[assignment]
+    __eq__, __hash__ = object.__eq__, object.__hash__  # type: ignore[misc]
 
 
 class Step(NamedTuple):

@@ -2,8 +2,8 @@
 
 from postrender.kube.fields import walk
 from postrender.kube.resource import Resource
+from postrender.needs.causes import Cause
 from postrender.needs.graph import Graph
-from postrender.needs.model import Cause
 from postrender.policy.templates import expand
 
 _INTERNAL_ENDINGS = (".svc", ".local", ".internal", ".localhost")
