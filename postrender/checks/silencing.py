@@ -31,13 +31,13 @@ def _unknown(name: str) -> str:
 
 
 def unknown_rules(policy: Policy) -> list[str]:
-    entries = [(rule, entry["rule"]) for rule in policy.rules for entry in rule.value.get("ignore", [])]
+    entries = [(rule, entry["rule"]) for rule in policy.own_rules for entry in rule.value.get("ignore", [])]
     return [f"{rule.title} {_unknown(name)}" for rule, name in entries if name not in RULES]
 
 
 def without_effect(forecast: Forecast) -> Iterator[Finding]:
     matched = {id(rule) for rules in forecast.graph.rules.values() for rule in rules}
-    for rule in forecast.graph.policy.rules:
+    for rule in forecast.graph.policy.own_rules:
         if not rule.built_in and id(rule) not in matched:
             yield Finding("no-effect", "warning", None, f"{rule.title} matches nothing")
     yield from idle_templates(forecast.graph.policy, forecast.release)

@@ -19,7 +19,7 @@ def idle_templates(policy: Policy, resources: Iterable[Resource]) -> Iterator[Fi
     for resource in resources:
         for part in () if resource.role else policy.entries_for(resource):
             described[id(part)].append(resource)
-    for part in policy.kinds:
+    for part in policy.own_kinds:
         if not part.built_in and (objects := described[id(part)]):
             for path, item in _items(part.value):
                 idle = (

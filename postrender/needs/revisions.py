@@ -22,7 +22,7 @@ def changed_keys(
     before: Survey, after: Mapping[int, Resource], edits: Mapping[int, Sequence[Edit]]
 ) -> Iterator[int]:
     """The keys of the objects that a source of needs, or the policy, may now read differently."""
-    parts = [*before.policy.rules, *before.policy.kinds]
+    parts = [*before.near.own_rules, *before.near.own_kinds]
     policy = repr([part.value for part in parts])
     unread = {path for path in _UNREAD if str(path[-1]) not in policy}
     for key, own in edits.items():

@@ -38,7 +38,7 @@ def offers(graph: Graph, lasts: Callable[[Resource], bool]) -> Iterator[Offer]:
 
 def finalizing_operators(graph: Graph) -> Iterator[tuple[tuple[str, str], Resource]]:
     """Each kind that bears a finalizer, with each running operator of it that is not exempt from teardown."""
-    kinds = [(part.value["group"], kind) for part in graph.policy.kinds for kind in part.value["kind"]]
+    kinds = [(part.value["group"], kind) for part in graph.near.own_kinds for kind in part.value["kind"]]
     for group, kind in dict.fromkeys([*kinds, *graph.release.crds]):
         if not is_pattern(kind) and graph.policy.describe(group, kind).get("finalizer"):
             for operator in graph.operators.of(group, kind):

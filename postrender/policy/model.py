@@ -67,14 +67,14 @@ class Policy:
     def rules(self) -> list[Part]:
         return self._narrowed(None).own_rules
 
-    def kinds_near(self, resources: Iterable[Resource]) -> list[Part]:
-        """At least those whose group the objects or the user's entries name, or whose operator they run."""
+    def near(self, resources: Iterable[Resource]) -> "Policy":
+        """The user's entries, and at least those whose group the objects name or whose program they run."""
         subjects = {part.value["group"] for part in self.own_kinds}
         for resource in resources:
             subjects |= {_subject(resource), text(resource.data, "spec", "group")}
             for rule in mappings(resource.data, "rules"):
                 subjects.update(texts(rule, "apiGroups"))
-        return self._narrowed("\n".join(sorted(subjects))).own_kinds
+        return self._narrowed("\n".join(sorted(subjects)))
 
     def _narrow(self, subject: str | None) -> "Policy":
         return self._joined(

@@ -89,7 +89,7 @@ CRD = obj("CustomResourceDefinition", "scaledjobs.keda.sh", spec={"group": "keda
 def test_kinds_are_near_a_release_that_could_hold_their_operator(mention, own, is_near, tmp_path):
     (tmp_path / "own.yaml").write_text(f"apiVersion: postrender/v1\nkind: Policy\nkinds: {own}\n")
     release = render(stream(mention), Options(None, "app")).before.release
-    kinds = load_policy([tmp_path]).kinds_near(release)
+    kinds = load_policy([tmp_path]).near(release).own_kinds
     assert any("ScaledJob" in part.value["kind"] for part in kinds) == is_near
 
 
