@@ -63,7 +63,11 @@ class Rendering:
     @cached_property
     def findings(self) -> list[Finding]:
         """What is still wrong with the output."""
-        return self._discreet(findings_after(self.before, self.plan, self.stream))
+        return self._discreet(self._left)
+
+    @cached_property
+    def _left(self) -> list[Finding]:
+        return findings_after(self.before, self.plan, self.stream)
 
     @cached_property
     def input_findings(self) -> list[Finding]:
@@ -76,6 +80,11 @@ class Rendering:
         written = [change.after for change in self.changes if change.after]
         originals = [document.data for document in self.stream.documents]
         return SecretValues([*originals, *(item.data for item in written)], self.before.limits.secrets)
+
+    @cached_property
+    def problems(self) -> list[Finding]:
+        """The errors and warnings among `findings`."""
+        return self._discreet([finding for finding in self._left if finding.severity != "note"])
 
     def _discreet(self, findings: list[Finding]) -> list[Finding]:
         return [item._replace(message=self.secrets.hidden_in_prose(item.message)) for item in findings]

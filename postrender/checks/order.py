@@ -18,8 +18,8 @@ def unmet_needs(judge: Judge) -> Iterator[Finding]:
 
 
 def about(need: Need, phase: Phase, rule: str, severity: Severity, but: str) -> Finding:
-    where = Finding(rule, severity, need.dependent, f"{need}, but {but}", path=need.path)
-    return where._replace(other=need.prerequisite, at_uninstall=phase.operation == "uninstall")
+    message, other, ends = f"{need}, but {but}", need.prerequisite, phase.operation == "uninstall"
+    return Finding(rule, severity, need.dependent, message, path=need.path, other=other, at_uninstall=ends)
 
 
 def _severity(judge: Judge, verdict: Verdict) -> Severity:

@@ -19,8 +19,7 @@ def conclude(rendering: Rendering, strict: bool, report: str | None) -> None:
     """Writes the report and tells what stays wrong. Under `strict`, an error ends the run with status 1."""
     if report:
         _write_report(rendering, report)
-    findings = [finding for finding in rendering.findings if finding.severity != "note"]
-    if not findings:
+    if not (findings := rendering.problems):
         return
     from postrender.views.records import finding_records
     from postrender.views.text import brief

@@ -42,13 +42,13 @@ def is_secret(value: Any) -> bool:
 
 def secrets_in(value: Any) -> Iterator[Data]:
     work = [value]
-    while work:
-        if isinstance(item := work.pop(), list):
-            work += reversed(item)
-        elif isinstance(item, dict) and "kind" in item and is_secret(item):
+    for item in work:
+        if (kind := type(item)) is list:
+            work += item
+        elif kind is dict and "kind" in item and is_secret(item):
             yield from (item, *mappings(item, "items"))
-        elif isinstance(item, dict):
-            work += reversed(item.values())
+        elif kind is dict:
+            work += item.values()
 
 
 class SecretValues:

@@ -53,6 +53,8 @@ class Graph(Survey):
         self.absent: list[Absent] = []
         self.remote: list[Remote] = []
         is_same = earlier and not changed and earlier.interceptions.keys == self.interceptions.keys
+        self.is_carried_over = bool(is_same)
+        """Its needs are those of `earlier`."""
         for edge in earlier._edges_in(release) if earlier and is_same else self._found():
             if isinstance(edge, Absent):
                 self.absent.append(edge)

@@ -10,7 +10,6 @@ from postrender.needs.model import Need
 from postrender.needs.unseen import Unseen
 from postrender.repairs.added.names import generated_name, manifest
 from postrender.repairs.model import Addition, Amendment, Declined, Draft, Fix, Outcomes, Refusal
-from postrender.repairs.sweeping import sweep
 from postrender.stream import Edit
 
 _CONTENT = ("type", "data", "stringData", "binaryData", "rules", "automountServiceAccountToken")
@@ -28,6 +27,8 @@ def copy_for_hooks(draft: Draft) -> Outcomes:
             except Declined as why:
                 yield Refusal(job, "gets no hook copies", why)
     if users:
+        from postrender.repairs.sweeping import sweep
+
         names = {original: generated_name(draft.release, original, "hook") for original in users}
         amendments = [
             amendment

@@ -2,6 +2,9 @@
 
 import zlib
 
+from postrender.checks.registry import hazards
+from postrender.findings import Finding
+from postrender.judge import Judge
 from postrender.repairs.model import Draft, Fix, Refusal
 
 _WHAT = "a fix is left out"
@@ -23,7 +26,7 @@ def without_harm(draft: Draft, fixes: list[Fix], trusted: bool) -> tuple[Draft, 
         fixes = [fix for fix in fixes if not any(fix is other for other in large)]
     while fixes:
         following = draft.after(fixes)
-        harms = {} if trusted else _harms(draft, following)
+        harms = {} if trusted else _harms(draft, following, fixes)
         if not harms:
             return following, fixes, refusals
         key, blamed = draft.next_key, {}
@@ -49,16 +52,28 @@ def _overfills(draft: Draft, fix: Fix) -> bool:
     return added > _SLIGHT and (2 * len(zlib.compress(draft.limits.stream)) + added) * 4 / 3 > _SECRET_BYTES
 
 
-def _harms(before: Draft, after: Draft) -> dict[int, str]:
+def _harms(before: Draft, after: Draft, fixes: list[Fix]) -> dict[int, str]:
     """By the key of each object involved. A pair whose order was already wrong is not made worse."""
-    failing = {(finding.deployer, finding.pair) for finding in before.errors} if after.errors else set()
+    edited = {amendment.edit.path[-1] for fix in fixes for amendment in fix.amendments}
     harms: dict[int, str] = {}
-    for finding in after.errors:
-        if (finding.deployer, finding.pair) not in failing:
-            harms |= dict.fromkeys(
-                finding.pair, f"with it, under {finding.deployer}, {finding.resource} {finding.message}"
-            )
-    for resource in after.release:
-        if resource.key >= before.next_key and len(after.release.by_id[resource.id]) > 1:
-            harms[resource.key] = f"the stream already holds a {resource}"
+    for old, new in zip(before.judges, after.judges, strict=True):
+        schedule = new.schedule
+        if after.graph.is_carried_over and edited.isdisjoint((*schedule.reads, *schedule.level_keys)):
+            # This deployer cannot tell the difference.
+            after.errors |= {name: errors for name, errors in before.errors.items() if name == schedule.name}
+            continue
+        errors = _errors(after, new)
+        failing = {finding.pair for finding in _errors(before, old)} if errors else ()
+        for finding in (finding for finding in errors if finding.pair not in failing):
+            harm = f"with it, under {finding.deployer}, {finding.resource} {finding.message}"
+            harms |= dict.fromkeys(finding.pair, harm)
+    for added in (resource for resource in after.release if resource.key >= before.next_key):
+        if len(after.release.by_id[added.id]) > 1:
+            harms[added.key] = f"the stream already holds a {added}"
     return harms
+
+
+def _errors(draft: Draft, judge: Judge) -> list[Finding]:
+    if (name := judge.schedule.name) not in draft.errors:
+        draft.errors[name] = [finding for finding in hazards(judge) if finding.severity == "error"]
+    return draft.errors[name]

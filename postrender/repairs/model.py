@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from postrender.checks.registry import hazards
 from postrender.deployers.schedule import Schedule
 from postrender.deployers.targets import AUTHORS_DEPLOYER, Target
 from postrender.findings import Finding, Severity
@@ -73,11 +72,8 @@ class Draft(Forecast):
         self.limits = limits
         self.next_key = max(next_key, max(self.release.by_key, default=-1) + 1)
         """No key is used twice, not even that of an object that was dropped."""
-
-    @cached_property
-    def errors(self) -> list[Finding]:
-        """In the order of any deployer."""
-        return [item for judge in self.judges for item in hazards(judge) if item.severity == "error"]
+        self.errors: dict[str, list[Finding]] = {}
+        """By deployer, as far as the guard has asked."""
 
     @cached_property
     def authored(self) -> Schedule:

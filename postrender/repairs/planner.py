@@ -2,67 +2,58 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from typing import NamedTuple
 
 from postrender.deployers.schedule import Unit
-from postrender.deployers.targets import Target
 from postrender.errors import PostrenderError
-from postrender.judge import Judge
 from postrender.kube.resource import Resource
-from postrender.repairs.backoff import default_backoff
-from postrender.repairs.copies import copy_for_hooks
-from postrender.repairs.deferral import defer
-from postrender.repairs.events import extend_events
-from postrender.repairs.gates import close_with_gate, gate_waves
 from postrender.repairs.guard import without_harm
 from postrender.repairs.model import Draft, Fix, Outcomes, Refusal
 from postrender.repairs.patches import apply_patches
-from postrender.repairs.plain import drop_misplaced_hooks, sort_documents
-from postrender.repairs.rules import apply_rules
-from postrender.repairs.teardown import tear_down
-from postrender.repairs.waits import inject_waits
-from postrender.repairs.waves import order_waves, skip_dry_runs
-from postrender.repairs.weights import order_hooks
 from postrender.stream import Edit, Stream
 
 RULES = "rules"
 _MOST_ROUNDS = 12
 
 
-_Repair = Callable[[Draft], Outcomes]
+class Repair(NamedTuple):
+    setting: str
+    """Switches it on."""
+    function: str
+    """Its module is imported only for a target that it serves."""
+    edits_hooks: bool = False
+    adds_jobs: bool = False
+    by: Unit = ""
+    """It makes sense only under a deployer that orders by weights, or by waves, and is given that judge."""
+
+    def serves(self, draft: Draft) -> bool:
+        target = draft.target
+        has_hooks = target.sees_hooks and not target.is_plain
+        fits = (has_hooks or not self.edits_hooks) and (target.adds_jobs or not self.adds_jobs)
+        return (
+            fits and bool(not self.by or draft.judges_by(self.by)) and draft.settings.get(self.setting, True)
+        )
+
+    def run(self, draft: Draft) -> Outcomes:
+        module, name = self.function.split(".")
+        function: Callable[..., Outcomes] = getattr(import_module(f"postrender.repairs.{module}"), name)
+        return function(draft, *draft.judges_by(self.by)) if self.by else function(draft)
 
 
-def _by(unit: Unit, repair: Callable[[Draft, Judge], Outcomes]) -> _Repair:
-    """A repair that makes sense only under a deployer that orders by weights, or by waves."""
-    return lambda draft: (outcome for judge in draft.judges_by(unit) for outcome in repair(draft, judge))
-
-
-def _any(target: Target) -> bool:
-    return True
-
-
-def _has_hooks(target: Target) -> bool:
-    return target.sees_hooks and not target.is_plain
-
-
-def _adds_jobs(target: Target) -> bool:
-    return target.adds_jobs
-
-
-# The setting that switches each on, and the targets that it serves.
-_REPAIRS: list[tuple[str, _Repair, Callable[[Target], bool]]] = [
-    (RULES, apply_rules, _any),
-    ("hookWeights", extend_events, _has_hooks),
-    ("hookWeights", order_hooks, _has_hooks),
-    ("syncWaves", _by("wave", skip_dry_runs), _any),
-    ("syncWaves", _by("wave", order_waves), _any),
-    ("hookCopies", copy_for_hooks, _has_hooks),
-    ("gates", _by("weight", defer), _adds_jobs),
-    ("waits", inject_waits, _any),
-    ("backoffLimit", default_backoff, _has_hooks),
-    ("gates", _by("wave", gate_waves), _adds_jobs),
-    ("gates", close_with_gate, _adds_jobs),
-    ("teardown", _by("weight", tear_down), _adds_jobs),
+REPAIRS = [
+    Repair(RULES, "rules.apply_rules"),
+    Repair("hookWeights", "events.extend_events", edits_hooks=True),
+    Repair("hookWeights", "weights.order_hooks", edits_hooks=True),
+    Repair("syncWaves", "waves.skip_dry_runs", by="wave"),
+    Repair("syncWaves", "waves.order_waves", by="wave"),
+    Repair("hookCopies", "copies.copy_for_hooks", edits_hooks=True),
+    Repair("gates", "deferral.defer", adds_jobs=True, by="weight"),
+    Repair("waits", "waits.inject_waits"),
+    Repair("backoffLimit", "backoff.default_backoff", edits_hooks=True),
+    Repair("gates", "gates.gate_waves", adds_jobs=True, by="wave"),
+    Repair("gates", "gates.close_with_gate", adds_jobs=True),
+    Repair("teardown", "teardown.tear_down", adds_jobs=True, by="weight"),
 ]
 
 
@@ -87,20 +78,18 @@ def plan(draft: Draft, stream: Stream) -> Plan:
     draft, amendments = apply_patches(draft, stream)
     for amendment in amendments:
         steps[amendment.resource.key].append(Step(amendment.edit, "patch", amendment.reason))
-    repairs = [
-        (name, repair)
-        for name, repair, serves in _REPAIRS
-        if serves(draft.target) and (name == RULES or draft.settings[name])
-    ]
+    repairs = [repair for repair in REPAIRS if repair.serves(draft)]
     dropped: list[Resource] = []
     if draft.target.is_plain:
-        draft, dropped = drop_misplaced_hooks(draft)
+        from postrender.repairs import plain
+
+        draft, dropped = plain.drop_misplaced_hooks(draft)
         for hook in dropped:
             steps[hook.key] = [Step(None, "kubectl", "a plain apply would create this hook at install")]
-    refusals: dict[_Repair, list[Refusal]] = {}
+    refusals: dict[Repair, list[Refusal]] = {}
     idle = 0
-    for name, repair in repairs * _MOST_ROUNDS:
-        outcomes = list(repair(draft))
+    for repair in repairs * _MOST_ROUNDS:
+        name, outcomes = repair.setting, list(repair.run(draft))
         fixes = [outcome for outcome in outcomes if isinstance(outcome, Fix)]
         following, fixes, taken_back = without_harm(draft, fixes, trusted=name == RULES)
         refusals[repair] = [outcome for outcome in outcomes if isinstance(outcome, Refusal)] + taken_back
@@ -115,7 +104,7 @@ def plan(draft: Draft, stream: Stream) -> Plan:
         )
     order = None
     if draft.target.is_plain:
-        draft, order = sort_documents(draft, len(stream.documents))
+        draft, order = plain.sort_documents(draft, len(stream.documents))
     standing = [refusal for found in refusals.values() for refusal in found]
     return Plan(outcome=draft, steps=steps, dropped=dropped, order=order, refusals=standing)
 

@@ -3,11 +3,8 @@
 from postrender.checks.awaiting import fails_the_dry_run
 from postrender.judge import Judge
 from postrender.kube.annotations import SKIP_DRY_RUN, SYNC_OPTIONS, SYNC_WAVE
-from postrender.repairs import conversions
 from postrender.repairs.constraints import explain
-from postrender.repairs.conversions import Conversion
 from postrender.repairs.model import Draft, Fix, Outcomes, Refusal, annotate
-from postrender.repairs.wave_problem import WHAT, WaveProblem
 
 
 def skip_dry_runs(draft: Draft, judge: Judge) -> Outcomes:
@@ -20,9 +17,15 @@ def skip_dry_runs(draft: Draft, judge: Judge) -> Outcomes:
 
 
 def order_waves(draft: Draft, judge: Judge) -> Outcomes:
+    steps = (verdict for verdict in judge.unmet if verdict.phase.unit and verdict.standing != "earlier step")
+    if not any(steps) and not any(map(judge.is_for_the_removal, draft.graph.needs)):
+        return
+    from postrender.repairs import conversions
+    from postrender.repairs.wave_problem import WHAT, WaveProblem
+
     found = list(conversions.conversions(draft, judge))
     yield from (item for item in found if isinstance(item, Refusal))
-    planned = [item for item in found if isinstance(item, Conversion)]
+    planned = [item for item in found if not isinstance(item, Refusal)]
     while True:
         amendments = [amendment for conversion in planned for amendment in conversion.amendments]
         converted = draft.after([Fix(planned[0].seed, amendments)]) if planned else draft
