@@ -26,11 +26,7 @@ def lasting_offers(judge: Judge) -> list[Offer]:
 def removed_operators(judge: Judge) -> dict[tuple[str, str], Resource]:
     """By kind, the operators that the uninstall takes from whatever resources bear their finalizer."""
     schedule = judge.schedule
-    return {
-        kind: operator
-        for kind, operator in finalizing_operators(judge.graph)
-        if schedule.is_ordinary(operator) and schedule.course(operator).is_removed
-    }
+    return {kind: item for kind, item in finalizing_operators(judge.graph) if schedule.removes(item)}
 
 
 def missing_jobs(forecast: Forecast) -> Iterator[Finding]:
@@ -58,9 +54,8 @@ def _wave_gates(judge: Judge) -> Iterator[Finding]:
 
 def _teardown(judge: Judge) -> Iterator[Finding]:
     release, is_kept = judge.graph.release, judge.graph.policy.settings["resourcePolicy"]
-    found = [
-        item for (_, kind), item in removed_operators(judge).items() if not release.deletes_by_hook(kind)
-    ]
+    operators = removed_operators(judge).items()
+    found = [operator for (_, kind), operator in operators if not release.deletes_by_hook(kind)]
     if found and not is_kept and not any(job.role == "teardown" for job in release.of_kind("Job")):
         message = "is removed by an uninstall without a wait for the resources that it finalizes"
         yield Finding("no-teardown", "note", min(found, key=lambda operator: operator.id), message)

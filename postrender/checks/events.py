@@ -21,11 +21,8 @@ def lacks(graph: Graph, schedule: Schedule) -> Iterator[tuple[Resource, list[str
         course, users = schedule.course(hook), [need.dependent for need in graph.needs_on(hook)]
         jobs = [user for user in users if user.helm_events - hook.helm_events and not graph.is_skipped(user)]
         # Without such a policy the deployer finds it in its way; and deleting it would take a twin along.
-        if not (
-            jobs
-            and (course.is_temporary or schedule.renews(hook))
-            and len(release.by_id.get(hook.id, ())) == 1
-        ):
+        can_be_renewed = course.is_temporary or schedule.renews(hook)
+        if not (jobs and can_be_renewed and len(release.by_id.get(hook.id, ())) == 1):
             continue
         users += release.fenced(hook) if hook.kind == "NetworkPolicy" else ()
         # Anything else may be running when the object is renewed, and would lose its token or rights.
@@ -33,9 +30,7 @@ def lacks(graph: Graph, schedule: Schedule) -> Iterator[tuple[Resource, list[str
             continue
         phases = {phase for job in jobs for phase in schedule.course(job).created} - {*course.created}
         # `helm test --logs` fails on a test hook that is no pod.
-        wanted = {
-            item.name for item in phases if (item.operation, course.before[item]) != ("test", "earlier phase")
-        }
+        wanted = {p.name for p in phases if p.operation != "test" or course.before[p] != "earlier phase"}
         if events := [event for event in HELM_EVENTS if event in wanted]:
             yield hook, events, f"{jobs[0]} needs it, and also runs in {', '.join(events)}"
 

@@ -36,9 +36,8 @@ def long_lived_hooks(forecast: Forecast) -> Iterator[Finding]:
         severity: Severity = "warning" if is_recreated and hook.kind != "Secret" else "note"
         holds = hook.core_kind in ("PersistentVolumeClaim", "Namespace")
         if holds or (hook.core_kind in ("ServiceAccount", "Secret") and users):
-            message = f"is a hook, and {fate}, " + (
-                "with all it holds" if holds else f"but {users[0]} uses it"
-            )
+            loss = "with all it holds" if holds else f"but {users[0]} uses it"
+            message = f"is a hook, and {fate}, {loss}"
             yield Finding("long-lived-hook", severity, hook, message, path=_HOOK)
         for name in leaving if hook.is_long_running or hook.core_kind in WEBHOOK_CONFIGURATIONS else ():
             message = "is a hook, and stays after an uninstall"
@@ -48,9 +47,7 @@ def long_lived_hooks(forecast: Forecast) -> Iterator[Finding]:
 def deferred_leftovers(judge: Judge) -> Iterator[Finding]:
     release, course = judge.graph.release, judge.schedule.course
     stranded = {verdict.need.dependent for verdict in judge.unmet if verdict.phase.does == "delete"}
-    deferred = [
-        item for item in release.custom if item.is_deferred and not item.is_kept and item not in stranded
-    ]
+    deferred = [r for r in release.custom if r.is_deferred and not r.is_kept and r not in stranded]
     for resource in deferred if not judge.graph.policy.settings["resourcePolicy"] else ():
         holders = filter(None, (resource, release.crds.get(resource.id.group_kind)))
         if not any(course(item).is_removed for item in holders) and not judge.is_deleted_by_hook(resource):
@@ -64,27 +61,18 @@ def webhook_lifetimes(forecast: Forecast) -> Iterator[Finding]:
     for webhook in fail_closed_webhooks(release):
         owner = webhook.configuration
         backends = release.backends(webhook.endpoint.service) if webhook.endpoint else []
-        lost = [
-            backend
-            for schedule in forecast.schedules
-            if (schedule.is_ordinary(owner) or _lasts(schedule, owner))
-            and not schedule.course(owner).is_removed
-            for backend in backends
-            if schedule.course(backend).is_removed
-        ]
+        applying = (item for item in forecast.schedules if item.is_ordinary(owner) or _lasts(item, owner))
+        leaving = (schedule for schedule in applying if not schedule.course(owner).is_removed)
+        lost = [item for schedule in leaving for item in backends if schedule.course(item).is_removed]
         if lost and api_wait(forecast.graph, "delete", owner.id).words not in swept:
             message = f"stays after an uninstall, which removes its backend {lost[0]}"
             finding = Finding("webhook-outlives-backend", "error", owner, message, path=_HOOK, other=lost[0])
             yield finding._replace(at_uninstall=True)
-        for backend in (
-            backends if not webhook.is_conditional and webhook.covers(release, "", "v1", "Pod") else ()
-        ):
-            if backend.pod and webhook.selects(
-                release.namespace_labels(backend.namespace), backend.pod.labels
-            ):
-                message = (
-                    f"has the fail-closed webhook {webhook.name}, which intercepts the pods of {backend}"
-                )
+        sees_pods = not webhook.is_conditional and webhook.covers(release, "", "v1", "Pod")
+        for backend in backends if sees_pods else ():
+            around = release.namespace_labels(backend.namespace)
+            if backend.pod and webhook.selects(around, backend.pod.labels):
+                text = f"has the fail-closed webhook {webhook.name}, which intercepts the pods of {backend}"
                 yield Finding(
-                    "webhook-blocks-itself", "warning", owner, message, path=webhook.path, other=backend
+                    "webhook-blocks-itself", "warning", owner, text, path=webhook.path, other=backend
                 )

@@ -10,6 +10,8 @@ from postrender.kube.resource import is_object
 from postrender.policy.types import nearest
 from postrender.stream import Path, Stream
 
+_NAME = ("metadata", "name")
+
 
 def _at(key: str) -> Path:
     return "metadata", "annotations", key
@@ -51,9 +53,8 @@ def hook_names(forecast: Forecast) -> Iterator[Finding]:
         for key, name, known in {item[0]: item for item in reversed(unknown)}.values():
             guess = f"; did you mean {guess}?" if (guess := nearest(name[:40], known, 0.7)) else ""
             message = f"names the unknown hook {name[:40]!r} in {key}{guess}"
-            yield Finding(
-                "unknown-hook", "note" if name == "test-failure" else "error", hook, message, path=_at(key)
-            )
+            severity: Severity = "note" if name == "test-failure" else "error"
+            yield Finding("unknown-hook", severity, hook, message, path=_at(key))
 
 
 def stray_hook_annotations(forecast: Forecast) -> Iterator[Finding]:
@@ -70,9 +71,8 @@ def stray_hook_annotations(forecast: Forecast) -> Iterator[Finding]:
             if schedule.main.unit and resource.weight and schedule.level_keys[0] not in resource.annotations
         ]
         message = f"is no hook, but has {', '.join(keys)}{''.join(moves)}"
-        yield Finding(
-            "stray-hook-annotation", "warning" if moves else "note", resource, message, path=_at(keys[0])
-        )
+        severity: Severity = "warning" if moves else "note"
+        yield Finding("stray-hook-annotation", severity, resource, message, path=_at(keys[0]))
 
 
 def duplicates(forecast: Forecast) -> Iterator[Finding]:
@@ -81,6 +81,4 @@ def duplicates(forecast: Forecast) -> Iterator[Finding]:
             if fates := {schedule.twins(first, twin) for schedule in forecast.schedules} - {"apart"}:
                 severity: Severity = "error" if "refused" in fates else "warning"
                 message = f"is also at {first.origin}"
-                yield Finding(
-                    "duplicate-object", severity, twin, message, path=("metadata", "name"), other=first
-                )
+                yield Finding("duplicate-object", severity, twin, message, path=_NAME, other=first)

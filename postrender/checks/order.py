@@ -54,13 +54,8 @@ def _rule(judge: Judge, verdict: Verdict) -> str:
     if outcome == "too late" and phase.pace == "as written" and not need.via:
         return "crd-not-ready" if need.is_for_a_run_time_kind else "apply-order"
     if need.is_for_admission:
-        return (
-            "webhook-not-ready"
-            if need.via
-            else "crd-race"
-            if _may_be_served_in_time(verdict)
-            else "crd-not-ready"
-        )
+        of_kinds = "crd-race" if _may_be_served_in_time(verdict) else "crd-not-ready"
+        return "webhook-not-ready" if need.via else of_kinds
     if rule := {"gone": "needs-deleted", "never": "hook-events", "race": "not-awaited"}.get(outcome):
         return rule
     if standing == "later phase" and not phase.hooks and phase.awaits != "nothing":
@@ -94,18 +89,10 @@ def _but(judge: Judge, verdict: Verdict) -> str:
         return f"that is applied after {phase.name} hooks" if phase.hooks else hook
     if outcome == "tie" and _is_among_hooks(judge, verdict):
         return "that has no lower weight"
-    if (
-        phase.unit == "wave"
-        and standing in ("same step", "later step")
-        and (outcome != "race" or need.is_for_admission)
-    ):
+    is_not_ahead = standing in ("same step", "later step")
+    if phase.unit == "wave" and is_not_ahead and (outcome != "race" or need.is_for_admission):
         return levels
-    if (
-        outcome == "race"
-        and need.probe
-        and standing != "same step"
-        and schedule.awaits(need.prerequisite, schedule.main)
-    ):
+    if outcome == "race" and need.probe and not is_not_ahead and schedule.main.awaits != "nothing":
         return "its Service may refuse connections at first"
     if outcome == "race" and phase.unit == "wave" and need.is_for_a_run_time_kind:
         return "only the pause between waves gives the operator time to make the CRD"
@@ -126,6 +113,5 @@ def _may_be_served_in_time(verdict: Verdict) -> bool:
 def _is_among_hooks(judge: Judge, verdict: Verdict) -> bool:
     """A tie that a weight would break."""
     need = verdict.need
-    return verdict.phase.pace == "in turn" or (
-        judge.schedule.is_hook(need.dependent) and need.prerequisite.is_passive
-    )
+    supports_a_hook = need.prerequisite.is_passive and judge.schedule.is_hook(need.dependent)
+    return supports_a_hook or verdict.phase.pace == "in turn"

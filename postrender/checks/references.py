@@ -30,9 +30,7 @@ def absent_objects(forecast: Forecast) -> Iterator[Finding]:
     once = {(item.dependent, item.target): item for item in reversed(absent)}
     for item in (item for item in absent if once[item.dependent, item.target] is item):
         dependent, target, path = item.dependent, item.target, item.path
-        near = (
-            other for word in _spellings(target.name) for other in by_spelling.get((target.kind, word), ())
-        )
+        near = (r for word in _spellings(target.name) for r in by_spelling.get((target.kind, word), ()))
         meant = next((other for other in near if _may_be_meant(other, target)), None)
         named = f"names {target}" + (f" in {dotted(path)}" if path else "")
         if not meant:

@@ -11,6 +11,8 @@ from postrender.kube.resource import Resource
 from postrender.policy import Policy
 from postrender.policy.types import nearest
 
+_AT = ("metadata", "annotations", IGNORE)
+
 
 def _annotated(resource: Resource) -> list[tuple[str, str]]:
     items = (item.partition(":") for item in resource.annotations.get(IGNORE, "").split(";") if item.strip())
@@ -47,8 +49,5 @@ def without_effect(forecast: Forecast) -> Iterator[Finding]:
         for name, reason in _annotated(resource):
             if name not in RULES or not reason:
                 lacks_why = f'silences {name} without a reason; write "{name}: why"'
-                message, path = (
-                    lacks_why if name in RULES else _unknown(name),
-                    ("metadata", "annotations", IGNORE),
-                )
-                yield Finding("no-effect", "warning", resource, message, path=path)
+                message = lacks_why if name in RULES else _unknown(name)
+                yield Finding("no-effect", "warning", resource, message, path=_AT)

@@ -16,7 +16,7 @@ _TEMPLATE_KEYS = ("name", "hosts", "kind", "group", "namespace")
 def idle_templates(policy: Policy, resources: Iterable[Resource]) -> Iterator[Finding]:
     """A field that is simply absent may be optional, so that is only a note."""
     described: dict[int, list[Resource]] = defaultdict(list)
-    for resource in resources:
+    for resource in resources if policy.own_kinds else ():
         for part in () if resource.role else policy.entries_for(resource):
             described[id(part)].append(resource)
     for part in policy.own_kinds:

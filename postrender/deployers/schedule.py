@@ -89,9 +89,7 @@ class Schedule(ABC):
 
     def __init__(self, release: Release) -> None:
         self.release = release
-        self.main = next(
-            phase for phase in reversed(self.phases) if phase.does == "create" and not phase.hooks
-        )
+        self.main = [phase for phase in self.phases if phase.does == "create" and not phase.hooks][-1]
         """In which an install creates the ordinary objects."""
         self.removal = next(phase for phase in self.phases if phase.does == "delete" and not phase.hooks)
         self.course = cache(self._course)
@@ -157,9 +155,8 @@ class Schedule(ABC):
         marks = map(resource.annotations.get, self.reads)
         likeness = (self.name, resource.in_crds_folder, resource.core_kind == CRD, *marks)
         if likeness not in _COURSES:
-            _COURSES[likeness] = Course(
-                [item for item in self.phases if self.takes(item, resource)], self.phases
-            )
+            own = [phase for phase in self.phases if self.takes(phase, resource)]
+            _COURSES[likeness] = Course(own, self.phases)
         return _COURSES[likeness]
 
     def is_in_main(self, resource: Resource) -> bool:
@@ -167,6 +164,10 @@ class Schedule(ABC):
 
     def is_ordinary(self, resource: Resource) -> bool:
         return self.is_in_main(resource) and not self.is_hook(resource)
+
+    def removes(self, resource: Resource) -> bool:
+        """It is an ordinary object that goes with the release."""
+        return self.is_ordinary(resource) and self.course(resource).is_removed
 
     def members(self, phase: Phase) -> list[Resource]:
         """In the order of the stream."""
@@ -193,9 +194,8 @@ class Schedule(ABC):
         ]
 
     def hook_phases(self, side: Literal["before", "after"], *operations: Operation) -> list[Phase]:
-        return [
-            p for p in self.phases if p.does == "create" and p.hooks == side and p.operation in operations
-        ]
+        creating = (phase for phase in self.phases if phase.does == "create")
+        return [phase for phase in creating if phase.hooks == side and phase.operation in operations]
 
     def closing_phases(self) -> list[Phase]:
         """Where a Job of ours follows the ordinary objects, with the least change to what is awaited."""
@@ -209,12 +209,16 @@ class Schedule(ABC):
         ahead = self.level(resource) - self.level(other) if phase.unit else 0
         return "same step" if not ahead else "earlier step" if ahead > 0 else "later step"
 
+    def is_ahead(self, other: Resource, resource: Resource, phase: Phase) -> bool:
+        """Whether `other` is there before the step that sends `resource` begins."""
+        is_there = self.course(other).before[phase] == "earlier phase"
+        return is_there or self.standing(other, resource, phase) == "earlier step"
+
     def precedes(self, other: Resource, resource: Resource, phase: Phase) -> bool:
         """Whether `other` is there when `resource` is sent in `phase`."""
         course = self.course(other)
-        return course.before[phase] == "earlier phase" or (
-            phase in course.phases and self.turn(other, phase) < self.turn(resource, phase)
-        )
+        is_first = phase in course.phases and self.turn(other, phase) < self.turn(resource, phase)
+        return is_first or course.before[phase] == "earlier phase"
 
 
 _COURSES: dict[Hashable, Course] = {}

@@ -30,9 +30,7 @@ class Demands:
     def is_incidental(self, need: Need) -> bool:
         """A NetworkPolicy isolates nothing while it is absent. Only a hook is meant to let a hook pass."""
         is_fence = need.prerequisite.core_kind == "NetworkPolicy" and need.consequence == "impaired"
-        return is_fence and not (
-            self.schedule.is_hook(need.prerequisite) and self.schedule.is_hook(need.dependent)
-        )
+        return is_fence and not all(map(self.schedule.is_hook, (need.prerequisite, need.dependent)))
 
     def is_in_force(self, need: Need, phase: Phase) -> bool:
         """A webhook matters only to what is sent after its configuration."""
@@ -44,8 +42,7 @@ class Demands:
         resource, schedule = need.dependent, self.schedule
         if need.consequence != "untended" or not self.graph.operators.finalizes(resource):
             return False
-        is_removed = schedule.is_ordinary(resource) and schedule.course(resource).is_removed
-        return is_removed or (resource.is_deferred and not resource.is_kept)
+        return schedule.removes(resource) or (resource.is_deferred and not resource.is_kept)
 
     def _lead_on_the_server(self, need: Need, phase: Phase) -> int | None:
         if self.schedule.prepares(need.prerequisite):
@@ -65,20 +62,18 @@ class Demands:
         is_hook = self.schedule.is_hook
         if need.until == "exists":
             has_own_step = other.is_passive and not other.role and is_hook(other) and is_hook(resource)
-            return int(has_own_step or (consequence == "fails" and not resource.pod and not need.patient))
+            return int(has_own_step or (consequence == "fails" and not resource.pod and not need.retries))
         if consequence != "fails" and (health := health_of(self.graph, resource)):
             is_awaited = self.schedule.awaits(resource, phase) if is_awaited is None else is_awaited
             return int(health == "strict" and is_awaited)
-        if need.patient:
+        if need.retries:
             return 0
         if consequence == "waits" and resource.pod:
             # The kubelet waits for a Secret or a claim by itself.
             is_unknown = other.is_custom and not health_of(self.graph, other)
             return int(is_unknown or (is_hook(resource) and is_hook(other)))
         if consequence == "crashes":
-            has_one_attempt = (
-                number(resource.data, "spec", "backoffLimit") == 0 or resource.core_kind == "Pod"
-            )
+            has_one_attempt = resource.kind == "Pod" or number(resource.data, "spec", "backoffLimit") == 0
             return int(has_one_attempt and not (resource.pod and resource.pod.waiter))
         return 1
 
@@ -91,4 +86,4 @@ class Demands:
             # It counts as done at once, so what relies on its effect has only the pause between steps.
             is_relied_on = any(other.until != "exists" for other in graph.needs_on(resource))
             return 1 if wants_it_ready and is_relied_on else None
-        return 0 if health or "ready" in graph.policy.describe(resource.group, resource.kind) else None
+        return 0 if health or "ready" in graph.described(resource) else None

@@ -8,18 +8,15 @@ from postrender.needs.ingress import awaits_traffic
 
 def health_of(graph: Graph, resource: Resource) -> str | None:
     """The policy's word for a custom resource. Without one, only a step of its own is known to be safe."""
-    return graph.policy.describe(resource.group, resource.kind).get("health") if resource.is_custom else None
+    return graph.described(resource).get("health") if resource.is_custom else None
 
 
 def stalls(graph: Graph, schedule: Schedule, resource: Resource) -> str | None:
     """Why the object may never be healthy, in whatever order it comes."""
     if not resource.is_custom:
         is_unused = resource.core_kind == "PersistentVolumeClaim" and not graph.needs_on(resource)
-        return (
-            "is used by no pod of the stream, so it may stay Pending"
-            if is_unused
-            else schedule.stall(resource)
-        )
+        pending = "is used by no pod of the stream, so it may stay Pending"
+        return pending if is_unused else schedule.stall(resource)
     if awaits_traffic(graph, resource):
         return "may be ready only once traffic reaches the release"
     if health_of(graph, resource) == "unsteady":

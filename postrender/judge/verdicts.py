@@ -84,11 +84,8 @@ class Judge(Demands):
         """By a gate, or by the dependent's own wait container, which comes too late for its admission."""
         if not need.is_for_admission and covers(self.graph, waits_in(need.dependent), need):
             return True
-        return any(
-            self.schedule.standing(gate, need.dependent, phase) in ("earlier step", "earlier phase")
-            and covers(self.graph, waits, need)
-            for gate, waits in self._gates
-        )
+        ahead = (waits for gate, waits in self._gates if self.schedule.is_ahead(gate, need.dependent, phase))
+        return any(covers(self.graph, waits, need) for waits in ahead)
 
     def is_deleted_by_hook(self, resource: Resource) -> bool:
         """Ahead of the removal, by a teardown Job or by one of the author's."""
@@ -103,12 +100,12 @@ class Judge(Demands):
         is_held = need.stops_the_dependent and (resource.pod or checks_health)
         if (is_held or is_unhealthy) and not need.is_for_admission and self.schedule.awaits(resource, phase):
             return "deadlock"
-        recovers = need.consequence in ("waits", "impaired", "crashes") or need.patient
+        recovers = need.consequence in ("waits", "impaired", "crashes") or need.retries
         return "met" if recovers and not phase.hooks and not checks_health else "too late"
 
     def _works_by_then(self, need: Need, phase: Phase, standing: Standing) -> bool:
         """The prerequisite is sent in time. Does anything wait until it works?"""
-        if need.patient or need.consequence in _HARMLESS_TO_START:
+        if need.retries or need.consequence in _HARMLESS_TO_START:
             return True
         resource, other, schedule = need.dependent, need.prerequisite, self.schedule
         if need.until == "exists":
@@ -143,9 +140,8 @@ class Judge(Demands):
         resource, operator, schedule = need.dependent, need.prerequisite, self.schedule
         if not self.is_for_the_removal(need):
             return False
-        is_outlived = schedule.removal.awaits == "removal" and schedule.level(operator) < schedule.level(
-            resource
-        )
+        is_first = schedule.level(operator) < schedule.level(resource)
+        is_outlived = is_first and schedule.removal.awaits == "removal"
         is_spared = self.graph.policy.settings["resourcePolicy"] or not schedule.course(operator).is_removed
         return not (is_outlived or is_spared or self.is_deleted_by_hook(resource))
 
@@ -156,6 +152,5 @@ class Judge(Demands):
     @cached_property
     def _last_acts(self) -> set[tuple[str, str]]:
         phases = self.schedule.hook_phases("before", "uninstall")
-        return {
-            words for phase in phases for hook in self.schedule.members(phase) for words in waits_in(hook)
-        }
+        hooks = (hook for phase in phases for hook in self.schedule.members(phase))
+        return {words for hook in hooks for words in waits_in(hook)}

@@ -23,17 +23,8 @@ FOR = "postrender/for"
 """On added RBAC, the workload that it serves; on a hook copy, the original."""
 ROLE_LABEL = "postrender/role"
 
-HELM_EVENTS = (
-    "pre-install",
-    "post-install",
-    "pre-upgrade",
-    "post-upgrade",
-    "pre-rollback",
-    "post-rollback",
-    "pre-delete",
-    "post-delete",
-    "test",
-)
+_OPERATIONS = ("install", "upgrade", "rollback", "delete")
+HELM_EVENTS = (*(f"{side}-{operation}" for operation in _OPERATIONS for side in ("pre", "post")), "test")
 ARGO_HOOKS = ("PreSync", "Sync", "PostSync", "SyncFail", "Skip", "PreDelete", "PostDelete")
 
 _INTEGER = re.compile(r"[+-]?0*[0-9]{1,19}")

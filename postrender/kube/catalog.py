@@ -33,9 +33,7 @@ class Catalog:
         self._known: dict[tuple[str, str], Api] = {}
         for crd in objects:
             if crd["kind"] == CRD:
-                served = [
-                    item for item in mappings(crd, "spec", "versions") if item.get("served") is not False
-                ]
+                served = [one for one in mappings(crd, "spec", "versions") if one.get("served") is not False]
                 self._known[defined_kind(crd)] = Api(
                     text(crd, "spec", "names", "plural") or plural_of(defined_kind(crd)[1]),
                     text(crd, "spec", "scope") != "Cluster",
@@ -44,9 +42,6 @@ class Catalog:
 
     def api(self, group: str, kind: str) -> Api:
         if (group, kind) not in self._known:
-            self._known[group, kind] = (
-                Api(plural_of(kind), kind not in CLUSTER_SCOPED, BUILT_IN_VERSIONS.get(group, ""))
-                if is_built_in(group)
-                else self._described(group, kind)
-            )
+            usual = Api(plural_of(kind), kind not in CLUSTER_SCOPED, BUILT_IN_VERSIONS.get(group, ""))
+            self._known[group, kind] = usual if is_built_in(group) else self._described(group, kind)
         return self._known[group, kind]

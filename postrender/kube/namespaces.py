@@ -20,17 +20,12 @@ def infer_namespace(objects: Sequence[Data], namespaced: Sequence[Data]) -> Rele
     authored = [data for data in namespaced if ROLE_LABEL not in mapping(data, "metadata", "labels")]
     written = Counter(text(data, "metadata", "namespace") for data in authored)
     del written[""]
-    unplaced = {
-        (text(data, "kind"), text(data, "metadata", "name"))
-        for data in authored
-        if not text(data, "metadata", "namespace")
-    }
-    named = Counter(
-        text(reference, "namespace")
-        for data in objects
-        for kind, reference in _references(data)
-        if (kind, text(reference, "name")) in unplaced and text(reference, "namespace")
+    bare = (data for data in authored if not text(data, "metadata", "namespace"))
+    unplaced = {(text(data, "kind"), text(data, "metadata", "name")) for data in bare}
+    found = (
+        ref for data in objects for kind, ref in _references(data) if (kind, text(ref, "name")) in unplaced
     )
+    named = Counter(filter(None, (text(reference, "namespace") for reference in found)))
     votes = named or written
     if not votes:
         return ReleaseNamespace("", False)

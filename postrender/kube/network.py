@@ -26,10 +26,8 @@ class Network:
         target = ServiceSpec(service).target_of(port)
         for backend in self._release.backends(service):
             names = _port_names(backend, target)
-            if policy := (
-                self._blocker(backend, "ingress", client, names)
-                or self._blocker(client, "egress", backend, names)
-            ):
+            policy = self._blocker(backend, "ingress", client, names)
+            if policy := policy or self._blocker(client, "egress", backend, names):
                 return policy
         return self._blocks_dns(client)
 

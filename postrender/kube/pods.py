@@ -87,6 +87,5 @@ class Pod:
     def sets_up_network(self) -> bool:
         folders = (text(path) for _, path in walk(self.spec, ("volumes", "*", "hostPath", "path")))
         is_critical = text(self.spec, "priorityClassName") == "system-node-critical"
-        return self.spec.get("hostNetwork") is True and (
-            is_critical or any("/cni" in path for path in folders)
-        )
+        mounts_cni = any("/cni" in path for path in folders)
+        return self.spec.get("hostNetwork") is True and (is_critical or mounts_cni)

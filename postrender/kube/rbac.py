@@ -29,9 +29,9 @@ class Grant(NamedTuple):
 
     @property
     def permissions(self) -> list[Permission]:
+        rules = mappings(self.role and self.role.data, "rules")
         return [
-            Permission(texts(rule, "apiGroups"), texts(rule, "resources"), texts(rule, "verbs"))
-            for rule in mappings(self.role and self.role.data, "rules")
+            Permission(*(texts(rule, key) for key in ("apiGroups", "resources", "verbs"))) for rule in rules
         ]
 
     @property

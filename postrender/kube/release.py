@@ -130,18 +130,14 @@ class Release:
     @lazy
     def routes_traffic(self) -> bool:
         """It holds some part of the way from outside to a pod."""
-        return bool(self.of_kind("Ingress", "IngressClass")) or any(
-            resource.group == "gateway.networking.k8s.io" for resource in self.custom
-        )
+        has_routes = any(resource.group == "gateway.networking.k8s.io" for resource in self.custom)
+        return has_routes or bool(self.of_kind("Ingress", "IngressClass"))
 
     @lazy
     def reaches_cluster_scope(self) -> bool:
         """Its author's objects take rights beyond namespaces. Those of crds/ may be there already."""
-        return any(
-            not self.catalog.api(resource.group, resource.kind).namespaced
-            for resource in self.resources
-            if not resource.role and not resource.in_crds_folder
-        )
+        authored = (resource for resource in self if not resource.role and not resource.in_crds_folder)
+        return not all(self.catalog.api(resource.group, resource.kind).namespaced for resource in authored)
 
     def deletes_by_hook(self, kind: str) -> bool:
         """The command of an author's pre-delete hook speaks of deleting the kind."""

@@ -109,10 +109,8 @@ class Resource:
         if (at := POD_TEMPLATES.get(kind)) is not None:
             template = dig(data, *at)
             self.pod = pod if pod and pod.template is template and pod.path[:-1] == at else Pod(template, at)
-        self.runs_once = kind == "Job" or (
-            kind == "Pod"
-            and (self.is_helm_hook or text(data, "spec", "restartPolicy") in ("Never", "OnFailure"))
-        )
+        ends = kind == "Pod" and text(data, "spec", "restartPolicy") in ("Never", "OnFailure")
+        self.runs_once = kind == "Job" or ends or (kind == "Pod" and self.is_helm_hook)
         """A Job, or a Pod that is meant to finish."""
         self.is_long_running = self.pod is not None and not self.runs_once
 

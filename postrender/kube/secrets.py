@@ -35,9 +35,8 @@ class _Form(NamedTuple):
 def is_secret(value: Any) -> bool:
     """A mere reference has a kind too, but no metadata."""
     kind = value.get("kind") if isinstance(value, dict) else None
-    return kind == "SecretList" or (
-        kind == "Secret" and not value.keys().isdisjoint(("metadata", "data", "stringData"))
-    )
+    has_content = kind == "Secret" and not value.keys().isdisjoint(("metadata", "data", "stringData"))
+    return has_content or kind == "SecretList"
 
 
 def secrets_in(value: Any) -> Iterator[Data]:
@@ -99,17 +98,10 @@ class SecretValues:
     def _forms(self) -> dict[str, list[_Form]]:
         """Each spelling of each value, by the start of its probe; under "" if that is too short."""
         entries = [entry for secret in secrets_in(self._objects) for entry in entries_of(secret)]
-        values = {
-            value
-            for key, value in entries
-            if len(value.strip()) >= _SHORTEST_TELLING or re.search(_CREDENTIAL_KEY, key)
-        }
-        forms = {
-            (form, value.strip())
-            for value in values.union(self._others)
-            if len(value.strip()) >= _SHORTEST
-            for form in _spellings(value)
-        }
+        telling = {value for _, value in entries if len(value.strip()) >= _SHORTEST_TELLING}
+        values = telling | {value for key, value in entries if re.search(_CREDENTIAL_KEY, key)}
+        long_enough = (value for value in values.union(self._others) if len(value.strip()) >= _SHORTEST)
+        forms = {(form, value.strip()) for value in long_enough for form in _spellings(value)}
         index: dict[str, list[_Form]] = {}
         for form, value in forms:
             probe = max(form.split(), key=len)

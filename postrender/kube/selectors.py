@@ -12,10 +12,8 @@ T = TypeVar("T")
 class Selector:
     def __init__(self, data: object) -> None:
         self.labels = text_map(data, "matchLabels")
-        self.expressions = [
-            (text(item, "key"), text(item, "operator"), texts(item, "values"))
-            for item in mappings(data, "matchExpressions")
-        ]
+        items = mappings(data, "matchExpressions")
+        self.expressions = [(text(one, "key"), text(one, "operator"), texts(one, "values")) for one in items]
 
     def selects(self, labels: Mapping[str, str]) -> bool:
         for key, operator, values in self.expressions:

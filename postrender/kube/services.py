@@ -15,6 +15,5 @@ class ServiceSpec:
 
     def target_of(self, port: int) -> object:
         """The number or name of the container's port."""
-        return (
-            next((item.get("targetPort") for item in self._ports if item.get("port") == port), None) or port
-        )
+        targets = (item.get("targetPort") for item in self._ports if item.get("port") == port)
+        return next(targets, None) or port

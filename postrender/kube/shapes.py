@@ -85,13 +85,10 @@ _WORDS = {str: "a string", int: "an integer", bool: "true or false", dict: "a ma
 
 def first_fault(data: Data, built_in_kind: str) -> tuple[Path, str] | None:
     fault = _fault(data, _OBJECT) or _fault(data, _SHAPES.get(built_in_kind, dict))
+    is_named = text(data, "metadata", "name") or text(data, "metadata", "generateName")
     if (spelling := _KINDS.get(built_in_kind.lower(), built_in_kind)) != built_in_kind:
         fault = ("kind",), spelling
-    elif (
-        built_in_kind
-        and not fault
-        and not any(text(data, "metadata", key) for key in ("name", "generateName"))
-    ):
+    elif built_in_kind and not fault and not is_named:
         fault = ("metadata", "name"), "given"
     return fault and (fault[0], f"{dotted(fault[0])} should be {fault[1]}")
 

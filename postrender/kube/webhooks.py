@@ -56,9 +56,8 @@ class Webhook:
         self.is_conditional = bool(data.get("matchConditions"))
         self.namespaces = Selector(data.get("namespaceSelector"))
         self.objects = Selector(data.get("objectSelector"))
-        self._rules = [
-            rule for rule in mappings(data, "rules") if {"*", "CREATE"} & {*texts(rule, "operations")}
-        ]
+        rules = mappings(data, "rules")
+        self._rules = [rule for rule in rules if {"*", "CREATE"} & {*texts(rule, "operations")}]
         self.groups = {group for rule in self._rules for group in texts(rule, "apiGroups")}
 
     def covers(self, release: Release, group: str, version: str, kind: str) -> bool:
@@ -80,9 +79,8 @@ class Webhook:
         return self.selects(None if namespace is None else release.namespace_labels(namespace), labels)
 
     def selects(self, namespace_labels: Mapping[str, str] | None, labels: Mapping[str, str]) -> bool:
-        return (
-            namespace_labels is None or self.namespaces.selects(namespace_labels)
-        ) and self.objects.selects(labels)
+        in_namespace = namespace_labels is None or self.namespaces.selects(namespace_labels)
+        return in_namespace and self.objects.selects(labels)
 
 
 def fail_closed_webhooks(release: Release) -> Iterator[Webhook]:

@@ -30,25 +30,25 @@ class _Evidence(NamedTuple):
     path: Path
     reason: str
     port: int | None = None
-    patient: bool = False
+    retries: bool = False
 
 
 _NAMED, _DATA_STORE, _PROBED = range(3)
+_Read = tuple[Container, commands.Reading]
 
 
 def address_needs(survey: Survey) -> Iterator[Need]:
     release, services = survey.release, survey.services
-    store_ports = survey.policy.settings["dataStorePorts"]
     for workload in release.workloads if services else ():
         readings = list(_readings(release, workload))
-        found = [*_probed(services, workload, readings), *_named(release, services, workload, store_ports)]
+        found = [*_probed(services, workload, readings), *_named(survey, workload)]
         if not found:
             continue
         best: dict[object, _Evidence] = {}
-        for evidence in sorted(found, key=lambda item: (-item.strength, not item.patient)):
+        for evidence in sorted(found, key=lambda item: (-item.strength, not item.retries)):
             best.setdefault(evidence.service.id, evidence)
         waits_first = any(
-            reading.polls or (item.init and re.search(_WAITS, item.name)) for item, reading in readings
+            read.polls or (item.init and re.search(_WAITS, item.name)) for item, read in readings
         )
         for evidence in best.values():
             yield from _needs(release, workload, evidence, waits_first)
@@ -79,15 +79,13 @@ def _needs(release: Release, workload: Resource, evidence: _Evidence, waits_firs
         reason=evidence.reason,
         path=path,
         address=Address.of(service.owner, evidence.port, service.id) if evidence.port else None,
-        patient=evidence.patient or not workload.runs_once or is_left_alone,
+        retries=evidence.retries or not workload.runs_once or is_left_alone,
         probe=strength == _PROBED,
     )
     return through_service(release, need)
 
 
-def _probed(
-    services: Services, workload: Resource, readings: list[tuple[Container, commands.Reading]]
-) -> Iterator[_Evidence]:
+def _probed(services: Services, workload: Resource, readings: list[_Read]) -> Iterator[_Evidence]:
     for container, reading in readings:
         for probe in reading.probes:
             for word in probe.words if not probe.tolerant else ():
@@ -97,21 +95,18 @@ def _probed(
                     port = next((port for port in ports if service.headless or _offers(service, port)), None)
                     if port and re.fullmatch(_STARTS_WORD, mention.before):
                         reason = f"container {container.name} connects to {service.id} on port {port}"
-                        path, patient = container.path, probe.patient
-                        yield _Evidence(
-                            service, _PROBED, path=path, reason=reason, port=port, patient=patient
-                        )
+                        found = _Evidence(service, _PROBED, path=container.path, reason=reason, port=port)
+                        yield found._replace(retries=probe.retries)
 
 
 def _offers(service: Service, port: int) -> bool:
     return port in service.ports or not service.ports
 
 
-def _named(
-    release: Release, services: Services, workload: Resource, store_ports: list[int]
-) -> Iterator[_Evidence]:
-    for path, config, content in _texts(release, workload):
-        for mention in services.mentioned(content, workload.namespace):
+def _named(survey: Survey, workload: Resource) -> Iterator[_Evidence]:
+    store_ports = survey.policy.settings["dataStorePorts"]
+    for path, config, content in _texts(survey.release, workload):
+        for mention in survey.services.mentioned(content, workload.namespace):
             reason = f"{config or dotted(path)} names {mention.service.id}"
             port = data_store_port(mention, store_ports)
             # A Job that makes a data store's certificate names it as a host too, and must run before it.
@@ -156,7 +151,7 @@ def _mounted(release: Release, workload: Resource) -> Iterator[tuple[Reference, 
             yield from ((volume, *entry) for entry in release.settings_in(volume.name, workload).items())
 
 
-def _readings(release: Release, workload: Resource) -> Iterator[tuple[Container, commands.Reading]]:
+def _readings(release: Release, workload: Resource) -> Iterator[_Read]:
     assert workload.pod
     files = {
         name: content

@@ -19,9 +19,7 @@ _MAY_CONNECT = rf"\b(?:{'|'.join(sorted(_PROGRAMS))})\b|/dev/tcp/"
 _POLLS = r"(?m)(?:^|[;&|({])\s*(?:until|while|for)\b"
 _SLEEPS = r"\bsleep\b"
 _SENDS = r"-[dFT]$|--(data|form|json|upload|post|body)|(-X|--request=?|--method=)?(POST|PUT|PATCH|DELETE)$"
-_TAKES_TEXT = frozenset(
-    {"-d", "-H", "-F", "-o", "-O", "-u", "--data", "--data-raw", "--json", "--header", "--output"}
-)
+_TAKES_TEXT = {"-d", "-H", "-F", "-o", "-O", "-u", "--data", "--data-raw", "--json", "--header", "--output"}
 _DEV_TCP = r"/dev/tcp/([^/\s]+)/(\d+)"
 _NUMBER = r"(?:-p|--port=)?([0-9]{1,5})"
 # Variables that are defined by each other could otherwise grow without bound.
@@ -37,7 +35,7 @@ class Probe(NamedTuple):
     words: list[str]
     """Its arguments that may be an address."""
     ports: list[int]
-    patient: bool = False
+    retries: bool = False
     """It tries again after a refused connection."""
     tolerant: bool = False
     """Its script succeeds even if it fails."""
@@ -74,9 +72,7 @@ def read(container: Container, environment: Mapping[str, str], files: Mapping[st
         program = re.split(r"[:@]", container.image.rpartition("/")[2])[0]
         if program in _PROGRAMS and (not words or _program(words[0]) not in _SHELLS | {program}):
             words = [program, *words]
-    scripts = [
-        expand(files[_program_file(word)], environment) for word in words[:3] if _program_file(word) in files
-    ]
+    scripts = [expand(files[name], environment) for name in map(_program_file, words[:3]) if name in files]
     shell = next((index for index, word in enumerate(words) if _program(word) in _SHELLS), None)
     if not scripts and shell is not None:
         scripts = [word for word in words[shell + 1 :] if not word.startswith("-")][:1]
@@ -104,8 +100,8 @@ def _read_script(source: str, errexit: bool) -> Reading:
                 fate = script.fate(command)
             except RecursionError:
                 return Reading([], False, polls)
-            patient = probe.patient or fate.retried
-            probes.append(probe._replace(patient=patient, tolerant=fate.forgiven, endless=fate.endless))
+            retries = probe.retries or fate.retried
+            probes.append(probe._replace(retries=retries, tolerant=fate.forgiven, endless=fate.endless))
         else:
             other_work |= bool(words) and words[0] not in _IDLE
     return Reading(probes, bool(probes) and not other_work and not any(p.sends for p in probes), polls)
@@ -129,13 +125,12 @@ def _probe(command: list[str]) -> Probe | None:
         return None
     arguments = [word for before, word in pairwise(rest) if before not in _TAKES_TEXT]
     persists = any(word.partition("=")[0] == "--retry" for word in rest)
-    retries = (persists or program == "wget") and bool(
-        {"--retry-connrefused", "--retry-all-errors"} & {*rest}
-    )
+    insists = not {"--retry-connrefused", "--retry-all-errors"}.isdisjoint(rest)
+    retries = insists and (persists or program == "wget")
     return Probe(
         [word.partition("=")[2] if word.startswith("-") else word for word in arguments],
         [int(found[1]) for word in reversed(arguments) if (found := re.fullmatch(_NUMBER, word))],
-        patient=retries or program in _WAITING,
+        retries=retries or program in _WAITING,
         sends=any(re.match(_SENDS, word) for word in rest[1:])
         or (program[0] == "n" and not _only_scans(rest)),
         persists=persists,

@@ -65,10 +65,9 @@ class _Declarations:
 
     def _object(self, resource: Resource, entry: Data, reason: str, path: Path) -> Iterator[Edge]:
         group, kind = self._kind(entry["kind"], entry.get("group"))
-        target = self._release.identify(
-            kind, entry.get("namespace", resource.namespace), entry.get("name", "*"), group
-        )
-        condition, patient = entry.get("condition", ""), entry.get("wait") is False
+        namespace = entry.get("namespace", resource.namespace)
+        target = self._release.identify(kind, namespace, entry.get("name", "*"), group)
+        condition, retries = entry.get("condition", ""), entry.get("wait") is False
         until: Until = "ready" if condition else entry.get("until") or self._usual(group, kind)
         is_search = is_pattern(target.name) or "match" in entry
         if is_search:
@@ -78,12 +77,12 @@ class _Declarations:
         for other in found:
             state = finished(other) if until != "exists" and other.runs_once and not condition else until
             need = Need(resource, other, until=state, cause=Cause.DECLARED, reason=reason, path=path)
-            yield from self._with_address(need._replace(condition=condition, patient=patient))
+            yield from self._with_address(need._replace(condition=condition, retries=retries))
         if found or is_search:
             return
         if product := self._products.objects.get(target):
             yield product.need(resource, reason, path)
-        if not patient:
+        if not retries:
             remote = Remote(resource, verb=until, subject=target, reason=reason, condition=condition)
             written = entry.get("namespace", resource.written_namespace)
             yield remote._replace(version=entry.get("version", ""), written_namespace=written)

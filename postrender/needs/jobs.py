@@ -22,4 +22,4 @@ def awaited_jobs(survey: Survey) -> Iterator[Need]:
                 if job := release.named("Job", name, workload):
                     reason = f"init container {container.name} waits for it"
                     need = Need(workload, job, until="complete", cause=Cause.DECLARED, reason=reason)
-                    yield need._replace(path=container.path, patient=True)
+                    yield need._replace(path=container.path, retries=True)

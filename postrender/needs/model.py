@@ -24,9 +24,8 @@ class Address(NamedTuple):
     def of(owner: Resource, port: int, service: ObjectId | None = None) -> "Address":
         """Of a Service, or of the `service` that is made from `owner`."""
         resource = owner if owner.core_kind == "Service" else None
-        return Address(
-            service or owner.id, port, written_namespace=owner.written_namespace, resource=resource
-        )
+        written = owner.written_namespace
+        return Address(service or owner.id, port, written_namespace=written, resource=resource)
 
 
 @keywords_after(1)
@@ -57,7 +56,7 @@ class Need(NamedTuple):
     address: Address | None = None
     """Where a connection shows that the prerequisite is up."""
     condition: str = ""
-    patient: bool = False
+    retries: bool = False
     """The dependent waits for the prerequisite by itself."""
     probe: bool = False
     """The evidence is a command that connects there."""

@@ -27,9 +27,8 @@ class Operators:
     def of(self, group: str, kind: str) -> list[Resource]:
         if (group, kind) not in self._found:
             images = self._policy.describe(group, kind).get("operator", {}).get("images", [])
-            self._found[group, kind] = self._by_image(images) or self._by_permission(
-                group, kind, bool(images)
-            )
+            by_image = self._by_image(images) if images else []
+            self._found[group, kind] = by_image or self._by_permission(group, kind, bool(images))
         return self._found[group, kind]
 
     def finalizes(self, resource: Resource) -> bool:
@@ -53,11 +52,8 @@ class Operators:
         return bound if api.namespaced else []
 
     def _by_image(self, images: list[str]) -> list[Resource]:
-        return [
-            server
-            for server in (self._servers if images else [])
-            if server.pod and any_fits((container.image for container in server.pod.containers), images)
-        ]
+        pods = ((server, server.pod) for server in self._servers if server.pod)
+        return [server for server, pod in pods if any_fits((item.image for item in pod.containers), images)]
 
     def _by_permission(self, group: str, kind: str, images_differ: bool) -> list[Resource]:
         """Dashboards and exporters watch too, so prefer who may write, and trust "*" only beside the CRD."""
@@ -100,6 +96,5 @@ def _watched(operator: Resource) -> list[str]:
             if re.fullmatch(_SCOPE_VARIABLE, variable.name):
                 values.append("$" if variable.value is None else variable.value)
     names = (name.strip() for value in values for name in value.split(","))
-    return sorted(
-        {operator.namespace if "$" in n else n for n in names if "$" in n or re.fullmatch(_NAMESPACE, n)}
-    )
+    known = (name for name in names if "$" in name or re.fullmatch(_NAMESPACE, name))
+    return sorted({operator.namespace if "$" in name else name for name in known})

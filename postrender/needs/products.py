@@ -43,9 +43,7 @@ class Products:
         self._release = release
         self.objects: dict[ObjectId, Product] = {}
         self.kinds: dict[tuple[str, str], Resource] = {}
-        self.described: list[tuple[Resource, Data]] = [
-            (resource, part.value) for resource in release for part in entries[resource.key]
-        ]
+        self.described = [(resource, part.value) for resource in release for part in entries[resource.key]]
         for resource, entry in self.described:
             for created in entry.get("creates", []):
                 for identity, _ in named_objects(release, resource, created):

@@ -12,10 +12,8 @@ from postrender.needs.model import Edge, Need
 from postrender.needs.survey import Survey
 from postrender.stream import Edit, Path
 
-_UNREAD: list[Path] = [
-    *(("metadata", "annotations", key) for key in (HOOK_WEIGHT, SYNC_WAVE, SYNC_OPTIONS)),
-    ("spec", "backoffLimit"),
-]
+_UNREAD: list[Path] = [("metadata", "annotations", key) for key in (HOOK_WEIGHT, SYNC_WAVE, SYNC_OPTIONS)]
+_UNREAD.append(("spec", "backoffLimit"))
 
 
 def changed_keys(

@@ -58,11 +58,8 @@ class Script:
         self._reads_status = "$?" in source
         nodes = list(_descendants(self._root))
         self.commands = [node for node in nodes if node.type == "command"]
-        self._functions = {
-            _text(node.named_children[0]): node.named_children[-1]
-            for node in nodes
-            if node.type == "function_definition"
-        }
+        definitions = (node.named_children for node in nodes if node.type == "function_definition")
+        self._functions = {_text(parts[0]): parts[-1] for parts in definitions}
 
     def fate(self, command: Node) -> Fate:
         failing, passing = (_Play(self._functions, command, passes) for passes in (False, True))

@@ -30,9 +30,8 @@ def offers(graph: Graph, lasts: Callable[[Resource], bool]) -> Iterator[Offer]:
             by_api = [wait_for_state(graph, backend, "ready")] if backend.has_name else []
             yield Offer(backend, [tcp_wait(graph, address_of(endpoint)), *by_api])
             # A supplier that is a Job has finished by then.
-            if any(
-                lasts(item) and not item.runs_once for item in graph.ca_suppliers.get(configuration.key, [])
-            ):
+            suppliers = graph.ca_suppliers.get(configuration.key, [])
+            if any(lasts(item) and not item.runs_once for item in suppliers):
                 yield Offer(backend, [api_wait(graph, "bundle", configuration.id)])
 
 

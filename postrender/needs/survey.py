@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from postrender.kube.fields import Data
 from postrender.kube.records import lazy
 from postrender.kube.release import Release
 from postrender.kube.resource import Resource
@@ -38,6 +39,10 @@ class Survey:
         self.operators = Operators(release, policy)
         alike = earlier.interceptions if earlier and not changed else None
         self.interceptions: Interceptions = Interceptions(release, sorted_by_kind, alike)
+
+    def described(self, resource: Resource) -> Data:
+        """What the policy says of the object's kind; empty if nothing."""
+        return self.policy.describe(resource.group, resource.kind)
 
     @lazy
     def products(self) -> Products:

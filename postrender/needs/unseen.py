@@ -92,7 +92,7 @@ class Unseen:
 
     def _may_make(self, other: Resource, target: ObjectId) -> bool:
         """Operators name what they make as a field that is no reference says, or after the resource."""
-        described = self._graph.policy.describe(other.group, other.kind)
+        described = self._graph.described(other)
         if other.namespace not in ("", target.namespace) or (described and not described.get("supportsPods")):
             return False
         if paths := [path for path, value in strings(other.data.get("spec"), ()) if value == target.name]:
@@ -101,7 +101,7 @@ class Unseen:
 
     def _is_named_after(self, target: ObjectId, other: Resource) -> bool:
         """Only where no policy says what the resource makes."""
-        if other.namespace != target.namespace or self._graph.policy.describe(other.group, other.kind):
+        if other.namespace != target.namespace or self._graph.described(other):
             return False
         return bool(re.search(rf"\b{re.escape(other.name)}\b", target.name))
 

@@ -77,9 +77,8 @@ def wait_for_state(graph: Graph, resource: Resource, until: str, condition: str 
 def remote_wait(graph: Graph, remote: Remote) -> Wait:
     if isinstance(remote.subject, str):
         literal = remote.subject
-        return Wait(
-            remote.verb, literal.replace("$", "$$") if re.search(_KUBELET_EXPANDS, literal) else literal
-        )
+        is_expanded = re.search(_KUBELET_EXPANDS, literal)
+        return Wait(remote.verb, literal.replace("$", "$$") if is_expanded else literal)
     verb = _verb(graph, remote.subject, remote.verb, remote.condition)
     return api_wait(graph, verb, remote.subject, remote.version, remote.written_namespace)
 
@@ -101,12 +100,9 @@ def api_wait(
     """With no name in `target`, the subject is the kind's collection in its namespace."""
     api = graph.release.catalog.api(target.group, target.kind)
     if not (version := version or api.version) or (not target.group and GROUP_OF.get(target.kind) != ""):
-        raise Unobservable(
-            f"the API group and version of {target.kind} are unknown; give `group` and `version`"
-        )
-    path = (
-        f"/apis/{_escaped(target.group)}/{_escaped(version)}" if target.group else f"/api/{_escaped(version)}"
-    )
+        why = f"the API group and version of {target.kind} are unknown"
+        raise Unobservable(f"{why}; give `group` and `version`")
+    path = (f"/apis/{_escaped(target.group)}" if target.group else "/api") + f"/{_escaped(version)}"
     relative = False
     if api.namespaced and target.namespace != EVERY_NAMESPACE:
         namespace = _namespace(graph, written_namespace, target)
@@ -135,9 +131,8 @@ def waits_in(resource: Resource) -> set[tuple[str, str]]:
     found = set()
     for verb, subject in zip(words[1::2], words[2::2], strict=False):
         start, slash, names = subject.rpartition("/")
-        found |= {
-            (verb, start + slash + name) for name in (names.split(",") if verb in _BATCHED else [names])
-        }
+        each = names.split(",") if verb in _BATCHED else [names]
+        found |= {(verb, start + slash + name) for name in each}
     return found
 
 
@@ -161,19 +156,15 @@ def _verb(graph: Graph, target: ObjectId, until: str, condition: str) -> str:
         return "exists"
     if built_in and (target.kind == "Job" or (target.kind == "Pod" and until == "complete")):
         return "complete"
-    if (
-        ready := _CONDITIONS.get(target.kind)
-        if built_in
-        else graph.policy.describe(*target.group_kind).get("ready")
-    ):
+    described = graph.policy.describe(*target.group_kind)
+    if ready := _CONDITIONS.get(target.kind) if built_in else described.get("ready"):
         return f"condition={ready}"
     if built_in and target.kind == "Service":
         raise Unobservable(f"the port of {target} is unknown; declare the need as `tcp: host:port`")
     if built_in:
         return "replicas" if target.kind in POD_TEMPLATES and target.kind != "CronJob" else "exists"
-    raise Unobservable(
-        f"nothing says when a {target.kind} is ready; give `condition`, or `ready` under `kinds`"
-    )
+    why = f"nothing says when a {target.kind} is ready"
+    raise Unobservable(f"{why}; give `condition`, or `ready` under `kinds`")
 
 
 def _namespace(graph: Graph, written: str, target: ObjectId) -> str:

@@ -44,9 +44,8 @@ def _merged(files: list[_File], lazy: Sequence[LazyFile] = ()) -> Policy:
     mistakes: list[str] = []
     for raw, name, built_in in files:
         if not (documents := read_stream(raw, name).documents):
-            raise BadPolicy(
-                f"{name}: the policy is empty. Start it with `apiVersion: postrender/v1`, `kind: Policy`."
-            )
+            way_out = "Start it with `apiVersion: postrender/v1`, `kind: Policy`."
+            raise BadPolicy(f"{name}: the policy is empty. {way_out}")
         for document in documents:
             policy = validated(POLICY, document, "the policy", mistakes, trusted=built_in)
             for key, value in policy.get("settings", {}).items():
@@ -68,9 +67,8 @@ def _files(path: str) -> list[str]:
     if not os.path.isdir(path):
         return [path]
     try:
-        names = sorted(
-            name for name in os.listdir(path) if name.lower().endswith(_SUFFIXES) and name[0] != "."
-        )
+        visible = (name for name in os.listdir(path) if not name.startswith("."))
+        names = sorted(name for name in visible if name.lower().endswith(_SUFFIXES))
     except OSError as error:
         raise BadPolicy(f"{path}: cannot list the policy folder: {error.strerror}.") from error
     if not names:
@@ -94,15 +92,12 @@ def validated(
     data: Data = form.read(document.data, (), problems)
     located = [(document.line_of(path), dotted(path) or noun, problem) for path, problem in problems]
     if not trusted:
-        located += [
-            (line, dotted(path), "is given twice; keep one") for path, line in document.duplicate_keys()
-        ]
+        twice = document.duplicate_keys()
+        located += [(line, dotted(path), "is given twice; keep one") for path, line in twice]
     mistakes += [f"{document.origin.file}:{line}: {key} {problem}" for line, key, problem in sorted(located)]
     return {} if located else data
 
 
 def _parts(policy: Data, key: str, document: Document, built_in: bool) -> list[Part]:
-    return [
-        Part(value, document, (key, index), built_in=built_in)
-        for index, value in enumerate(policy.get(key, []))
-    ]
+    values = enumerate(policy.get(key, []))
+    return [Part(value, document, (key, index), built_in=built_in) for index, value in values]

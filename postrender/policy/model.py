@@ -77,9 +77,8 @@ class Policy:
         return self._narrowed("\n".join(sorted(subjects)))
 
     def _narrow(self, subject: str | None) -> "Policy":
-        return self._joined(
-            *dict.fromkeys(read for cue, read in self._cues if subject is None or cue in subject)
-        )
+        woken = (read for cue, read in self._cues if subject is None or cue in subject)
+        return self._joined(*dict.fromkeys(woken))
 
     def _join(self, *files: Callable[[], "Policy"]) -> "Policy":
         kinds = [part for read in files for part in read().own_kinds]
@@ -92,11 +91,10 @@ class Policy:
 
     def _own_entries(self, group: str, kind: str) -> list[Part]:
         if (group, kind) not in self._entries:
+            parts = (part for part in self.own_kinds if part.value["group"] == group)
+            lower = [kind.lower()]
             self._entries[group, kind] = [
-                part
-                for part in self.own_kinds
-                if part.value["group"] == group
-                and any_fits([kind.lower()], [name.lower() for name in part.value["kind"]])
+                p for p in parts if any_fits(lower, [*map(str.lower, p.value["kind"])])
             ]
         return self._entries[group, kind]
 

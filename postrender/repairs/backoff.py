@@ -55,16 +55,14 @@ def _default(draft: Draft, job: Resource, waits: bool) -> tuple[int, str] | None
         return None
     probes = sole_probes(draft.release, job)
     if states("probeBackoffLimit"):
-        needs_one_attempt = waits or all(probe.patient for probe in probes)
+        needs_one_attempt = waits or all(probe.retries for probe in probes)
     else:
         needs_one_attempt = times_out and all(probe.endless or (waits and probe.persists) for probe in probes)
     if probes and needs_one_attempt:
         return settings["probeBackoffLimit"], "it only probes, and waits: retries would multiply its timeout"
     limit = settings["hookBackoffLimit"]
-    loses_attempts = (
-        not (times_out and retries_slowly(job.pod))
-        or _pauses(min(limit, _KUBERNETES_DEFAULT) + 1) < settings["waitSeconds"]
-    )
+    next_attempt = _pauses(min(limit, _KUBERNETES_DEFAULT) + 1)
+    loses_attempts = not (times_out and retries_slowly(job.pod)) or next_attempt < settings["waitSeconds"]
     if loses_attempts and not states("hookBackoffLimit"):
         return None
     return limit, "Kubernetes' six retries would outlast Helm's five minutes"

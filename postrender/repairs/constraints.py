@@ -9,9 +9,8 @@ def constraint_for(need: Need, gap: int, holds: bool) -> Constraint:
     """A need that already holds is never given up; one that does not goes with its dependent's others."""
     firmness = Firmness.FIXED if holds else Firmness.NEED
     dependent = need.dependent
-    return Constraint(
-        need.prerequisite.key, dependent.key, gap, f"{dependent} {need}", firmness, dependent.key
-    )
+    reason = f"{dependent} {need}"
+    return Constraint(need.prerequisite.key, dependent.key, gap, reason, firmness, group=dependent.key)
 
 
 def explain(draft: Draft, conflict: Conflict) -> str:

@@ -20,9 +20,8 @@ WHAT = "is not made a Sync hook"
 class Conversion(NamedTuple):
     phase: Phase
     seed: Resource
-    hooks: list[Resource]
-    """In the order in which they run."""
     amendments: list[Amendment]
+    """Of the hooks, in the order in which they run."""
 
 
 def conversions(draft: Draft, judge: Judge) -> Iterator[Conversion | Refusal]:
@@ -33,12 +32,8 @@ def conversions(draft: Draft, judge: Judge) -> Iterator[Conversion | Refusal]:
         resource, other = need.dependent, need.prerequisite
         if phase not in (early, schedule.main) or standing != "later phase":
             continue
-        if (
-            phase == early
-            and resource.runs_once
-            and schedule.is_in_main(other)
-            and not draft.graph.is_skipped(resource)
-        ):
+        is_movable = resource.runs_once and not draft.graph.is_skipped(resource)
+        if phase == early and is_movable and schedule.is_in_main(other):
             seeds[early][resource] = need
         elif phase != early and need.stops_the_dependent and (other.runs_once or other.is_passive):
             seeds[late][other] = need
@@ -46,10 +41,7 @@ def conversions(draft: Draft, judge: Judge) -> Iterator[Conversion | Refusal]:
         if found:
             seed = min(found, key=lambda hook: schedule.turn(hook, phase))
             try:
-                amendments = _convert(draft, judge, phase, found)
-                yield Conversion(
-                    phase, seed, hooks=[item.resource for item in amendments], amendments=amendments
-                )
+                yield Conversion(phase, seed, _convert(draft, judge, phase, found))
             except Declined as why:
                 yield Refusal(seed, WHAT, why)
 
@@ -77,9 +69,8 @@ def _convert(draft: Draft, judge: Judge, phase: Phase, seeds: dict[Resource, Nee
         draft.require_editable(hook)
         if schedule.course(hook).installed != (phase,):
             raise Declined(f"{hook} runs in several phases, which share one wave; split it in two")
-        amendments += [
-            annotate(hook, *mark, reasons[hook]) for mark in schedule.marks_in_main(hook, phase).items()
-        ]
+        marks = schedule.marks_in_main(hook, phase)
+        amendments += [annotate(hook, key, value, reasons[hook]) for key, value in marks.items()]
     return amendments
 
 
@@ -93,23 +84,18 @@ def _keep_upgrade_hooks_ahead(judge: Judge, hooks: list[Resource]) -> None:
         is_for_upgrades = "pre-upgrade" in hook.helm_events and "pre-install" not in hook.helm_events
         talks = need.consequence in ("crashes", "nothing") and (other.is_server or other.is_custom)
         if is_for_upgrades and talks and hook in hooks and other.key in ahead and not other.is_any_hook:
-            raise Declined(
-                f"{hook} is for upgrades only, and would run after {other} has changed; "
-                "switch it off for the first sync"
-            )
+            why = f"{hook} is for upgrades only, and would run after {other} has changed"
+            raise Declined(f"{why}; switch it off for the first sync")
 
 
 def constraints_of(judge: Judge, conversion: Conversion, held: dict[int, int]) -> Iterator[Constraint]:
     """`judge` is of the release with the conversion made; `held` has the waves that keep their order."""
 
     def constraint(earlier: Resource, later: Resource, gap: int, reason: str) -> Constraint:
-        return Constraint(
-            earlier.key, later.key, gap, reason, firmness=Firmness.CONVERSION, group=conversion.phase
-        )
+        return Constraint(earlier.key, later.key, gap, reason, Firmness.CONVERSION, group=conversion.phase)
 
-    chain = [
-        hook for hook in conversion.hooks if not hook.is_passive and hook.core_kind != "PersistentVolumeClaim"
-    ]
+    hooks = (amendment.resource for amendment in conversion.amendments)
+    chain = [hook for hook in hooks if not hook.is_passive and hook.core_kind != "PersistentVolumeClaim"]
     for earlier, later in pairwise(chain):
         yield constraint(earlier, later, int(earlier.wave < later.wave), f"it stays ahead of {later}")
     if conversion.phase.hooks != "before":
@@ -123,7 +109,7 @@ def constraints_of(judge: Judge, conversion: Conversion, held: dict[int, int]) -
     floor = max((held[key] for key in needed if key in held), default=None)
     for other in graph.release:
         # Sharing the last wave with a hook would also make Argo CD wait for what may never be healthy.
-        is_support = other.is_custom and graph.policy.describe(*other.id.group_kind).get("supportsPods")
+        is_support = other.is_custom and graph.described(other).get("supportsPods")
         follows = other.pod or (other.is_custom and not is_support) or stalls(graph, schedule, other)
         is_later_work = follows and other.key in held and other.key not in needed
         if is_later_work and (floor is None or held[other.key] >= floor):

@@ -13,11 +13,15 @@ from postrender.repairs.model import Addition, Amendment, Declined, Draft, Fix, 
 from postrender.stream import Edit
 
 _CONTENT = ("type", "data", "stringData", "binaryData", "rules", "automountServiceAccountToken")
+_NO_COPY = "which cannot be copied; install that beforehand"
+_STORED = "in a stored file; make it a hook in the chart"
+_Users = dict[Resource, list[Resource]]
+"""The Jobs that use each original."""
 _APPLY_OPTIONS = ("ServerSideApply=true", "Replace=true")
 
 
 def copy_for_hooks(draft: Draft) -> Outcomes:
-    users: dict[Resource, list[Resource]] = {}
+    users: _Users = {}
     unseen = Unseen(draft.graph)
     for job in draft.release.workloads:
         if job.runs_once and draft.is_hook(job) and draft.may_edit(job) and not job.role:
@@ -30,23 +34,14 @@ def copy_for_hooks(draft: Draft) -> Outcomes:
         from postrender.repairs.sweeping import sweep
 
         names = {original: generated_name(draft.release, original, "hook") for original in users}
-        amendments = [
-            amendment
-            for original, jobs in users.items()
-            for job in jobs
-            for amendment in _repoint(draft, job, original, names)
-        ]
-        additions = [
-            Addition(
-                _copy(draft, original, jobs, users, names), f"{jobs[0]} runs when {original} is not there"
-            )
-            for original, jobs in users.items()
-        ]
+        uses = ((job, original) for original, jobs in users.items() for job in jobs)
+        amendments = [item for job, original in uses for item in _repoint(job, original, names[original])]
+        copies = [(_copy(draft, original, users, names), jobs) for original, jobs in users.items()]
+        reasons = (f"{jobs[0]} runs when {original} is not there" for original, jobs in users.items())
+        additions = [Addition(data, reason) for (data, _), reason in zip(copies, reasons, strict=True)]
         first = next(iter(users.values()))[0]
         try:
-            additions += sweep(
-                draft, [(copy.data, jobs) for copy, jobs in zip(additions, users.values(), strict=True)]
-            )
+            additions += sweep(draft, copies)
         except Declined as why:
             yield Refusal(first, "may leave its hook copies behind under Argo CD", why)
         yield Fix(first, amendments, additions)
@@ -68,9 +63,8 @@ def _is_missing(draft: Draft, need: Need) -> bool:
 
 def _can_be_copied(need: Need) -> bool:
     other = need.prerequisite
-    return (
-        other.is_passive and other.core_kind != "NetworkPolicy" and need.consequence in ("waits", "impaired")
-    )
+    is_read = need.consequence in ("waits", "impaired")
+    return is_read and other.is_passive and other.core_kind != "NetworkPolicy"
 
 
 def _originals(draft: Draft, job: Resource, unseen: Unseen) -> list[Resource]:
@@ -80,15 +74,10 @@ def _originals(draft: Draft, job: Resource, unseen: Unseen) -> list[Resource]:
         return []
     for need in missing:
         if not _can_be_copied(need):
-            raise Declined(
-                f"it also needs {need.prerequisite}, which cannot be copied; install that beforehand"
-            )
+            raise Declined(f"it also needs {need.prerequisite}, {_NO_COPY}")
     for need in unseen.evident_to(job):
         if _is_missing(draft, need):
-            raise Declined(
-                f"it may also need {need.prerequisite} ({need.reason}), which cannot be copied; "
-                "install that beforehand"
-            )
+            raise Declined(f"it may also need {need.prerequisite} ({need.reason}), {_NO_COPY}")
     originals = {need.prerequisite: None for need in missing}
     assert job.pod
     held_by = (need.prerequisite for need in needs if need.consequence == "waits")
@@ -110,51 +99,33 @@ def _check_copyable(draft: Draft, original: Resource) -> None:
     if original.kind == "ServiceAccount":
         for key in draft.settings["cloudIdentities"]:
             if key in original.annotations:
-                raise Declined(
-                    f"{original} is tied to a cloud identity by its name ({key}); create it beforehand"
-                )
+                why = f"{original} is tied to a cloud identity by its name ({key})"
+                raise Declined(f"{why}; create it beforehand")
     if original.kind == "Secret" and "secretCopies" in draft.limits.without:
-        raise Declined(
-            f"a copy of {original} would put its data in a stored file; make it a hook in the chart"
-        )
-    if "secretCopies" in draft.limits.without and draft.secrets.are_in(
-        [original.data.get("data"), original.data.get("binaryData")]
-    ):
-        raise Declined(
-            f"a copy of {original} would put a Secret's value in a stored file; make it a hook in the chart"
-        )
-    if (
-        text(original.data, "type") == "kubernetes.io/service-account-token"
-        or "aggregationRule" in original.data
-    ):
+        raise Declined(f"a copy of {original} would put its data {_STORED}")
+    content = [original.data.get("data"), original.data.get("binaryData")]
+    if "secretCopies" in draft.limits.without and draft.secrets.are_in(content):
+        raise Declined(f"a copy of {original} would put a Secret's value {_STORED}")
+    is_a_token = text(original.data, "type") == "kubernetes.io/service-account-token"
+    if is_a_token or "aggregationRule" in original.data:
         raise Declined(f"the cluster fills in {original}, and would not fill in a copy; create it beforehand")
 
 
-def _repoint(
-    draft: Draft, job: Resource, original: Resource, names: dict[Resource, str]
-) -> Iterator[Amendment]:
+def _repoint(job: Resource, original: Resource, copy: str) -> Iterator[Amendment]:
     assert job.pod
     references = [job.pod.account, *job.pod.references]
     if text(job.pod.spec, "serviceAccount") and job.pod.account.path[-1] != "serviceAccount":
         references.append(job.pod.account._replace(path=(*job.pod.path, "serviceAccount")))
     for kind, name, path, _ in references:
         if (kind, name) == (original.kind, original.name):
-            yield Amendment(
-                job, Edit("set", path, names[original]), f"{original} is not there when the hook runs"
-            )
+            yield Amendment(job, Edit("set", path, copy), f"{original} is not there when the hook runs")
 
 
-def _copy(
-    draft: Draft,
-    original: Resource,
-    jobs: list[Resource],
-    users: dict[Resource, list[Resource]],
-    names: dict[Resource, str],
-) -> Data:
+def _copy(draft: Draft, original: Resource, users: _Users, names: dict[Resource, str]) -> Data:
     """Labels and annotations stay behind: they would make other controllers pick the copy up as well."""
-    release = draft.release
+    release, jobs = draft.release, users[original]
 
-    def renamed(kind: str, name: str, user: Resource) -> str:
+    def renamed(kind: str, name: str, user: Resource = original) -> str:
         found = release.named(kind, name, user)
         return names[found] if found and found in users and {*users[found]} & {*jobs} else name
 
@@ -163,24 +134,20 @@ def _copy(
     options = [item for item in original.annotation_items(a.SYNC_OPTIONS) if item in _APPLY_OPTIONS]
     if options and draft.judges_by("wave"):
         marks[a.SYNC_OPTIONS] = ",".join(options)
-    copy = manifest(
-        original.data["apiVersion"], original.kind, names[original], original.written_namespace, "copy", marks
-    )
+    version, namespace = original.data["apiVersion"], original.written_namespace
+    copy = manifest(version, original.kind, names[original], namespace, "copy", marks)
     copy |= {key: original.data[key] for key in _CONTENT if key in original.data}
     if pulls := mappings(original.data, "imagePullSecrets"):
-        copy["imagePullSecrets"] = [
-            {"name": renamed("Secret", text(item, "name"), original)} for item in pulls
-        ]
+        copy["imagePullSecrets"] = [{"name": renamed("Secret", text(pull, "name"))} for pull in pulls]
     if original.kind in BINDINGS:
         role = mapping(original.data, "roleRef")
-        copy["roleRef"] = role | {"name": renamed(text(role, "kind"), text(role, "name"), original)}
+        copy["roleRef"] = role | {"name": renamed(text(role, "kind"), text(role, "name"))}
         accounts = {(job.namespace, job.pod.account.name): job for job in jobs if job.pod}
         copy["subjects"] = []
         for subject in mappings(original.data, "subjects"):
             namespace = text(subject, "namespace") or original.namespace or release.namespace.name
-            if subject.get("kind") == "ServiceAccount" and (
-                job := accounts.get((namespace, text(subject, "name")))
-            ):
+            job = accounts.get((namespace, text(subject, "name")))
+            if job and subject.get("kind") == "ServiceAccount":
                 copy["subjects"].append(subject | {"name": renamed("ServiceAccount", subject["name"], job)})
     return copy
 

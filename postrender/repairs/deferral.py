@@ -17,36 +17,30 @@ from postrender.repairs.wait_choice import choose_wait
 
 _NEVER_DELETED = "never"
 """Helm knows no such policy, but naming any removes the default, which recreates a hook on each upgrade."""
+_Blocked = dict[Resource, list[Need]]
 
 
 def defer(draft: Draft, judge: Judge) -> Outcomes:
     """One fix for the release, since a single object that Helm cannot install fails all of it."""
     schedule = judge.schedule
     phases = schedule.hook_phases("after", "install") + [schedule.main] * draft.settings["deferral"]
-    blocked: dict[Resource, list[Need]] = {}
+    blocked: _Blocked = {}
     for need, phase, _, _ in judge.unmet:
         resource = need.dependent
-        if (
-            need.is_for_admission
-            and phase in phases
-            and resource.is_custom
-            and not draft.graph.is_skipped(resource)
-        ):
+        is_deferrable = resource.is_custom and not draft.graph.is_skipped(resource)
+        if need.is_for_admission and phase in phases and is_deferrable:
             blocked.setdefault(resource, []).append(need)
     if blocked:
         first = min(blocked, key=lambda resource: resource.id)
         try:
-            yield _gate_and_defer(
-                draft, schedule, first, dict(sorted(blocked.items(), key=lambda item: item[0].key))
-            )
+            in_stream_order = dict(sorted(blocked.items(), key=lambda item: item[0].key))
+            yield _gate_and_defer(draft, schedule, first, in_stream_order)
         except Declined as why:
             yield Refusal(first, "is not deferred, nor is any other custom resource", why)
 
 
-def _gate_and_defer(
-    draft: Draft, schedule: Schedule, anchor: Resource, blocked: dict[Resource, list[Need]]
-) -> Fix:
-    graph, seconds = draft.graph, draft.settings["waitSeconds"]
+def _gate_and_defer(draft: Draft, schedule: Schedule, anchor: Resource, blocked: _Blocked) -> Fix:
+    graph = draft.graph
     deferred = [resource for resource in blocked if not schedule.is_hook(resource)]
     _check(draft, schedule, deferred)
     phases = schedule.hook_phases("after", "install", "upgrade", "rollback")
@@ -60,9 +54,7 @@ def _gate_and_defer(
         needs = [need for need in needs if not schedule.prepares(need.prerequisite)]
         waits = {wait.words: wait for need in needs for wait in _waits(graph, need, client)}
         position = hook_at(schedule, phases, weight)
-        plan = JobPlan(
-            "gate", anchor, position, waits=[*waits.values()], seconds=seconds, label=f"gate{number}"
-        )
+        plan = JobPlan("gate", anchor, position, waits=[*waits.values()], label=f"gate{number}")
         additions += [Addition(data, f"{needs[0].dependent} {needs[0]}") for data in job_objects(draft, plan)]
     mark = _mark(draft, schedule, anchor, blocked)
     for resource in deferred:
@@ -72,15 +64,14 @@ def _gate_and_defer(
             a.HOOK_DELETE_POLICY: _NEVER_DELETED,
             a.DEFERRED: mark,
         }
-        amendments += [
-            annotate(resource, key, value, f"it {blocked[resource][0]}") for key, value in marks.items()
-        ]
+        reason = f"it {blocked[resource][0]}"
+        amendments += [annotate(resource, key, value, reason) for key, value in marks.items()]
     if deferred:
         additions += _keeper(draft, schedule, anchor, deferred)
     return Fix(anchor, amendments, additions)
 
 
-def _mark(draft: Draft, schedule: Schedule, anchor: Resource, blocked: dict[Resource, list[Need]]) -> str:
+def _mark(draft: Draft, schedule: Schedule, anchor: Resource, blocked: _Blocked) -> str:
     """Tells this release's deferred objects from those of the same name that another has taken over."""
     own = [r for r in schedule.members(schedule.main) if r not in blocked and not r.role]
     return generated_name(draft.release, min(own, key=lambda r: (not r.pod, r.id), default=anchor), "release")
@@ -109,17 +100,13 @@ def _check(draft: Draft, schedule: Schedule, deferred: list[Resource]) -> None:
     way_out = "and the deployer waits for it before any post-install hook; split the release in two"
     for resource in deferred:
         for need in graph.needs_on(resource):
-            if (
-                need.dependent.key not in keys
-                and schedule.is_ordinary(need.dependent)
-                and need.consequence != "unserved"
-            ):
+            is_awaited = need.dependent.key not in keys and schedule.is_ordinary(need.dependent)
+            if is_awaited and need.consequence != "unserved":
                 raise Declined(f"{need.dependent} needs {resource} to become ready, {way_out}")
     for absent in graph.absent:
         if absent.is_content and absent.dependent.pod and schedule.is_ordinary(absent.dependent):
-            raise Declined(
-                f"{absent.dependent} needs {absent.target}, which a custom resource may make, {way_out}"
-            )
+            why = f"{absent.dependent} needs {absent.target}, which a custom resource may make"
+            raise Declined(f"{why}, {way_out}")
 
 
 def _keeper(draft: Draft, schedule: Schedule, anchor: Resource, deferred: list[Resource]) -> list[Addition]:
@@ -133,7 +120,7 @@ def _keeper(draft: Draft, schedule: Schedule, anchor: Resource, deferred: list[R
     waits += [wait._replace(verb="keep=again") for r, wait in zip(ordered, waits, strict=True) if r.is_kept]
     # After the author's hooks, which may be what repairs a broken operator.
     position = last_hook(schedule, schedule.hook_phases("before", "upgrade", "rollback"))
-    plan = JobPlan("keep", anchor, position, waits=waits, seconds=draft.settings["waitSeconds"])
+    plan = JobPlan("keep", anchor, position, waits=waits)
     if draft.settings["forceConflicts"]:
         plan = plan._replace(variables={FORCE_VARIABLE: "true"})
     reason = "keeps Helm from deleting objects on the upgrade that first defers them"

@@ -7,15 +7,8 @@ from postrender.judge import Judge, stalls
 from postrender.kube.resource import Resource
 from postrender.needs.model import Need
 from postrender.needs.waits import Unobservable, Wait, gates_of
-from postrender.repairs.added.jobs import (
-    JobPlan,
-    Position,
-    hook_at,
-    job_objects,
-    last_hook,
-    refuse_interception,
-    stand_in,
-)
+from postrender.repairs.added import jobs
+from postrender.repairs.added.jobs import JobPlan, Position, hook_at, last_hook, stand_in
 from postrender.repairs.model import Addition, Declined, Draft, Fix, Outcomes, Refusal
 from postrender.repairs.wait_choice import choose_wait, first_possible
 
@@ -27,14 +20,12 @@ def gate_waves(draft: Draft, judge: Judge) -> Outcomes:
     previous = dict(zip(waves[1:], waves, strict=False))
     by_wave: dict[int, list[Need]] = defaultdict(list)
     for need in (need for need in draft.graph.needs if need.is_for_admission and not need.dependent.role):
-        resource, involved = (
-            need.dependent,
-            [need.prerequisite, need.via, need.address and need.address.resource],
-        )
+        resource = need.dependent
+        involved = [need.prerequisite, need.via, need.address and need.address.resource]
         wave = previous.get(schedule.level(resource))
         if wave is None or schedule.course(resource).created != (main,) or not judge.lead(need, main):
             continue
-        if all(_is_ahead(judge, item, resource) for item in involved if item):
+        if all(schedule.is_ahead(item, resource, main) for item in involved if item):
             by_wave[wave].append(need)
     client = stand_in(draft, "gate")
     awaited = [(schedule.level(gate), waits) for gate, waits in gates_of(draft.release)]
@@ -44,8 +35,7 @@ def gate_waves(draft: Draft, judge: Judge) -> Outcomes:
             waits = {wait.words: wait for need in needs for wait in [choose_wait(draft.graph, need, client)]}
             earlier = {words for at, found in awaited if at <= wave for words in found}
             if fresh := [wait for words, wait in waits.items() if words not in earlier]:
-                position, seconds = hook_at(schedule, [main], wave), draft.settings["waitSeconds"]
-                plan = JobPlan("gate", anchor, position, waits=fresh, seconds=seconds)
+                plan = JobPlan("gate", anchor, hook_at(schedule, [main], wave), waits=fresh)
                 yield _fix(draft, plan, f"{needs[0].dependent} {needs[0]}")
                 awaited.append((wave, set(waits)))
         except Declined as why:
@@ -67,36 +57,19 @@ def close_with_gate(draft: Draft) -> Outcomes:
                 offers.append((owner, wait))
         if offers:
             anchor = min((owner for owner, _ in offers), key=lambda resource: resource.id)
-            plan = JobPlan(
-                "gate",
-                anchor,
-                _closing_position(judge, {owner.chart for owner, _ in offers}),
-                waits=[wait for _, wait in offers],
-                seconds=settings["waitSeconds"],
-                fails=settings["closingGateOnTimeout"] == "fail",
-                label="ready",
-            )
+            position = _closing_position(judge, {owner.chart for owner, _ in offers})
+            waits, fails = [wait for _, wait in offers], settings["closingGateOnTimeout"] == "fail"
+            plan = JobPlan("gate", anchor, position, waits=waits, fails=fails, label="ready")
             yield _fix(draft, plan, f"the next release may rely on {anchor} at once")
     except (Declined, Unobservable) as why:
-        yield Refusal(
-            offers[0][0] if offers else draft.release.resources[0],
-            "the release does not end with a gate",
-            why,
-        )
+        subject = offers[0][0] if offers else draft.release.resources[0]
+        yield Refusal(subject, "the release does not end with a gate", why)
 
 
 def _fix(draft: Draft, plan: JobPlan, reason: str) -> Fix:
-    objects = job_objects(draft, plan)
-    refuse_interception(draft, objects)
+    objects = jobs.job_objects(draft, plan)
+    jobs.refuse_interception(draft, objects)
     return Fix(plan.anchor, (), [Addition(data, reason) for data in objects])
-
-
-def _is_ahead(judge: Judge, other: Resource, resource: Resource) -> bool:
-    schedule, main = judge.schedule, judge.schedule.main
-    return (
-        schedule.course(other).before[main] == "earlier phase"
-        or schedule.standing(other, resource, main) == "earlier step"
-    )
 
 
 def _closing_position(judge: Judge, charts: set[str]) -> Position:
@@ -105,10 +78,9 @@ def _closing_position(judge: Judge, charts: set[str]) -> Position:
         return last_hook(schedule, phases)
     for resource in schedule.members(main):
         is_foreign = (resource.is_long_running and resource.chart not in charts) or (
-            resource.is_custom and not graph.policy.describe(resource.group, resource.kind)
+            resource.is_custom and not graph.described(resource)
         )
         if not schedule.awaits(resource, main) and (stalls(graph, schedule, resource) or is_foreign):
-            raise Declined(
-                f"a hook in the last wave would make Argo CD wait for {resource}, which it does not now"
-            )
+            why = f"a hook in the last wave would make {schedule.name} wait for {resource}"
+            raise Declined(f"{why}, which it does not now")
     return hook_at(schedule, phases, max(map(schedule.level, schedule.members(main)), default=0))

@@ -31,10 +31,7 @@ def without_harm(draft: Draft, fixes: list[Fix], trusted: bool) -> tuple[Draft, 
             return following, fixes, refusals
         key, blamed = draft.next_key, {}
         for index, fix in enumerate(fixes):
-            keys = [
-                *(amendment.resource.key for amendment in fix.amendments),
-                *range(key, key + len(fix.additions)),
-            ]
+            keys = [*(item.resource.key for item in fix.amendments), *range(key, key + len(fix.additions))]
             key += len(fix.additions)
             if harm := next((harms[key] for key in keys if key in harms), None):
                 blamed[index] = harm

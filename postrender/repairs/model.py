@@ -107,12 +107,8 @@ class Draft(Forecast):
 
     def holding(self, resources: Sequence[Resource]) -> "Draft":
         release = Release(resources, self.release.namespace, self.release.catalog)
-        return Draft(
-            Graph(release, self.graph.policy, self.graph.sorted_by_kind),
-            self.target,
-            self.limits,
-            self.next_key,
-        )
+        graph = Graph(release, self.graph.policy, self.graph.sorted_by_kind)
+        return Draft(graph, self.target, self.limits, self.next_key)
 
     def after(self, fixes: Sequence[Fix]) -> "Draft":
         """Additions get their keys in order, from `next_key` on."""

@@ -15,12 +15,7 @@ def apply_patches(draft: Draft, stream: Stream) -> tuple[Draft, list[Amendment]]
     resources, amendments = [], []
     for resource in draft.release:
         rules = [rule for rule in graph.rules[resource.key] if rule.value.get("patch")]
-        if (
-            rules
-            and resource.place
-            and not graph.is_skipped(resource)
-            and not draft.is_out_of_reach(resource)
-        ):
+        if rules and resource.place and not (graph.is_skipped(resource) or draft.is_out_of_reach(resource)):
             data = dig(stream.documents[resource.place.document].full(), *resource.place.path)
             for rule in rules:
                 data, before = _patched(data, rule, resource), data
@@ -43,15 +38,13 @@ def _patched(data: Data, rule: Part, resource: Resource) -> Data:
             result = jsonpatch.apply_patch(result, [operation], in_place=True)
         except (jsonpatch.JsonPatchException, jsonpointer.JsonPointerException, LookupError, TypeError):
             # The library's message quotes the object, which may be a Secret.
-            failure = (
-                "its test fails" if operation["op"] == "test" else "the path, or its parent, does not exist"
-            )
+            is_test = operation["op"] == "test"
+            failure = "its test fails" if is_test else "the path, or its parent, does not exist"
             raise PostrenderError(
                 f"{rule.title}: operation {number} ({operation['op']} {operation['path']}) does not apply to "
                 f"{resource} at {resource.origin}: {failure}.\nCorrect the patch, or narrow the rule's match."
             ) from None
     if not is_object(result):
-        raise PostrenderError(
-            f"{rule.title}: the patch leaves {resource} without kind or apiVersion. Keep both."
-        )
+        problem = f"the patch leaves {resource} without kind or apiVersion"
+        raise PostrenderError(f"{rule.title}: {problem}. Keep both.")
     return dict(result)

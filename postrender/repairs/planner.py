@@ -31,9 +31,8 @@ class Repair(NamedTuple):
         target = draft.target
         has_hooks = target.sees_hooks and not target.is_plain
         fits = (has_hooks or not self.edits_hooks) and (target.adds_jobs or not self.adds_jobs)
-        return (
-            fits and bool(not self.by or draft.judges_by(self.by)) and draft.settings.get(self.setting, True)
-        )
+        has_its_judge = not self.by or bool(draft.judges_by(self.by))
+        return fits and has_its_judge and draft.settings.get(self.setting, True)
 
     def run(self, draft: Draft) -> Outcomes:
         module, name = self.function.split(".")

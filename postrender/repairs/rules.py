@@ -21,14 +21,12 @@ def apply_rules(draft: Draft) -> Outcomes:
             continue
         amendments = []
         for key, annotation in (("hookWeight", HOOK_WEIGHT), ("syncWave", SYNC_WAVE)):
-            if not (rule := graph.ruling(resource, key)) or resource.annotations.get(annotation) == str(
-                rule.value[key]
-            ):
+            rule = graph.ruling(resource, key)
+            if not rule or resource.annotations.get(annotation) == str(rule.value[key]):
                 continue
             if key == "hookWeight" and not resource.is_helm_hook:
-                yield Refusal(
-                    resource, f"no hookWeight from {rule.title}", "it is no Helm hook; use syncWave", "note"
-                )
+                why = "it is no Helm hook; use syncWave"
+                yield Refusal(resource, f"no hookWeight from {rule.title}", why, severity="note")
             else:
                 amendments.append(annotate(resource, annotation, rule.value[key], rule.title))
         rule, path = graph.ruling(resource, "backoffLimit"), _BACKOFF_LIMIT.get(resource.core_kind)

@@ -36,17 +36,24 @@ class Conflict(NamedTuple):
     pinned: bool
 
 
+Leaving = Mapping[int, list[Constraint]]
+"""By the earlier node."""
+Conflicts = dict[Hashable, Conflict]
+"""By the group of constraints that is given up."""
+_Groups = list[list[int]]
+
+
 class Solution(NamedTuple):
     levels: dict[int, int]
     reasons: dict[int, str]
     """For each node that moved."""
-    given_up: dict[Hashable, Conflict]
+    given_up: Conflicts
     kept: list[Constraint]
 
 
 def solve(start: Mapping[int, int], constraints: Iterable[Constraint], pinned: Set[int]) -> Solution:
     kept = list(constraints)
-    given_up: dict[Hashable, Conflict] = {}
+    given_up: Conflicts = {}
     while True:
         leaving: dict[int, list[Constraint]] = defaultdict(list)
         for constraint in kept:
@@ -60,8 +67,8 @@ def solve(start: Mapping[int, int], constraints: Iterable[Constraint], pinned: S
         kept = [item for item in kept if item.firmness is Firmness.FIXED or item.group not in conflicts]
 
 
-def _circles(groups: list[list[int]], leaving: Mapping[int, list[Constraint]]) -> dict[Hashable, Conflict]:
-    conflicts: dict[Hashable, Conflict] = {}
+def _circles(groups: _Groups, leaving: Leaving) -> Conflicts:
+    conflicts: Conflicts = {}
     for members in groups:
         inside = set(members)
         within = [item for node in members for item in leaving.get(node, ()) if item.later in inside]
@@ -77,13 +84,10 @@ def _circles(groups: list[list[int]], leaving: Mapping[int, list[Constraint]]) -
 
 
 def _held_back(
-    latest_first: list[list[int]],
-    leaving: Mapping[int, list[Constraint]],
-    start: Mapping[int, int],
-    pinned: Set[int],
-) -> dict[Hashable, Conflict]:
+    latest_first: _Groups, leaving: Leaving, start: Mapping[int, int], pinned: Set[int]
+) -> Conflicts:
     """Carries each pinned level forward, to find the constraints that could be met only by moving it."""
-    conflicts: dict[Hashable, Conflict] = {}
+    conflicts: Conflicts = {}
     floors = {node: (start[node], node) for node in pinned if node in start}
     for members in reversed(latest_first) if floors else ():
         floor = max((floors[node] for node in members if node in floors), default=None)
@@ -98,7 +102,7 @@ def _held_back(
 
 
 def _lower(
-    latest_first: list[list[int]], leaving: Mapping[int, list[Constraint]], start: Mapping[int, int]
+    latest_first: _Groups, leaving: Leaving, start: Mapping[int, int]
 ) -> tuple[dict[int, int], dict[int, str]]:
     levels: dict[int, int] = {}
     reasons: dict[int, str] = {}
@@ -110,7 +114,6 @@ def _lower(
         for node in members:
             if level < start[node]:
                 binding = [item for item in leaving[node] if levels[item.later] - item.gap == level]
-                reasons[node] = max(
-                    binding, key=lambda item: (item.gap, item.firmness is Firmness.NEED)
-                ).reason
+                firmest = max(binding, key=lambda item: (item.gap, item.firmness is Firmness.NEED))
+                reasons[node] = firmest.reason
     return levels, reasons

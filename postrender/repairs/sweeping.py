@@ -7,6 +7,7 @@ copies, and expires soon after the author's Jobs have ended.
 
 from collections.abc import Sequence
 
+from postrender.deployers.schedule import Schedule
 from postrender.kube import annotations as a
 from postrender.kube.fields import Data
 from postrender.kube.kinds import CLUSTER_SCOPED
@@ -22,12 +23,8 @@ _LASTS = 5
 def sweep(draft: Draft, copies: Sequence[tuple[Data, list[Resource]]]) -> list[Addition]:
     """`copies` has the Jobs that use each."""
     release, graph = draft.release, draft.graph
-    hasty = [
-        (s, p) for s in draft.schedules for p in s.hook_phases("after", "uninstall") if p.pace == "at once"
-    ]
-    late = {
-        job: None for _, jobs in copies for job in jobs if any(p in s.course(job).created for s, p in hasty)
-    }
+    hasty = {hook for schedule in draft.schedules for hook in _last_hooks(schedule)}
+    late = {job: None for _, jobs in copies for job in jobs if job in hasty}
     if not late:
         return []
     marks = {a.ARGO_HOOK: "PostDelete", a.ARGO_DELETE_POLICY: "HookSucceeded"}
@@ -35,9 +32,7 @@ def sweep(draft: Draft, copies: Sequence[tuple[Data, list[Resource]]]) -> list[A
         # Helm drops a hook whose name it does not know.
         marks[a.HOOK] = "argocd-only"
     anchor = min(late, key=lambda job: job.id)
-    plan = JobPlan(
-        _ROLE, anchor, Position(marks, marks), waits=[], seconds=draft.settings["waitSeconds"], fails=False
-    )
+    plan = JobPlan(_ROLE, anchor, Position(marks, marks), fails=False)
     name, home = job_name(draft, plan), release.namespace.name
     own = [release.identify(kind, home, name) for kind in ("ServiceAccount", "Role", "RoleBinding")]
     copied = [release.resource(-1, data, None) for data, jobs in copies if any(job in late for job in jobs)]
@@ -49,3 +44,8 @@ def sweep(draft: Draft, copies: Sequence[tuple[Data, list[Resource]]]) -> list[A
     reason = f"Argo CD may leave the copies for {anchor} behind"
     objects = job_objects(draft, plan._replace(waits=waits, lasts=_LASTS)) if ownable else []
     return [Addition(data, reason) for data in objects]
+
+
+def _last_hooks(schedule: Schedule) -> list[Resource]:
+    phases = (phase for phase in schedule.hook_phases("after", "uninstall") if phase.pace == "at once")
+    return [hook for phase in phases for hook in schedule.members(phase)]

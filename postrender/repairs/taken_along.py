@@ -12,23 +12,21 @@ from postrender.kube.fields import number
 from postrender.kube.kinds import CRD
 from postrender.kube.resource import Resource
 from postrender.needs.model import Need
-from postrender.repairs.solver import Constraint, Solution
+from postrender.repairs.solver import Constraint, Leaving, Solution
 
 _STAY = frozenset({"PersistentVolumeClaim", "CronJob", "PodDisruptionBudget", CRD, "Namespace"})
 _SHORT_TTL = 60
+_NewNode = Callable[[int], int]
 
 
 class TakenAlong:
-    def __init__(
-        self, judge: Judge, start: dict[int, int], pinned: Set[int], new_node: Callable[[int], int]
-    ) -> None:
+    def __init__(self, judge: Judge, start: dict[int, int], pinned: Set[int], new_node: _NewNode) -> None:
         graph, schedule = judge.graph, judge.schedule
         self._judge, self._graph, self._start, self._new_node = judge, graph, start, new_node
         self._synced = schedule.members(schedule.main)
         self._unknown = graph.lacking
-        self._dependents = {
-            r.key: [need.dependent.key for need in graph.needs_on(r) if not need.via] for r in self._synced
-        }
+        users = ((r.key, graph.needs_on(r)) for r in self._synced)
+        self._dependents = {key: [n.dependent.key for n in needs if not n.via] for key, needs in users}
         stuck = reachable((r.key for r in self._synced if self._cannot_finish(r)), self._dependents)
         # A pinned workload is left behind; a pinned ConfigMap or the like holds the mover back instead.
         stuck |= {r.key for r in self._synced if r.key in pinned and (r.pod or r.is_custom)}
@@ -61,9 +59,8 @@ class TakenAlong:
                 continue
             self._served |= {mover.key: level for mover in movers}
             hub = self._new_node(wave)
-            fresh = [Constraint(hub, mover.key, 0, "") for mover in movers] + self._shared_by_all(
-                movers[0], hub
-            )
+            fresh = [Constraint(hub, mover.key, 0, "") for mover in movers]
+            fresh += self._shared_by_all(movers[0], hub)
             for resource in self._company(movers, leaving, levels):
                 fresh.append(Constraint(resource.key, hub, 0, f"{movers[0]} moves, and may need it"))
                 levels[resource.key] = self._served[resource.key] = level
@@ -88,9 +85,7 @@ class TakenAlong:
                     found.append(Constraint(resource.key, self._shared[wave], 0, reason))
         return [*found, Constraint(self._shared[wave], hub, 0, "")]
 
-    def _company(
-        self, movers: list[Resource], leaving: dict[int, list[Constraint]], levels: dict[int, int]
-    ) -> list[Resource]:
+    def _company(self, movers: list[Resource], leaving: Leaving, levels: dict[int, int]) -> list[Resource]:
         level, wave = levels[movers[0].key], self._start[movers[0].key]
         unknown = {identity for mover in movers for identity in self._unknown.get(mover.key, ())}
         candidates = self._candidates[movers[0].chart] + (self._secret_makers if unknown else [])
@@ -104,25 +99,20 @@ class TakenAlong:
     def _may_be_needed(self, resource: Resource) -> bool:
         """Any other custom resource may have a health check, which an earlier wave would switch on."""
         if resource.is_custom:
-            return bool(self._graph.policy.describe(*resource.id.group_kind).get("supportsPods"))
+            return bool(self._graph.described(resource).get("supportsPods"))
         return resource.core_kind not in _STAY
 
     def _may_make_secrets(self, resource: Resource) -> bool:
-        return resource.runs_once or (
-            resource.is_custom and not self._graph.policy.describe(*resource.id.group_kind)
-        )
+        return resource.runs_once or (resource.is_custom and not self._graph.described(resource))
 
     def _cannot_finish(self, resource: Resource) -> bool:
         """It would hold up, or fail, a wave that Argo CD waits for."""
         ttl = number(resource.data, "spec", "ttlSecondsAfterFinished") if resource.expires else None
         judge, is_short = self._judge, ttl is not None and ttl < _SHORT_TTL
-        if stalls(self._graph, judge.schedule, resource) or (
-            is_short and not judge.schedule.is_hook(resource)
-        ):
+        graph, schedule = judge.graph, judge.schedule
+        if stalls(graph, schedule, resource) or (is_short and not schedule.is_hook(resource)):
             return True
-        return resource.key in self._graph.cycles or not all(
-            need.is_a_grant for need in missing_needs(judge, resource)
-        )
+        return resource.key in graph.cycles or not all(n.is_a_grant for n in missing_needs(judge, resource))
 
 
 def missing_needs(judge: Judge, resource: Resource) -> Iterator[Need]:
@@ -134,7 +124,7 @@ def missing_needs(judge: Judge, resource: Resource) -> Iterator[Need]:
             yield from [need] if lacks_its_ca or judge.lead(need, main) is not None else ()
 
 
-def _strictly_after(nodes: list[int], leaving: dict[int, list[Constraint]]) -> set[int]:
+def _strictly_after(nodes: list[int], leaving: Leaving) -> set[int]:
     seen = {(node, False) for node in nodes}
     work = list(seen)
     while work:

@@ -13,14 +13,8 @@ from postrender.kube.kinds import BINDINGS
 from postrender.kube.resource import ObjectId, Resource
 from postrender.needs.graph import Graph
 from postrender.needs.waits import EVERY_NAMESPACE, Unobservable, Wait, api_wait
-from postrender.repairs.added.jobs import (
-    JobPlan,
-    Position,
-    hook_at,
-    job_objects,
-    last_hook,
-    refuse_interception,
-)
+from postrender.repairs.added import jobs
+from postrender.repairs.added.jobs import JobPlan, Position, hook_at, job_objects, last_hook
 from postrender.repairs.added.script import IMAGE_VARIABLE, MARK_VARIABLE, PROPAGATION_VARIABLE
 from postrender.repairs.model import Addition, Declined, Draft, Fix, Outcomes, Refusal
 
@@ -37,13 +31,10 @@ def tear_down(draft: Draft, judge: Judge) -> Outcomes:
         anchor = min([*operated.values()] or doomed, key=lambda resource: resource.id)
         reason = f"deletes {doomed[0]} while its operator runs" if doomed else ""
         reason = reason or f"keeps {anchor} running until the resources that it finalizes are gone"
-        yield from _fix(
-            draft, "teardown", anchor, _teardown(draft, schedule, anchor, doomed, operated), reason
-        )
+        plans = _teardown(draft, schedule, anchor, doomed, operated)
+        yield from _fix(draft, "teardown", anchor, plans, reason)
     if draft.settings["leftovers"] and "leftovers" not in present:
-        anchor = min(
-            (resource for resource in release if not resource.role), key=lambda resource: resource.id
-        )
+        anchor = min((item for item in release if not item.role), key=lambda item: item.id)
         reason = "the setting `leftovers` names objects"
         yield from _fix(draft, "leftovers", anchor, _leftovers(draft, schedule, anchor), reason)
 
@@ -61,16 +52,8 @@ def _fix(draft: Draft, role: str, anchor: Resource, plans: Iterator[JobPlan], re
 def _plan(draft: Draft, role: str, anchor: Resource, position: Position, mark: str) -> JobPlan:
     settings = draft.settings
     variables = {MARK_VARIABLE: mark, PROPAGATION_VARIABLE: settings["deletionPropagation"].title()}
-    fails = settings["teardownOnTimeout"] == "fail"
-    return JobPlan(
-        role,
-        anchor,
-        position,
-        waits=[],
-        seconds=settings["teardownSeconds"],
-        fails=fails,
-        variables=variables,
-    )
+    seconds, fails = settings["teardownSeconds"], settings["teardownOnTimeout"] == "fail"
+    return JobPlan(role, anchor, position, seconds=seconds, fails=fails, variables=variables)
 
 
 def _teardown(
@@ -81,9 +64,8 @@ def _teardown(
     marks = [resource.annotations[DEFERRED] for resource in release.custom if resource.is_deferred]
     (phase,) = schedule.hook_phases("before", "uninstall")
     # After the author's hooks, which find the objects in place as they would without us.
-    plan = _plan(
-        draft, "teardown", anchor, last_hook(schedule, [phase]), min(filter(_is_plain, marks), default="true")
-    )
+    mark = min(filter(_is_plain, marks), default="true")
+    plan = _plan(draft, "teardown", anchor, last_hook(schedule, [phase]), mark)
     plan = plan._replace(lender=_lender(draft, anchor))
     served = list(_served(graph, operated))
     opening = list(_owner(graph, schedule, anchor, doomed))
@@ -96,7 +78,7 @@ def _teardown(
         first = hook_at(schedule, [phase], min([0, *theirs]) - 2)
         guard = plan._replace(position=first, waits=opening + served, label="guard")
         if not doomed:
-            refuse_interception(draft, job_objects(draft, guard))
+            jobs.refuse_interception(draft, job_objects(draft, guard))
         yield guard
         check = []
     if doomed:
@@ -144,7 +126,7 @@ def _is_ours_to_delete(judge: Judge, resource: Resource) -> bool:
     if (wish := graph.ruled(resource, "teardown")) is not None:
         return bool(wish)
     return resource.is_deferred or (
-        bool(graph.policy.describe(resource.group, resource.kind))
+        bool(graph.described(resource))
         and graph.operators.finalizes(resource)
         and any(
             schedule.course(operator).is_removed for operator in graph.operators.of(*resource.id.group_kind)
@@ -181,9 +163,8 @@ def _deletions(graph: Graph, doomed: list[Resource]) -> Iterator[Wait]:
 
 def _is_awaited(graph: Graph, resource: Resource) -> bool:
     """An operator of another release finishes its work whenever it likes, as it does for plain Helm."""
-    return bool(graph.ruled(resource, "teardown")) or any(
-        need.consequence == "untended" or need.via for need in graph.needs_of(resource)
-    )
+    is_served_here = any(need.consequence == "untended" or need.via for need in graph.needs_of(resource))
+    return is_served_here or bool(graph.ruled(resource, "teardown"))
 
 
 def _leftovers(draft: Draft, schedule: Schedule, anchor: Resource) -> Iterator[JobPlan]:

@@ -27,13 +27,10 @@ def take_turns(draft: Draft, blocked: list[Resource], phases: list[Phase]) -> Tu
     release, needs = draft.release, _edges(draft.graph)
     edges = {key: [need.prerequisite.key for need in out] for key, out in needs.items()}
     layers: dict[int, dict[int, list[Resource]]] = defaultdict(lambda: defaultdict(list))
-    for resource, (gate, depth) in sorted(
-        _places(draft.graph, needs, blocked).items(), key=lambda item: item[1]
-    ):
+    places = _places(draft.graph, needs, blocked)
+    for resource, (gate, depth) in sorted(places.items(), key=lambda item: item[1]):
         layers[gate][depth].append(resource)
-    hooks = [
-        hook for hook in release if any(phase in phases for phase in draft.authored.course(hook).created)
-    ]
+    hooks = [hook for hook in release if not {*phases}.isdisjoint(draft.authored.course(hook).created)]
     keys = {resource.key for resource in blocked}
 
     def needed_by(resources: list[Resource]) -> list[Resource]:
@@ -74,22 +71,15 @@ def take_turns(draft: Draft, blocked: list[Resource], phases: list[Phase]) -> Tu
     solution = solve(start, [*constraints, *present_order(draft.authored)], pinned_hooks(draft))
     if solution.given_up:
         raise Declined(explain(draft, solution.given_up["turns"]))
-    moved = [
-        (hook, solution.levels[hook.key], solution.reasons[hook.key])
-        for hook in release
-        if hook.helm_events and hook.key in solution.reasons
-    ]
-    return Turns(
-        [(solution.levels[gate], members) for gate, members in gates.items()], solution.levels, moved
-    )
+    lowered = (hook for hook in release if hook.helm_events and hook.key in solution.reasons)
+    moved = [(hook, solution.levels[hook.key], solution.reasons[hook.key]) for hook in lowered]
+    levels = solution.levels
+    return Turns([(levels[gate], members) for gate, members in gates.items()], levels, moved)
 
 
 def _edges(graph: Graph) -> dict[int, list[Need]]:
     """What must work for an object to work. Built-in objects were sent before any webhook was in force."""
-    return {
-        resource.key: [need for need in graph.needs_of(resource) if resource.is_custom or not need.via]
-        for resource in graph.release
-    }
+    return {r.key: [need for need in graph.needs_of(r) if r.is_custom or not need.via] for r in graph.release}
 
 
 def _places(
@@ -104,9 +94,8 @@ def _places(
         for need in (need for key in members for need in needs[key] if need.prerequisite.key in turn):
             gate, depth = turn[need.prerequisite.key]
             is_gated = need.is_for_admission and need.dependent in blocked
-            latest = max(
-                latest, (gate + 1, 0) if is_gated else (gate, depth + (need.prerequisite in blocked))
-            )
+            behind = (gate + 1, 0) if is_gated else (gate, depth + (need.prerequisite in blocked))
+            latest = max(latest, behind)
         if any(by_key[key] in blocked for key in members):
             latest = max(latest, (0, 0))
         turn |= dict.fromkeys(members, latest)

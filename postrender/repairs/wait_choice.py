@@ -18,9 +18,8 @@ _URL_PORT = re.compile(r"(?:(https?)://)?[^/?]*?(?::([0-9]+))?(?:[/?].*)?")
 
 def choose_wait(graph: Graph, need: Need, waiter: Resource) -> Wait:
     """An inferred need for an address gets no API wait in its place: nobody asked for that RBAC."""
-    return first_possible(
-        graph, islice(waits_for(graph, need), 1 if need.consequence == "crashes" else None), waiter
-    )
+    ways = waits_for(graph, need)
+    return first_possible(graph, islice(ways, 1) if need.consequence == "crashes" else ways, waiter)
 
 
 def first_possible(graph: Graph, ways: Iterable[Wait], waiter: Resource) -> Wait:

@@ -37,22 +37,14 @@ def inject_waits(draft: Draft) -> Outcomes:
 
 def _wants_wait(draft: Draft, need: Need) -> bool:
     """A stated need always gets one. An inferred one does where it races, but in no test and no uninstall."""
-    if need.patient or need.consequence != "crashes":
-        return need.consequence == "fails" and not need.patient
+    if need.retries or need.consequence != "crashes":
+        return need.consequence == "fails" and not need.retries
     job = need.dependent
-    phases = (
-        phase for schedule in (draft.authored, *draft.schedules) for phase in schedule.course(job).created
-    )
-    if (
-        need.until == "exists"
-        or not draft.is_hook(job)
-        or any(p.operation in ("uninstall", "test") for p in phases)
-    ):
+    operations = {p.operation for own in (draft.authored, *draft.schedules) for p in own.course(job).created}
+    if need.until == "exists" or not draft.is_hook(job) or operations & {"uninstall", "test"}:
         return False
-    outcomes = (
-        judge.outcome(need, phase) for judge in draft.judges for phase in judge.schedule.course(job).created
-    )
-    return any(outcome in ("race", "tie") for outcome in outcomes)
+    phases = ((judge, phase) for judge in draft.judges for phase in judge.schedule.course(job).created)
+    return any(judge.outcome(need, phase) in ("race", "tie") for judge, phase in phases)
 
 
 def _inject(draft: Draft, workload: Resource, needs: list[Need], remotes: list[Remote]) -> Fix:
@@ -63,11 +55,8 @@ def _inject(draft: Draft, workload: Resource, needs: list[Need], remotes: list[R
     for need in needs:
         _check_need(draft, need)
         # A Service is awaited through the workloads behind it.
-        if not (
-            need.address
-            and need.address.resource is need.prerequisite
-            and graph.release.backends(need.prerequisite)
-        ):
+        is_a_service = need.address and need.address.resource is need.prerequisite
+        if not (is_a_service and graph.release.backends(need.prerequisite)):
             wait = choose_wait(graph, need, workload)._replace(is_guess=need.consequence == "crashes")
             if wait.words not in reasons or (reasons[wait.words][0].is_guess and not wait.is_guess):
                 reasons[wait.words] = wait, f"it {need}"
@@ -89,9 +78,8 @@ def _inject(draft: Draft, workload: Resource, needs: list[Need], remotes: list[R
         edits.append(Edit("insert", (*pod.path, "imagePullSecrets", index), {"name": name}))
     additions = []
     if uses_api(waits):
-        edits.append(
-            Edit("insert", (*pod.path, "volumes", len(sequence(pod.spec, "volumes"))), token_volume())
-        )
+        at = (*pod.path, "volumes", len(sequence(pod.spec, "volumes")))
+        edits.append(Edit("insert", at, token_volume()))
         account = Account(pod.account.name, workload.written_namespace or home(draft))
         name = generated_name(graph.release, workload, "wait")
         template = {"name": name, "role": "wait", "annotations": _marks_like(draft, workload)}
@@ -106,9 +94,8 @@ def _check_workload(draft: Draft, workload: Resource) -> None:
     if workload.core_kind in ("Job", "Pod") and not draft.is_hook(workload):
         raise Declined(f"an upgrade cannot change the pod of an ordinary {workload.kind}; make it a hook")
     if marker := mesh_marker(draft.graph, workload):
-        raise Declined(
-            f"its mesh sidecar ({marker}) would block an init container; wait in the main container"
-        )
+        why = f"its mesh sidecar ({marker}) would block an init container"
+        raise Declined(f"{why}; wait in the main container")
     if "windows" in (text(spec, "os", "name"), text(spec, "nodeSelector", "kubernetes.io/os")):
         raise Declined("it runs on Windows, and the wait image is for Linux")
 
@@ -124,11 +111,8 @@ def _check_need(draft: Draft, need: Need) -> None:
         is_deleted |= schedule.course(other).is_temporary and not workload.runs_once
         for phase in schedule.course(workload).created:
             standing = schedule.standing(other, workload, phase)
-            is_next = (
-                standing == "same step"
-                and phase.pace == "in turn"
-                and not schedule.precedes(other, workload, phase)
-            )
+            is_turn_taken = standing == "same step" and phase.pace == "in turn"
+            is_next = is_turn_taken and not schedule.precedes(other, workload, phase)
             is_late |= is_next or standing in ("later step", "later phase", "never")
             is_deleted |= standing == "gone"
     if is_late:
@@ -142,9 +126,7 @@ def _marks_like(draft: Draft, workload: Resource) -> Data:
     marks = {key: workload.annotations[key] for key in (a.HOOK, a.ARGO_HOOK) if key in workload.annotations}
     if workload.is_helm_hook:
         marks[a.HOOK_WEIGHT] = str(workload.weight - 1)
-        marks[a.HOOK_DELETE_POLICY] = "before-hook-creation" + (
-            ",hook-succeeded" if workload.runs_once else ""
-        )
+        marks[a.HOOK_DELETE_POLICY] = "before-hook-creation" + ",hook-succeeded" * workload.runs_once
     elif marks:
         marks[a.ARGO_DELETE_POLICY] = "BeforeHookCreation" + (",HookSucceeded" if workload.runs_once else "")
     if draft.judges_by("wave") and (a.SYNC_WAVE in workload.annotations or (workload.wave and not marks)):

@@ -5,7 +5,6 @@ from collections.abc import Hashable, Iterator, Set
 
 from postrender.deployers.schedule import Phase, Schedule
 from postrender.judge import Judge, health_of
-from postrender.kube.annotations import HOOK_WEIGHT, SYNC_WAVE
 from postrender.kube.kinds import CRD
 from postrender.kube.resource import Resource
 from postrender.needs.ingress import awaits_traffic
@@ -29,24 +28,18 @@ class WaveProblem:
         self._draft, self._graph, self._judge, self._planned = draft, draft.graph, judge, planned
         self._schedule = schedule = judge.schedule
         self._synced = schedule.members(schedule.main)
-        self.converted = {hook.key: conversion.phase for conversion in planned for hook in conversion.hooks}
+        self.converted = {item.resource.key: own.phase for own in planned for item in own.amendments}
         top = max([0, *(r.wave for r in self._synced if r.key not in self.converted)])
         self._start = {r.key: top if r.key in self.converted else r.wave for r in draft.release}
         self._unawaited = {r.key for r in self._synced if not present.awaits(r, schedule.main)}
-        self._demanded = {
-            need.prerequisite.key
-            for need in self._graph.needs
-            if need.consequence == "fails" or need.dependent.key in self.converted
-        }
+        firm = (n for n in self._graph.needs if n.consequence == "fails" or n.dependent.key in self.converted)
+        self._demanded = {need.prerequisite.key for need in firm}
 
     def solve(self) -> tuple[Solution, list[Refusal]]:
         """A sync that passes is not put at risk for the sake of the deletion."""
         answer = self._settle(orders_deletion=True)
-        if self._awaits_crds(answer[0]) and not self._awaits_crds(
-            (modest := self._settle(orders_deletion=False))[0]
-        ):
-            return modest
-        return answer
+        modest = self._settle(orders_deletion=False) if self._awaits_crds(answer[0]) else answer
+        return answer if self._awaits_crds(modest[0]) else modest
 
     def _awaits_crds(self, solution: Solution) -> bool:
         """Argo CD sees new CRDs late, and a sync that awaits several then fails once or stands still."""
@@ -106,10 +99,10 @@ class WaveProblem:
 
     def _is_held(self, resource: Resource) -> bool:
         """It keeps its place after earlier authored waves. A passive object has none unless given one."""
-        placed = not self._schedule.is_hook(resource) and (
-            SYNC_WAVE in resource.annotations or HOOK_WEIGHT in resource.annotations
+        placed = (
+            not self._schedule.is_hook(resource) and resource.annotations.keys() & self._schedule.level_keys
         )
-        return resource.key not in self.converted and (placed or not resource.is_passive)
+        return resource.key not in self.converted and bool(placed or not resource.is_passive)
 
     def _authored_order(self) -> Iterator[Constraint]:
         for phase in (phase for phase in self._schedule.phases if phase.unit and phase.does == "create"):
@@ -121,9 +114,8 @@ class WaveProblem:
             for wave in sorted(waves):
                 border = self._new_node(wave)
                 for resource in waves[wave]:
-                    yield Constraint(
-                        resource.key, border, 0, f"authored wave {wave} stays ahead of later waves"
-                    )
+                    reason = f"authored wave {wave} stays ahead of later waves"
+                    yield Constraint(resource.key, border, 0, reason)
                     if previous and self._is_held(resource):
                         yield Constraint(previous, resource.key, 1, "")
                 if previous:
@@ -133,12 +125,8 @@ class WaveProblem:
     def _unseen(self) -> Iterator[Constraint]:
         """What was there in time for a pod or an operator's resource still is."""
         unseen, synced = Unseen(self._graph), self._synced
-        pairs = [
-            (need.prerequisite, workload, need.reason)
-            for workload in synced
-            if workload.pod
-            for need in unseen.settings_of(workload)
-        ]
+        settings = (need for workload in synced if workload.pod for need in unseen.settings_of(workload))
+        pairs = [(need.prerequisite, need.dependent, need.reason) for need in settings]
         on_host = {r.key for r in synced if r.pod and r.pod.spec.get("hostNetwork") is True}
         for agent in unseen.network_agents:
             awaited = (r for r in synced if r.pod or (r.is_custom and health_of(self._graph, r) != "none"))
@@ -189,14 +177,12 @@ class WaveProblem:
     def _keep(self, need: Need, index: int) -> Constraint | None:
         """A need that asks for no wave of its own still takes its prerequisite along where it can."""
         other = need.prerequisite
-        if self._start[other.key] > self._start[need.dependent.key] or not self._judge.is_in_force(
-            need, self._schedule.main
-        ):
+        is_later = self._start[other.key] > self._start[need.dependent.key]
+        if is_later or not self._judge.is_in_force(need, self._schedule.main):
             return None
         constraint = constraint_for(need, 0, True)
-        if need.consequence == "unserved" or (
-            need.consequence in ("rejected", "unknown kind") and self._schedule.prepares(other)
-        ):
+        is_prepared = need.consequence in ("rejected", "unknown kind") and self._schedule.prepares(other)
+        if is_prepared or need.consequence == "unserved":
             return constraint
         if self._is_pinned(other) or self._schedule.stall(other) or need.dependent.key in self.converted:
             return None

@@ -6,14 +6,15 @@ from postrender.kube.annotations import SKIP_DRY_RUN, SYNC_OPTIONS, SYNC_WAVE
 from postrender.repairs.constraints import explain
 from postrender.repairs.model import Draft, Fix, Outcomes, Refusal, annotate
 
+_CONVERTED = "it is a Sync hook now, and its weight must not decide its wave"
+
 
 def skip_dry_runs(draft: Draft, judge: Judge) -> Outcomes:
     for resource in draft.release.custom:
         if fails_the_dry_run(judge, resource) and draft.may_edit(resource):
             options = ",".join([*resource.annotation_items(SYNC_OPTIONS), SKIP_DRY_RUN])
-            yield Fix(
-                resource, [annotate(resource, SYNC_OPTIONS, options, "the kind's CRD is made at run time")]
-            )
+            reason = "the kind's CRD is made at run time"
+            yield Fix(resource, [annotate(resource, SYNC_OPTIONS, options, reason)])
 
 
 def order_waves(draft: Draft, judge: Judge) -> Outcomes:
@@ -42,12 +43,9 @@ def order_waves(draft: Draft, judge: Judge) -> Outcomes:
         if isinstance(key, int):
             yield Refusal(by_key[key], WHAT, explain(draft, conflict))
     for key in sorted({*solution.reasons, *problem.converted}):
-        if key >= 0 and (
-            solution.levels[key] != by_key[key].wave or SYNC_WAVE not in by_key[key].annotations
-        ):
-            reason = solution.reasons.get(
-                key, "it is a Sync hook now, and its weight must not decide its wave"
-            )
-            amendments.append(annotate(by_key[key], SYNC_WAVE, solution.levels[key], reason))
+        moved = by_key.get(key)
+        if moved and (solution.levels[key] != moved.wave or SYNC_WAVE not in moved.annotations):
+            reason = solution.reasons.get(key, _CONVERTED)
+            amendments.append(annotate(moved, SYNC_WAVE, solution.levels[key], reason))
     if amendments:
         yield Fix(amendments[0].resource, amendments)

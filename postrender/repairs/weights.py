@@ -11,18 +11,8 @@ from postrender.repairs.constraints import constraint_for, explain
 from postrender.repairs.model import Amendment, Draft, Fix, Outcomes, Refusal, annotate
 from postrender.repairs.solver import Constraint, solve
 
-_INERT = frozenset(
-    {
-        CRD,
-        "Namespace",
-        "Service",
-        "PersistentVolumeClaim",
-        "PersistentVolume",
-        "StorageClass",
-        "PriorityClass",
-        "RuntimeClass",
-    }
-)
+_STORAGE = {"PersistentVolumeClaim", "PersistentVolume", "StorageClass"}
+_INERT = _STORAGE | {CRD, "Namespace", "Service", "PriorityClass", "RuntimeClass"}
 _WHAT = "hook weights are left as they are"
 
 
@@ -35,15 +25,12 @@ def order_hooks(draft: Draft) -> Outcomes:
         hook, other = need.dependent, need.prerequisite
         if _acts(hook) and _acts(other) and schedule.turn(other, phase) > schedule.turn(hook, phase):
             refused.add(hook.key)
-            yield Refusal(
-                hook, _WHAT, f"it needs {other}, and the order of the author's hooks is never changed"
-            )
+            why = f"it needs {other}, and the order of the author's hooks is never changed"
+            yield Refusal(hook, _WHAT, why)
         elif other.weight < hook.weight or not draft.graph.is_skipped(hook):
             constraints.append(constraint_for(need, 1, other.weight < hook.weight))
     start = {hook.key: hook.weight for hook in release if hook.helm_events}
-    constraints = [
-        item for item in constraints if item.later not in refused or start[item.earlier] < start[item.later]
-    ]
+    constraints = [c for c in constraints if c.later not in refused or start[c.earlier] < start[c.later]]
     if all(start[item.earlier] < start[item.later] for item in constraints):
         return
     solution = solve(start, [*constraints, *present_order(schedule)], pinned_hooks(draft))
@@ -63,7 +50,7 @@ def _shared_phase(schedule: Schedule, need: Need) -> Phase | None:
     """One in which both are hooks, and their order counts."""
     if not need.dependent.helm_events & need.prerequisite.helm_events or need.consequence == "unserved":
         return None
-    if need.patient if need.until != "exists" else (need.consequence == "untended" or need.via):
+    if need.retries if need.until != "exists" else (need.consequence == "untended" or need.via):
         return None
     theirs = schedule.course(need.prerequisite).created
     shared = (phase for phase in schedule.course(need.dependent).created if phase in theirs)
@@ -76,11 +63,8 @@ def _acts(hook: Resource) -> bool:
 
 
 def pinned_hooks(draft: Draft) -> set[int]:
-    return {
-        hook.key
-        for hook in draft.release
-        if hook.helm_events and (not draft.may_edit(hook) or draft.graph.ruling(hook, "hookWeight"))
-    }
+    hooks = (hook for hook in draft.release if hook.helm_events)
+    return {hook.key for hook in hooks if not draft.may_edit(hook) or draft.graph.ruling(hook, "hookWeight")}
 
 
 def present_order(schedule: Schedule) -> Iterator[Constraint]:

@@ -41,19 +41,16 @@ def access(
         api = release.catalog.api(target.group, target.kind)
         local = api.namespaced and wait.is_in_a_namespace and (target.namespace == home or roles_elsewhere)
         scope = scopes.setdefault(target.namespace if local else None, {})
-        scope.setdefault((target.group, api.plural, target.name), set()).update(
-            _VERBS.get(wait.verb, {"get" if target.name else "list"})
-        )
+        verbs = _VERBS.get(wait.verb, {"get" if target.name else "list"})
+        scope.setdefault((target.group, api.plural, target.name), set()).update(verbs)
     objects = []
     for namespace, rights in scopes.items():
         if namespace != home and not account.namespace:
             raise Declined(ASK_FOR_NAMESPACE)
         kind = "ClusterRole" if namespace is None else "Role"
         written = account.namespace if namespace == home else namespace or ""
-        role, binding = (
-            manifest(f"{RBAC_GROUP}/v1", name, namespace=written, **template)
-            for name in (kind, kind + "Binding")
-        )
+        role = manifest(f"{RBAC_GROUP}/v1", kind, namespace=written, **template)
+        binding = role | {"kind": kind + "Binding"}
         subject = {"kind": "ServiceAccount", "name": account.name}
         binding["roleRef"] = {"apiGroup": RBAC_GROUP, "kind": kind, "name": template["name"]}
         binding["subjects"] = [subject | ({"namespace": account.namespace} if account.namespace else {})]

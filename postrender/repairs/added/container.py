@@ -36,9 +36,8 @@ def container(settings: Data, waits: Sequence[Wait], seconds: int, fails: bool =
         "args": [str(seconds), *arguments_of(waits)],
     }
     if any(NAMESPACE_VARIABLE in wait.subject for wait in waits if wait.relative):
-        built["env"] = [
-            {"name": NAMESPACE_VARIABLE, "valueFrom": {"fieldRef": {"fieldPath": "metadata.namespace"}}}
-        ]
+        own_namespace = {"fieldRef": {"fieldPath": "metadata.namespace"}}
+        built["env"] = [{"name": NAMESPACE_VARIABLE, "valueFrom": own_namespace}]
     if uses_api(waits):
         built["volumeMounts"] = [{"name": _VOLUME, "mountPath": TOKEN_FOLDER, "readOnly": True}]
     user = {"runAsUser": settings["runAsUser"]} if settings["runAsUser"] else {}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from postrender.deployers.schedule import Phase, Schedule
 from postrender.kube import annotations as a
 from postrender.kube.fields import Data, mappings
+from postrender.kube.records import keywords_after
 from postrender.kube.resource import Resource
 from postrender.kube.webhooks import fail_closed_webhooks
 from postrender.needs.waits import Wait
@@ -38,13 +39,15 @@ def last_hook(schedule: Schedule, phases: Sequence[Phase]) -> Position:
     return hook_at(schedule, phases, max([0, *levels]) + 2)
 
 
+@keywords_after(3)
 class JobPlan(NamedTuple):
     role: str
     anchor: Resource
     """Gives the name."""
     position: Position
-    waits: Sequence[Wait]
-    seconds: int
+    waits: Sequence[Wait] = ()
+    seconds: int = 0
+    """By default, the setting `waitSeconds`."""
     fails: bool = True
     label: str = ""
     """For the name, where the role alone does not tell two Jobs apart."""
@@ -68,9 +71,8 @@ def pod_metadata(draft: Draft, role: str) -> Data:
 def stand_in(draft: Draft, role: str) -> Resource:
     """An added Job as NetworkPolicies will see it, to ask what it can reach before it is built."""
     job = manifest("batch/v1", "Job", role, home(draft), role, {})
-    return draft.release.resource(
-        -1, job | {"spec": {"template": {"metadata": pod_metadata(draft, role)}}}, None
-    )
+    job["spec"] = {"template": {"metadata": pod_metadata(draft, role)}}
+    return draft.release.resource(-1, job, None)
 
 
 def job_name(draft: Draft, plan: JobPlan) -> str:
@@ -81,7 +83,8 @@ def job_objects(draft: Draft, plan: JobPlan) -> list[Data]:
     settings, release = draft.settings, draft.release
     name, namespace = job_name(draft, plan), home(draft)
     template: Data = {"name": name, "role": plan.role, "annotations": plan.position.support}
-    waiter = container(settings, plan.waits, plan.seconds, plan.fails)
+    seconds = plan.seconds or settings["waitSeconds"]
+    waiter = container(settings, plan.waits, seconds, plan.fails)
     if release.of_kind("LimitRange") and not draft.graph.policy.states("resources"):
         # Its defaults are within its bounds, which ours may not be.
         del waiter["resources"]
@@ -97,9 +100,8 @@ def job_objects(draft: Draft, plan: JobPlan) -> list[Data]:
         waiter["env"] = env
     if uses_api(plan.waits):
         if policy := draft.graph.network.blocks_api(stand_in(draft, plan.role)):
-            raise Declined(
-                f"{policy} would keep the Job from the API server; admit pods labelled {a.ROLE_LABEL}"
-            )
+            way_out = f"admit pods labelled {a.ROLE_LABEL}"
+            raise Declined(f"{policy} would keep the Job from the API server; {way_out}")
         pod |= {"serviceAccountName": name, "volumes": [token_volume()]}
         if plan.lender and plan.lender.pod:
             pod["serviceAccountName"] = plan.lender.pod.account.name
@@ -114,31 +116,23 @@ def job_objects(draft: Draft, plan: JobPlan) -> list[Data]:
     }
     spec = {
         "backoffLimit": 0,
-        "activeDeadlineSeconds": plan.seconds + _START_SECONDS,
+        "activeDeadlineSeconds": seconds + _START_SECONDS,
         "ttlSecondsAfterFinished": plan.lasts,
         "template": {
             "metadata": pod_metadata(draft, plan.role),
             "spec": pod | {key: value for key, value in placement.items() if value},
         },
     }
-    return [
-        *objects,
-        manifest("batch/v1", "Job", name, namespace, plan.role, plan.position.job) | {"spec": spec},
-    ]
+    job = manifest("batch/v1", "Job", name, namespace, plan.role, plan.position.job)
+    return [*objects, job | {"spec": spec}]
 
 
 def refuse_interception(draft: Draft, objects: Sequence[Data]) -> None:
     """For a Job that the release can do without: the release's own webhook may turn it away."""
     release = draft.release
-    pods = [
-        {
-            "apiVersion": "v1",
-            "kind": "Pod",
-            "metadata": data["metadata"] | data["spec"]["template"]["metadata"],
-        }
-        for data in objects
-        if data["kind"] == "Job"
-    ]
+    jobs = (data for data in objects if data["kind"] == "Job")
+    metadata = (job["metadata"] | job["spec"]["template"]["metadata"] for job in jobs)
+    pods = [{"apiVersion": "v1", "kind": "Pod", "metadata": own} for own in metadata]
     for webhook in fail_closed_webhooks(release):
         for added in (release.resource(-1, data, None) for data in (*objects, *pods)):
             if webhook.intercepts(release, added):
@@ -157,7 +151,5 @@ def _marker(name: str, namespace: str, plan: JobPlan) -> Data:
 def _tolerations(draft: Draft, anchor: Resource) -> list[Data]:
     """Where every node is tainted, the Job can run only where the release's own pods can."""
     near = [anchor, *(need.prerequisite for need in draft.graph.needs_of(anchor))]
-    pod = next(
-        (resource.pod for resource in near if resource.pod and resource.core_kind != "DaemonSet"), None
-    )
+    pod = next((item.pod for item in near if item.pod and item.core_kind != "DaemonSet"), None)
     return mappings(pod.spec, "tolerations") if pod else []

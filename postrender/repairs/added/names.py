@@ -22,11 +22,8 @@ def generated_name(release: Release, anchor: Resource, role: str) -> str:
 
 
 def manifest(api_version: str, kind: str, name: str, namespace: str, role: str, annotations: Data) -> Data:
-    metadata: Data = {
-        "name": name,
-        **({"namespace": namespace} if namespace else {}),
-        "labels": {ROLE_LABEL: role},
-    }
+    where = {"namespace": namespace} if namespace else {}
+    metadata: Data = {"name": name, **where, "labels": {ROLE_LABEL: role}}
     if annotations:
         metadata["annotations"] = annotations
     return {"apiVersion": api_version, "kind": kind, "metadata": metadata}
