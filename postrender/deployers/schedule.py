@@ -65,7 +65,7 @@ class Course:
         """How the object stands as each phase begins."""
         for index, phase in enumerate(every):
             relevant = [own for own in phases if own.operation in ("install", phase.operation)]
-            if past := [own for own in relevant if own in every[:index]]:
+            if past := [own for own in relevant if every.index(own) < index]:
                 self.previous[phase] = past[-1]
                 self.before[phase] = "gone" if past[-1].does == "delete" else "earlier phase"
             else:

@@ -1,21 +1,10 @@
-"""Wait init containers: in hook Jobs on strong evidence, and in any workload that declares a need."""
+"""Which pods get a wait container: hook Jobs on strong evidence, and any that declares a need."""
 
 from collections import defaultdict
 
-from postrender.kube import annotations as a
-from postrender.kube.fields import Data, mappings, sequence, text
-from postrender.kube.resource import Resource
-from postrender.needs.mesh import mesh_marker
 from postrender.needs.model import Need, Remote
-from postrender.needs.waits import Unobservable, Wait, remote_wait
-from postrender.repairs.added.access import Account, access
-from postrender.repairs.added.container import as_guest, container, token_volume, uses_api
-from postrender.repairs.added.jobs import home
-from postrender.repairs.added.names import generated_name
-from postrender.repairs.backoff import seconds_per_attempt
-from postrender.repairs.model import Addition, Amendment, Declined, Draft, Fix, Outcomes, Refusal
-from postrender.repairs.wait_choice import choose_wait, obstacle
-from postrender.stream import Edit
+from postrender.needs.waits import Unobservable
+from postrender.repairs.model import Declined, Draft, Outcomes, Refusal
 
 
 def inject_waits(draft: Draft) -> Outcomes:
@@ -28,7 +17,9 @@ def inject_waits(draft: Draft) -> Outcomes:
         needs = [need for need in draft.graph.needs_of(resource) if _wants_wait(draft, need)]
         try:
             if resource.pod and (needs or remotes[resource.key]):
-                yield _inject(draft, resource, needs, remotes[resource.key])
+                from postrender.repairs.wait_container import with_waiter
+
+                yield with_waiter(draft, resource, needs, remotes[resource.key])
             elif remotes[resource.key]:
                 raise Declined("it has no pod, and what it needs is outside the stream")
         except (Declined, Unobservable) as why:
@@ -45,90 +36,3 @@ def _wants_wait(draft: Draft, need: Need) -> bool:
         return False
     phases = ((judge, phase) for judge in draft.judges for phase in judge.schedule.course(job).created)
     return any(judge.outcome(need, phase) in ("race", "tie") for judge, phase in phases)
-
-
-def _inject(draft: Draft, workload: Resource, needs: list[Need], remotes: list[Remote]) -> Fix:
-    graph, settings, pod = draft.graph, draft.settings, workload.pod
-    assert pod
-    _check_workload(draft, workload)
-    reasons: dict[tuple[str, str], tuple[Wait, str]] = {}
-    for need in needs:
-        _check_need(draft, need)
-        # A Service is awaited through the workloads behind it.
-        is_a_service = need.address and need.address.resource is need.prerequisite
-        if not (is_a_service and graph.release.backends(need.prerequisite)):
-            wait = choose_wait(graph, need, workload)._replace(is_guess=need.consequence == "crashes")
-            if wait.words not in reasons or (reasons[wait.words][0].is_guess and not wait.is_guess):
-                reasons[wait.words] = wait, f"it {need}"
-    for remote in remotes:
-        if (wait := remote_wait(graph, remote)).words not in reasons:
-            if why := obstacle(graph, wait, workload):
-                raise Declined(why)
-            reasons[wait.words] = wait, f"it needs {remote.subject} ({remote.reason})"
-    waits = sorted((wait for wait, _ in reasons.values()), key=lambda wait: wait.is_guess)
-    if "secretCopies" in draft.limits.without and draft.secrets.are_in([w.subject for w in waits]):
-        raise Declined("the address is also a Secret's value, and would end up in a stored file")
-    reason = "; ".join(reason for _, reason in reasons.values())
-    seconds = seconds_per_attempt(draft, workload, all(wait.is_guess for wait in waits))
-    waiter = as_guest(container(settings, waits, seconds), pod, graph.policy)
-    edits = [Edit("insert", (*pod.path, "initContainers", 0), waiter)]
-    present = [text(secret, "name") for secret in mappings(pod.spec, "imagePullSecrets")]
-    missing = [name for name in settings["imagePullSecrets"] if name not in present]
-    for index, name in enumerate(missing, len(present)):
-        edits.append(Edit("insert", (*pod.path, "imagePullSecrets", index), {"name": name}))
-    additions = []
-    if uses_api(waits):
-        at = (*pod.path, "volumes", len(sequence(pod.spec, "volumes")))
-        edits.append(Edit("insert", at, token_volume()))
-        account = Account(pod.account.name, workload.written_namespace or home(draft))
-        name = generated_name(graph.release, workload, "wait")
-        template = {"name": name, "role": "wait", "annotations": _marks_like(draft, workload)}
-        objects = access(graph.release, account, waits, template, roles_elsewhere=True)
-        additions = [Addition(data, f"lets {workload} read what it waits for") for data in objects]
-    return Fix(workload, [Amendment(workload, edit, reason) for edit in edits], additions)
-
-
-def _check_workload(draft: Draft, workload: Resource) -> None:
-    assert workload.pod
-    spec = workload.pod.spec
-    if workload.core_kind in ("Job", "Pod") and not draft.is_hook(workload):
-        raise Declined(f"an upgrade cannot change the pod of an ordinary {workload.kind}; make it a hook")
-    if marker := mesh_marker(draft.graph, workload):
-        why = f"its mesh sidecar ({marker}) would block an init container"
-        raise Declined(f"{why}; wait in the main container")
-    if "windows" in (text(spec, "os", "name"), text(spec, "nodeSelector", "kubernetes.io/os")):
-        raise Declined("it runs on Windows, and the wait image is for Linux")
-
-
-def _check_need(draft: Draft, need: Need) -> None:
-    workload, other = need.dependent, need.prerequisite
-    if cycle := draft.graph.cycle_through(need):
-        raise Declined(f"the needs form a cycle: {cycle}")
-    if other.is_scaled_to_zero and other.pod:
-        raise Declined(f"{other} has no replicas")
-    is_late, is_deleted = False, other.expires
-    for schedule in draft.schedules:
-        is_deleted |= schedule.course(other).is_temporary and not workload.runs_once
-        for phase in schedule.course(workload).created:
-            standing = schedule.standing(other, workload, phase)
-            is_turn_taken = standing == "same step" and phase.pace == "in turn"
-            is_next = is_turn_taken and not schedule.precedes(other, workload, phase)
-            is_late |= is_next or standing in ("later step", "later phase", "never")
-            is_deleted |= standing == "gone"
-    if is_late:
-        raise Declined(f"{other} comes in a later phase or wave, or not at all, so the wait could never end")
-    if is_deleted:
-        raise Declined(f"{other} is deleted afterwards, and the wait would block the next start of the pod")
-
-
-def _marks_like(draft: Draft, workload: Resource) -> Data:
-    """The RBAC comes in the workload's own phase, and lasts as long as its pods do."""
-    marks = {key: workload.annotations[key] for key in (a.HOOK, a.ARGO_HOOK) if key in workload.annotations}
-    if workload.is_helm_hook:
-        marks[a.HOOK_WEIGHT] = str(workload.weight - 1)
-        marks[a.HOOK_DELETE_POLICY] = "before-hook-creation" + ",hook-succeeded" * workload.runs_once
-    elif marks:
-        marks[a.ARGO_DELETE_POLICY] = "BeforeHookCreation" + (",HookSucceeded" if workload.runs_once else "")
-    if draft.judges_by("wave") and (a.SYNC_WAVE in workload.annotations or (workload.wave and not marks)):
-        marks[a.SYNC_WAVE] = str(workload.wave)
-    return marks | {a.FOR: workload.stored_name}

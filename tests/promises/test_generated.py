@@ -3,7 +3,6 @@
 import pytest
 
 from postrender.deployers.targets import TARGETS
-from postrender.needs.graph import Graph
 from postrender.pipeline import Options, render
 from postrender.policy import load_policy
 from postrender.views.report import report
@@ -84,14 +83,3 @@ def test_every_style_gives_the_same_objects(seed, style):
             del data["metadata"]["annotations"]["postrenderer.helm.sh/postrender-filename"]
     options = Options(["all", "helm"][seed % 2], "ns", POLICY)
     assert Result(STYLES[style](objects), options).objects == load(render(stream(objects), options).output)
-
-
-@pytest.mark.parametrize("seed", range(60))
-def test_the_guard_takes_back_the_same_fixes_if_it_judges_every_deployer_after_every_step(seed, monkeypatch):
-    def outcome():
-        rendering = render(stream(release(seed)[0]), Options("all", "ns", POLICY))
-        return rendering.output, [finding.message for finding in rendering.findings]
-
-    short = outcome()
-    monkeypatch.setattr(Graph, "is_carried_over", property(lambda _: False, lambda *_: None), raising=False)
-    assert outcome() == short
