@@ -6,19 +6,18 @@ from postrender.checks.catalog import RULES
 from postrender.cli.console import read_input
 from postrender.errors import PostrenderError
 from postrender.kube.fields import Data
-from postrender.policy.format import TARGET_NAMES
+from postrender.policy.format import POINTER, TARGET_NAMES
 from postrender.policy.loading import validated
-from postrender.policy.types import Choice, Flag, Integer, ListOf, MapOf, Record, Text, Type
+from postrender.policy.types import Choice, Flag, Integer, ListOf, MapOf, Record, Required, Text, Type
 from postrender.stream import read_stream
 from postrender.views.lookup import OBJECT_NAME
 
 _OBJECT = Text(OBJECT_NAME, "Kind/name or Kind/namespace/name")
-_POINTER = r"(?:/(?:[^~]|~[01])*)?"
 
 
 def _check_object(entry: Data) -> str | None:
     for pointer in entry.get("fields", {}):
-        if not re.fullmatch(_POINTER, pointer):
+        if not re.fullmatch(POINTER.pattern, pointer):
             return f"has the field {pointer!r}, which is no JSON pointer such as /spec/backoffLimit"
     if any(isinstance(value, dict | list) for value in entry.get("annotations", {}).values()):
         return "has an annotation that is neither a string nor null"
@@ -34,34 +33,29 @@ def _check_case(case: Data) -> str | None:
 
 
 _OUTPUT_OBJECT = Record(
-    {
-        "object": (_OBJECT, "An object of the output."),
-        "namespace": (Text(), "Its namespace."),
-        "wave": (Integer(), "The wave in which Argo CD applies it."),
-        "weight": (Integer(), "Its hook weight."),
-        "annotations": (MapOf(Type()), "Values by key; null for absent."),
-        "fields": (MapOf(Type()), "Values by JSON pointer; null for absent."),
-        "unchanged": (Flag(), "It has no edit."),
-    },
-    required=("object",),
-    check=_check_object,
+    _check_object,
+    object=Required(_OBJECT, "An object of the output."),
+    namespace=(Text(), "Its namespace."),
+    wave=(Integer(), "The wave in which Argo CD applies it."),
+    weight=(Integer(), "Its hook weight."),
+    annotations=(MapOf(Type()), "Values by key; null for absent."),
+    fields=(MapOf(Type()), "Values by JSON pointer; null for absent."),
+    unchanged=(Flag(), "It has no edit."),
 )
 _NEEDS = Record(
-    {"object": (_OBJECT, "An object of the input."), "needs": (ListOf(_OBJECT), "Some of its direct needs.")},
-    required=("object", "needs"),
-    check=lambda entry: None if entry["needs"] else "expects nothing; name at least one need",
+    lambda entry: None if entry["needs"] else "expects nothing; name at least one need",
+    object=Required(_OBJECT, "An object of the input."),
+    needs=Required(ListOf(_OBJECT), "Some of its direct needs."),
 )
 EXPECTED = Record(
-    {
-        "target": (Choice(*TARGET_NAMES), "As --target."),
-        "namespace": (Text(), "As --namespace."),
-        "objects": (ListOf(_OUTPUT_OBJECT), "What objects of the output look like."),
-        "order": (ListOf(ListOf(_OBJECT)), "Lists in which each is applied strictly before the next."),
-        "needs": (ListOf(_NEEDS), "What objects of the input need."),
-        "findings": (ListOf(Choice(*RULES)), "The rules of all errors and warnings that render leaves."),
-        "unchanged": (Flag(), "The output is the input, byte for byte."),
-    },
-    check=_check_case,
+    _check_case,
+    target=(Choice(*TARGET_NAMES), "As --target."),
+    namespace=(Text(), "As --namespace."),
+    objects=(ListOf(_OUTPUT_OBJECT), "What objects of the output look like."),
+    order=(ListOf(ListOf(_OBJECT)), "Lists in which each is applied strictly before the next."),
+    needs=(ListOf(_NEEDS), "What objects of the input need."),
+    findings=(ListOf(Choice(*RULES)), "The rules of all errors and warnings that render leaves."),
+    unchanged=(Flag(), "The output is the input, byte for byte."),
 )
 
 

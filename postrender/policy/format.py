@@ -3,7 +3,7 @@
 from postrender.kube.annotations import ARGO_HOOKS, HELM_EVENTS
 from postrender.kube.fields import Data
 from postrender.policy.templates import TEMPLATE
-from postrender.policy.types import Choice, Flag, Integer, ListOf, MapOf, Record, Text, Type
+from postrender.policy.types import Choice, Flag, Integer, ListOf, MapOf, Record, Required, Text, Type
 
 API_VERSION = "postrender/v1"
 TARGET_NAMES = ("all", "helm", "flux", "argocd", "helm3", "kubectl")
@@ -24,6 +24,7 @@ _UNTIL = Choice("exists", "ready", "complete")
 _ON_TIMEOUT = Choice("fail", "continue")
 _HOST = r"(?:[A-Za-z0-9_][A-Za-z0-9_.-]*|\[[0-9A-Fa-f:]+\])"
 _PORT = r"(?:[1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5])"
+_URL = Text(rf"https?://{_HOST}(?::{_PORT})?(?:[/?][^\s]*)?", "an http(s) URL with no space or password")
 _CONDITION = Text(r"[A-Za-z][A-Za-z0-9_./-]*", "a condition type such as Ready")
 _API_WORD = Text(r"[a-z0-9][a-z0-9.-]*", "a lower-case name")
 _QUANTITY = Text(
@@ -34,23 +35,19 @@ _HOOK = Text(
     "|".join(("true", "false", r".*[*?].*", *HELM_EVENTS, *ARGO_HOOKS)),
     "true, false, a Helm event such as pre-install, or an Argo CD phase such as PreSync",
 )
+_HOOKS = ListOf(_HOOK, single=True)
 
 MATCH = Record(
-    {
-        "kind": (_GLOBS, "The kind, in any case."),
-        "group": (_GLOBS, 'The API group; "" for the core group.'),
-        "name": (_GLOBS, "The name."),
-        "namespace": (_GLOBS, "The namespace; an object without one is in the release namespace."),
-        "labels": (MapOf(_TEXT), "Labels that the object must have, with a pattern for each value."),
-        "annotations": (MapOf(_TEXT), "Annotations, likewise."),
-        "hook": (
-            ListOf(_HOOK, single=True),
-            "A Helm event or Argo CD phase; `true` for any hook, `false` for none.",
-        ),
-        "source": (_GLOBS, "The template, such as `app/templates/job.yaml`."),
-        "image": (_GLOBS, "The image of any container."),
-        "command": (_GLOBS, "The command and arguments of any container, joined by spaces."),
-    }
+    kind=(_GLOBS, "The kind, in any case."),
+    group=(_GLOBS, 'The API group; "" for the core group.'),
+    name=(_GLOBS, "The name."),
+    namespace=(_GLOBS, "The namespace; an object without one is in the release namespace."),
+    labels=(MapOf(_TEXT), "Labels that the object must have, with a pattern for each value."),
+    annotations=(MapOf(_TEXT), "Annotations, likewise."),
+    hook=(_HOOKS, "A Helm event or Argo CD phase; `true` for any hook, `false` for none."),
+    source=(_GLOBS, "The template, such as `app/templates/job.yaml`."),
+    image=(_GLOBS, "The image of any container."),
+    command=(_GLOBS, "The command and arguments of any container, joined by spaces."),
 )
 
 
@@ -65,25 +62,18 @@ def _check_need(need: Data) -> str | None:
 
 
 NEED = Record(
-    {
-        "tcp": (Text(f"{_HOST}:{_PORT}", "host:port"), "`host:port` accepts a connection."),
-        "http": (
-            Text(
-                rf"https?://{_HOST}(?::{_PORT})?(?:[/?][^\s]*)?", "an http(s) URL with no space or password"
-            ),
-            "The URL answers with a status below 400. Its certificate is not checked.",
-        ),
-        "kind": (_TEXT, "The kind of an object."),
-        "name": (_TEXT, "Its name. A pattern matches objects of the stream."),
-        "match": (MATCH, "Objects of the stream that fit this, in the same subchart if it has any."),
-        "namespace": (_TEXT, "Its namespace, if that is not the namespace of the object that needs it."),
-        "group": (_TEXT, "Its API group, if the kind alone is ambiguous or unknown."),
-        "version": (_API_WORD, "Its API version, if neither the stream nor `kinds` gives one."),
-        "until": (_UNTIL, "Default: `complete` for a Job, `ready` where the kind reports it, else `exists`."),
-        "condition": (_CONDITION, "Instead of `until`: this status condition is True."),
-        "wait": (_FLAG, "`false` if the pod waits by itself, so that no wait container is added."),
-    },
-    check=_check_need,
+    _check_need,
+    tcp=(Text(f"{_HOST}:{_PORT}", "host:port"), "`host:port` accepts a connection."),
+    http=(_URL, "The URL answers with a status below 400. Its certificate is not checked."),
+    kind=(_TEXT, "The kind of an object."),
+    name=(_TEXT, "Its name. A pattern matches objects of the stream."),
+    match=(MATCH, "Objects of the stream that fit this, in the same subchart if it has any."),
+    namespace=(_TEXT, "Its namespace, if that is not the namespace of the object that needs it."),
+    group=(_TEXT, "Its API group, if the kind alone is ambiguous or unknown."),
+    version=(_API_WORD, "Its API version, if neither the stream nor `kinds` gives one."),
+    until=(_UNTIL, "Default: `complete` for a Job, `ready` where the kind reports it, else `exists`."),
+    condition=(_CONDITION, "Instead of `until`: this status condition is True."),
+    wait=(_FLAG, "`false` if the pod waits by itself, so that no wait container is added."),
 )
 
 
@@ -92,180 +82,143 @@ def _check_operation(operation: Data) -> str | None:
     return None if wanted in operation else f"needs the key {wanted}"
 
 
-_POINTER = Text(r"(?:/(?:[^~]|~[01])*)?", "a JSON pointer such as /spec/suspend, with ~1 for a / in a key")
+POINTER = Text(r"(?:/(?:[^~]|~[01])*)?", "a JSON pointer such as /spec/suspend, with ~1 for a / in a key")
 _OPERATION = Record(
-    {
-        "op": (Choice("add", "remove", "replace", "move", "copy", "test"), "The operation."),
-        "path": (_POINTER, "A JSON pointer."),
-        "from": (_POINTER, "The source of a move or copy."),
-        "value": (Type(), "The value."),
-    },
-    required=("op", "path"),
-    check=_check_operation,
+    _check_operation,
+    op=Required(Choice("add", "remove", "replace", "move", "copy", "test"), "The operation."),
+    path=Required(POINTER, "A JSON pointer."),
+    **{"from": (POINTER, "The source of a move or copy.")},
+    value=(Type(), "The value."),
 )
 _IGNORE = Record(
-    {
-        "rule": (_TEXT, "The name of a `check` rule."),
-        "reason": (Text(r"[\s\S]*\S[\s\S]*", "a reason"), "Why."),
-    },
-    required=("rule", "reason"),
+    rule=Required(_TEXT, "The name of a `check` rule."),
+    reason=Required(Text(r"[\s\S]*\S[\s\S]*", "a reason"), "Why."),
 )
 
 RULE = Record(
-    {
-        "name": (_TEXT, "Shown in messages. A rule replaces one of the same name in an earlier file."),
-        "match": (MATCH, "The objects that the rule is for; all of them if absent."),
-        "exclude": (MATCH, "Objects to leave out again."),
-        "needs": (ListOf(NEED), "What the objects need. Needs of all matching rules add up."),
-        "backoffLimit": (Integer(0), "Set on a Job, over the chart's own value."),
-        "hookWeight": (Integer(), "Set on a Helm hook, and not moved afterwards."),
-        "syncWave": (Integer(), "Set, and not moved afterwards."),
-        "skip": (_FLAG, "Leave the objects exactly as they are."),
-        "teardown": (_FLAG, "Whether the teardown Job deletes these custom resources."),
-        "ignore": (ListOf(_IGNORE), "Findings to silence on these objects."),
-        "patch": (ListOf(_OPERATION), "An RFC 6902 patch, applied before anything is inferred."),
-    }
+    name=(_TEXT, "Shown in messages. A rule replaces one of the same name in an earlier file."),
+    match=(MATCH, "The objects that the rule is for; all of them if absent."),
+    exclude=(MATCH, "Objects to leave out again."),
+    needs=(ListOf(NEED), "What the objects need. Needs of all matching rules add up."),
+    backoffLimit=(Integer(0), "Set on a Job, over the chart's own value."),
+    hookWeight=(Integer(), "Set on a Helm hook, and not moved afterwards."),
+    syncWave=(Integer(), "Set, and not moved afterwards."),
+    skip=(_FLAG, "Leave the objects exactly as they are."),
+    teardown=(_FLAG, "Whether the teardown Job deletes these custom resources."),
+    ignore=(ListOf(_IGNORE), "Findings to silence on these objects."),
+    patch=(ListOf(_OPERATION), "An RFC 6902 patch, applied before anything is inferred."),
 )
 
 _OBJECT = {
     "group": (TEMPLATE, "The API group, for a kind that is not Kubernetes' own."),
-    "kind": (TEMPLATE, "The kind; a template."),
-    "name": (TEMPLATE, "The name; a template."),
+    "kind": Required(TEMPLATE, "The kind; a template."),
+    "name": Required(TEMPLATE, "The name; a template."),
     "namespace": (TEMPLATE, "The namespace; a template. Default: that of the described object."),
 }
 _CREATES = Record(
-    {
-        **_OBJECT,
-        "port": (Integer(1, 65535), "The port of a Service. Without one, no wait for it is inferred."),
-    },
-    required=("kind", "name"),
+    **_OBJECT, port=(Integer(1, 65535), "The port of a Service. Without one, no wait for it is inferred.")
 )
 _LITERAL = Text(r"[^{}]*", "written out, with no template")
 _LEFTOVER = Record(
-    {
-        **{key: (_LITERAL, f"Its {key}.") for key in _OBJECT},
-        "version": (_API_WORD, "Its API version."),
-    },
-    required=("kind", "name"),
+    group=(_LITERAL, "Its group."),
+    kind=Required(_LITERAL, "Its kind."),
+    name=Required(_LITERAL, "Its name."),
+    namespace=(_LITERAL, "Its namespace."),
+    version=(_API_WORD, "Its API version."),
 )
-_REFERS = Record({**_OBJECT, "until": (_UNTIL, "Default: `exists`.")}, required=("kind", "name"))
+_REFERS = Record(**_OBJECT, until=(_UNTIL, "Default: `exists`."))
 _OPERATOR = Record(
-    {
-        "images": (_GLOBS, "Images of the operator's workloads. Default: whoever may watch the kind."),
-        "until": (Choice("exists", "ready"), "`exists` if an object may arrive together with its operator."),
-    }
+    images=(_GLOBS, "Images of the operator's workloads. Default: whoever may watch the kind."),
+    until=(Choice("exists", "ready"), "`exists` if an object may arrive together with its operator."),
 )
 _CREATES_KIND = Record(
-    {"group": (_TEXT, "The API group of the new kind."), "kind": (TEMPLATE, "The new kind; a template.")},
-    required=("group", "kind"),
+    group=Required(_TEXT, "The API group of the new kind."),
+    kind=Required(TEMPLATE, "The new kind; a template."),
 )
 _SUPPLIES_CA = Record(
-    {
-        "name": (TEMPLATE, "The name of the webhook configurations; a template."),
-        "namedBy": (_TEXT, "An annotation in which the receiver names this object as `namespace/name`."),
-        "to": (ListOf(MATCH, single=True), "Receivers that match any of these."),
-    }
+    name=(TEMPLATE, "The name of the webhook configurations; a template."),
+    namedBy=(_TEXT, "An annotation in which the receiver names this object as `namespace/name`."),
+    to=(ListOf(MATCH, single=True), "Receivers that match any of these."),
 )
 _VIA_INGRESS = Record(
-    {
-        "hosts": (TEMPLATE, "The host names; a template. Names within the cluster do not count."),
-        "ifNeedHas": (_TEXT, "Only if what it needs ready has this field, or is outside the stream."),
-    },
-    required=("hosts", "ifNeedHas"),
+    hosts=Required(TEMPLATE, "The host names; a template. Names within the cluster do not count."),
+    ifNeedHas=Required(_TEXT, "Only if what it needs ready has this field, or is outside the stream."),
 )
+_SCOPE = Choice("Namespaced", "Cluster")
+_HEALTH = Choice("none", "patient", "strict", "unsteady")
 
 KIND = Record(
-    {
-        "group": (_TEXT, "The API group."),
-        "kind": (_GLOBS, 'The kind, several, or "*".'),
-        "when": (MATCH, "Describe only objects that also match this, such as Jobs with one image."),
-        "version": (_API_WORD, "An API version that is served."),
-        "plural": (
-            Text(r"[a-z0-9-]+|\{kind\}", "a lower-case name, or {kind}"),
-            "The resource name; `{kind}` for the kind in lower case. Default: the English plural.",
-        ),
-        "scope": (
-            Choice("Namespaced", "Cluster"),
-            "Default: `Namespaced`, or `Cluster` for a Cluster* kind.",
-        ),
-        "operator": (_OPERATOR, "The workload that acts on the kind."),
-        "ready": (_CONDITION, "The status condition that is True once an object is ready."),
-        "health": (
-            Choice("none", "patient", "strict", "unsteady"),
-            "What Argo CD's health check makes of it; see [health](#health).",
-        ),
-        "finalizer": (_FLAG, "The operator must be running for an object to be deleted."),
-        "definedAtRunTime": (_FLAG, "The kind's CRD is made by an operator or a Job, not by a chart."),
-        "supportsPods": (
-            _FLAG,
-            "Pods may need it and it awaits nothing, so it moves with its chart's workloads.",
-        ),
-        "viaIngress": (
-            _VIA_INGRESS,
-            "It may be ready only once traffic reaches the release, so it is not moved.",
-        ),
-        "needs": (ListOf(_REFERS), "Objects that its fields name."),
-        "creates": (ListOf(_CREATES), "Objects that come into being because of it."),
-        "createsKind": (_CREATES_KIND, "A CRD that comes into being because of it."),
-        "suppliesCA": (_SUPPLIES_CA, "Webhook configurations, APIServices or CRDs whose CA it provides."),
-    },
-    required=("group", "kind"),
+    group=Required(_TEXT, "The API group."),
+    kind=Required(_GLOBS, 'The kind, several, or "*".'),
+    when=(MATCH, "Describe only objects that also match this, such as Jobs with one image."),
+    version=(_API_WORD, "An API version that is served."),
+    plural=(
+        Text(r"[a-z0-9-]+|\{kind\}", "a lower-case name, or {kind}"),
+        "The resource name; `{kind}` for the kind in lower case. Default: the English plural.",
+    ),
+    scope=(_SCOPE, "Default: `Namespaced`, or `Cluster` for a Cluster* kind."),
+    operator=(_OPERATOR, "The workload that acts on the kind."),
+    ready=(_CONDITION, "The status condition that is True once an object is ready."),
+    health=(_HEALTH, "What Argo CD's health check makes of it; see [health](#health)."),
+    finalizer=(_FLAG, "The operator must be running for an object to be deleted."),
+    definedAtRunTime=(_FLAG, "The kind's CRD is made by an operator or a Job, not by a chart."),
+    supportsPods=(_FLAG, "Pods may need it and it awaits nothing, so it moves with its chart's workloads."),
+    viaIngress=(_VIA_INGRESS, "It may be ready only once traffic reaches the release, so it is not moved."),
+    needs=(ListOf(_REFERS), "Objects that its fields name."),
+    creates=(ListOf(_CREATES), "Objects that come into being because of it."),
+    createsKind=(_CREATES_KIND, "A CRD that comes into being because of it."),
+    suppliesCA=(_SUPPLIES_CA, "Webhook configurations, APIServices or CRDs whose CA it provides."),
 )
 
+_AMOUNTS = MapOf(_QUANTITY), "As in a container."
+_RESOURCES = Record(requests=_AMOUNTS, limits=_AMOUNTS)
+
 SETTINGS = Record(
-    {
-        "target": (Choice(*TARGET_NAMES), "The target when `--target` is not given."),
-        **{name: (_FLAG, description) for name, description in MECHANISMS.items()},
-        "hookBackoffLimit": (Integer(0), "The default backoffLimit of a hook Job."),
-        "probeBackoffLimit": (Integer(0), "The same for a Job that only probes, and both waits and retries."),
-        "waitSeconds": (Integer(1, 86400), "How long a wait or gate lasts, over all attempts of a Job."),
-        "teardownSeconds": (Integer(1, 86400), "How long the teardown Job waits."),
-        "teardownOnTimeout": (_ON_TIMEOUT, "Whether the uninstall goes on when that time runs out."),
-        "deletionPropagation": (
-            Choice("background", "foreground", "orphan"),
-            "How the teardown Job deletes; give the value of your `helm uninstall --cascade`.",
-        ),
-        "resourcePolicy": (_TEXT, "A `helm.sh/resource-policy` that the deployer puts on every object."),
-        "forceConflicts": (_FLAG, "Whether an upgrade overwrites others' changes to a deferred resource."),
-        "mostAwaitedCrds": (
-            Integer(0),
-            "How many CRDs may move to an awaited wave merely so that their operator is deleted last.",
-        ),
-        "closingGate": (_FLAG, "End the release with a gate for its webhooks and run-time CRDs."),
-        "closingGateOnTimeout": (
-            _ON_TIMEOUT,
-            "Whether that gate fails the release when its time runs out. Giving it switches the gate on.",
-        ),
-        "leftovers": (ListOf(_LEFTOVER), "Objects, by name, for a Job to delete after the uninstall."),
-        "image": (Text(r"\S*", "an image reference"), 'The image of all added containers; "" adds none.'),
-        "imagePullSecrets": (_GLOBS, "Names of pull Secrets for the pods that run that image."),
-        "runAsUser": (Integer(0), "The user of added containers; 0 leaves the choice to the platform."),
-        "resources": (
-            Record({key: (MapOf(_QUANTITY), "As in a container.") for key in ("requests", "limits")}),
-            "The requests and limits of added Jobs and, if you give it, of wait containers.",
-        ),
-        "nodeSelector": (MapOf(_TEXT), "For added Jobs."),
-        "tolerations": (ListOf(MapOf(Type())), "For added Jobs. Default: those of the workload concerned."),
-        "meshInjection": (
-            MapOf(_GLOBS),
-            "Labels or annotations of a pod or Namespace, with the values that ask for a sidecar.",
-        ),
-        "meshOptOut": (MapOf(_TEXT), "Those that refuse a sidecar. Added Jobs carry them."),
-        "cloudIdentities": (_GLOBS, "Annotations that tie a ServiceAccount to an identity by its name."),
-        "dataStorePorts": (ListOf(Integer(1, 65535)), "Ports whose mention is strong evidence of a need."),
-    }
+    target=(Choice(*TARGET_NAMES), "The target when `--target` is not given."),
+    **{name: (_FLAG, description) for name, description in MECHANISMS.items()},
+    hookBackoffLimit=(Integer(0), "The default backoffLimit of a hook Job."),
+    probeBackoffLimit=(Integer(0), "The same for a Job that only probes, and both waits and retries."),
+    waitSeconds=(Integer(1, 86400), "How long a wait or gate lasts, over all attempts of a Job."),
+    teardownSeconds=(Integer(1, 86400), "How long the teardown Job waits."),
+    teardownOnTimeout=(_ON_TIMEOUT, "Whether the uninstall goes on when that time runs out."),
+    deletionPropagation=(
+        Choice("background", "foreground", "orphan"),
+        "How the teardown Job deletes; give the value of your `helm uninstall --cascade`.",
+    ),
+    resourcePolicy=(_TEXT, "A `helm.sh/resource-policy` that the deployer puts on every object."),
+    forceConflicts=(_FLAG, "Whether an upgrade overwrites others' changes to a deferred resource."),
+    mostAwaitedCrds=(
+        Integer(0),
+        "How many CRDs may move to an awaited wave merely so that their operator is deleted last.",
+    ),
+    closingGate=(_FLAG, "End the release with a gate for its webhooks and run-time CRDs."),
+    closingGateOnTimeout=(
+        _ON_TIMEOUT,
+        "Whether that gate fails the release when its time runs out. Giving it switches the gate on.",
+    ),
+    leftovers=(ListOf(_LEFTOVER), "Objects, by name, for a Job to delete after the uninstall."),
+    image=(Text(r"\S*", "an image reference"), 'The image of all added containers; "" adds none.'),
+    imagePullSecrets=(_GLOBS, "Names of pull Secrets for the pods that run that image."),
+    runAsUser=(Integer(0), "The user of added containers; 0 leaves the choice to the platform."),
+    resources=(_RESOURCES, "The requests and limits of added Jobs and, if you give it, of wait containers."),
+    nodeSelector=(MapOf(_TEXT), "For added Jobs."),
+    tolerations=(ListOf(MapOf(Type())), "For added Jobs. Default: those of the workload concerned."),
+    meshInjection=(
+        MapOf(_GLOBS),
+        "Labels or annotations of a pod or Namespace, with the values that ask for a sidecar.",
+    ),
+    meshOptOut=(MapOf(_TEXT), "Those that refuse a sidecar. Added Jobs carry them."),
+    cloudIdentities=(_GLOBS, "Annotations that tie a ServiceAccount to an identity by its name."),
+    dataStorePorts=(ListOf(Integer(1, 65535)), "Ports whose mention is strong evidence of a need."),
 )
 
 POLICY = Record(
-    {
-        "apiVersion": (Choice(API_VERSION), "The format."),
-        "kind": (Choice("Policy"), "Always `Policy`."),
-        "metadata": (MapOf(Type()), "Free for your own use."),
-        "settings": (SETTINGS, "Each key replaces the one of an earlier file."),
-        "kinds": (ListOf(KIND), "What an operator's kinds create, need, report as ready, and finalize."),
-        "rules": (ListOf(RULE), "What to do with particular objects."),
-    },
-    required=("apiVersion", "kind"),
+    apiVersion=Required(Choice(API_VERSION), "The format."),
+    kind=Required(Choice("Policy"), "Always `Policy`."),
+    metadata=(MapOf(Type()), "Free for your own use."),
+    settings=(SETTINGS, "Each key replaces the one of an earlier file."),
+    kinds=(ListOf(KIND), "What an operator's kinds create, need, report as ready, and finalize."),
+    rules=(ListOf(RULE), "What to do with particular objects."),
 )
 
 

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from postrender.kube.fields import Data, as_text
 from postrender.stream import Path
 
 Problems = list[tuple[Path, str]]
+Check = Callable[[Data], str | None]
+"""What is wrong with a record as a whole, once its fields are right."""
 
 
 def nearest(word: str, choices: Iterable[str], cutoff: float = 0.0) -> str | None:
@@ -41,11 +43,8 @@ class Text(Type):
     def schema(self) -> Data:
         if not self.pattern:
             return {"type": ["string", "number", "boolean"]}
-        others = [
-            name
-            for name, sample in (("number", "5"), ("boolean", "true"))
-            if re.fullmatch(self.pattern, sample)
-        ]
+        samples = {"number": "5", "boolean": "true"}
+        others = [name for name, sample in samples.items() if re.fullmatch(self.pattern, sample)]
         return {"type": ["string", *others], "pattern": f"^(?:{self.pattern})$"}
 
 
@@ -124,16 +123,19 @@ class MapOf(Type):
         return {"type": "object", "additionalProperties": self.value.schema()}
 
 
+class Required(NamedTuple):
+    """A field that a `Record` must have."""
+
+    form: Type
+    description: str
+
+
 class Record(Type):
     """A map with known keys, each with its type and description. A null value counts as absent."""
 
-    def __init__(
-        self,
-        fields: dict[str, tuple[Type, str]],
-        required: tuple[str, ...] = (),
-        check: Callable[[Data], str | None] | None = None,
-    ) -> None:
-        self.fields, self.required, self.check = fields, required, check
+    def __init__(self, check: Check | None = None, /, **fields: tuple[Type, str]) -> None:
+        self.fields, self.check = fields, check
+        self.required = [key for key, field in fields.items() if isinstance(field, Required)]
 
     def read(self, value: Any, path: Path, problems: Problems) -> Any:
         if not isinstance(value, dict):
@@ -142,9 +144,8 @@ class Record(Type):
         before, record = len(problems), {}
         for key, item in value.items():
             if key not in self.fields:
-                problems.append(
-                    ((*path, key), f"is not a known key; did you mean {nearest(key, self.fields)}?")
-                )
+                guess = nearest(key, self.fields)
+                problems.append(((*path, key), f"is not a known key; did you mean {guess}?"))
             elif item is not None or type(self.fields[key][0]) is Type:
                 record[key] = self.fields[key][0].read(item, (*path, key), problems)
         if len(problems) == before:
@@ -156,15 +157,7 @@ class Record(Type):
     def schema(self) -> Data:
         properties = {}
         for key, (kind, description) in self.fields.items():
-            optional = {"anyOf": [kind.schema(), {"type": "null"}]}
-            properties[key] = {
-                "description": description,
-                **(kind.schema() if key in self.required else optional),
-            }
-        required = list(self.required)
-        return {
-            "type": "object",
-            "properties": properties,
-            "required": required,
-            "additionalProperties": False,
-        }
+            schema = kind.schema() if key in self.required else {"anyOf": [kind.schema(), {"type": "null"}]}
+            properties[key] = {"description": description, **schema}
+        keys = {"properties": properties, "required": list(self.required), "additionalProperties": False}
+        return {"type": "object", **keys}
