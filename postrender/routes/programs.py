@@ -7,13 +7,10 @@ from postrender.errors import PostrenderError
 
 
 class ProgramFailed(PostrenderError):
-    def __init__(self, what: str, stderr: str) -> None:
-        super().__init__(what, stderr)
-        self.what = what
+    def __init__(self, command: str, stderr: str) -> None:
+        super().__init__(f"`{command}` failed:\n{stderr}")
+        self.command = command
         self.stderr = stderr
-
-    def __str__(self) -> str:
-        return f"`{self.what}` failed:\n{self.stderr}"
 
 
 def run(command: Sequence[str], env: Mapping[str, str] | None = None) -> bytes:

@@ -32,38 +32,19 @@ class UnreadableInput(PostrenderError):
     """The input is not YAML that Kubernetes reads, or is past a limit."""
 
     def __init__(self, place: Origin | str, problem: str, remedy: str) -> None:
-        super().__init__(place, problem, remedy)
-        self.place = place
-        self.problem = problem
-        self.remedy = remedy
-
-    def __str__(self) -> str:
-        return f"{self.place}: {self.problem}.\n{self.remedy}"
+        super().__init__(f"{place}: {problem}.\n{remedy}")
 
 
 class BadEdit(PostrenderError):
     """An edit's path does not fit the data."""
 
     def __init__(self, op: str, path: tuple[str | int, ...], problem: str) -> None:
-        super().__init__(op, path, problem)
-        self.op = op
-        self.path = path
-        self.problem = problem
-
-    def __str__(self) -> str:
-        return f"cannot {self.op} /{'/'.join(map(str, self.path))}: {self.problem}"
+        super().__init__(f"cannot {op} /{'/'.join(map(str, path))}: {problem}")
 
 
 class UnsafeEdit(PostrenderError):
     """A document could not be edited into exactly what was intended."""
 
     def __init__(self, origin: Origin, problem: str) -> None:
-        super().__init__(origin, problem)
-        self.origin = origin
-        self.problem = problem
-
-    def __str__(self) -> str:
-        return (
-            f"{self.origin}: {self.problem}.\n"
-            'Make the change in the source, or annotate the object with postrender/skip: "true".'
-        )
+        remedy = 'Make the change in the source, or annotate the object with postrender/skip: "true".'
+        super().__init__(f"{origin}: {problem}.\n{remedy}")

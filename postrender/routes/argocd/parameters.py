@@ -27,12 +27,7 @@ _CHART_NAME = r"\w[\w.-]*(/\w[\w.-]*)*"
 
 class BadParameter(PostrenderError):
     def __init__(self, name: str, problem: str) -> None:
-        super().__init__(name, problem)
-        self.name = name
-        self.problem = problem
-
-    def __str__(self) -> str:
-        return f"spec.source.plugin.parameters, {self.name}: {self.problem}"
+        super().__init__(f"spec.source.plugin.parameters, {name}: {problem}")
 
 
 @dataclass(frozen=True)

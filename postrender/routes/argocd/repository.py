@@ -8,11 +8,7 @@ from postrender.errors import PostrenderError
 
 class OutsideRepository(PostrenderError):
     def __init__(self, what: str) -> None:
-        super().__init__(what)
-        self.what = what
-
-    def __str__(self) -> str:
-        return f"{self.what} leads outside the repository. Commit what it names to this repository."
+        super().__init__(f"{what} leads outside the repository. Commit what it names to this repository.")
 
 
 class Repository:

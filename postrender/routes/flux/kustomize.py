@@ -46,7 +46,7 @@ def apply_renderers(
                 manifests = _build(renderer, manifests, scratch / "kustomize")
             except ProgramFailed as failure:
                 said = values.redact(failure.stderr, [item.data for item in objects])
-                raise ProgramFailed(failure.what, said) from None
+                raise ProgramFailed(failure.command, said) from None
         built = read_objects(manifests)
         result += (built.resource(r.key, _marked(r.data, {_SOURCE: None}), r.place) for r in built)
     return result

@@ -25,7 +25,7 @@ def preview(inputs: Template, chart: Files, values: Values, scratch: Path) -> li
     try:
         renders = [helm.template(inputs)]
     except ProgramFailed as failure:
-        raise ProgramFailed(failure.what, values.redact(failure.stderr)) from None
+        raise ProgramFailed(failure.command, values.redact(failure.stderr)) from None
     write_folder(inputs.chart, _LATER_REVISION)
     # Charts that look up their existing passwords fail an upgrade that has no cluster.
     for is_upgrade in (True, False):
