@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from postrender import __version__
-from postrender.cli import argocd, check, diff, explain, flux, graph, policy, rendering
+from postrender.cli import argocd, flux, inspecting, policy, rendering
 from postrender.cli.console import complain, emit
 from postrender.cli.options import InputFile, Namespace, PolicyPaths, ReportFile, Strict, TargetName
 from postrender.cli.shortcut import VALUE_OPTIONS
@@ -66,10 +66,8 @@ def render(
     rendering.run(request)
 
 
-app.command()(check.check)
-app.command()(explain.explain)
-app.command()(diff.diff)
-app.command()(graph.graph)
+for command in (inspecting.check, inspecting.explain, inspecting.diff, inspecting.graph):
+    app.command()(command)
 app.add_typer(policy.app, name="policy")
 
 _argocd = typer.Typer(help="The Argo CD config management plugin.", rich_markup_mode=None)

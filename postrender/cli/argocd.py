@@ -4,8 +4,9 @@ import os
 from pathlib import Path
 
 from postrender.cli.console import emit
-from postrender.cli.options import PolicyPaths, Strict, policy_paths
+from postrender.cli.options import PolicyPaths, Strict
 from postrender.cli.outcome import conclude
+from postrender.cli.rendering import policy_paths
 
 
 def generate(policy: PolicyPaths = None, strict: Strict = False) -> None:
@@ -13,8 +14,8 @@ def generate(policy: PolicyPaths = None, strict: Strict = False) -> None:
 
     Argo CD runs this as a config management plugin, with the Application in the environment.
     """
-    from postrender.routes import argocd
+    from postrender.routes.argocd import generating
 
-    rendering = argocd.generate(Path.cwd(), os.environ, policy_paths(policy))
+    rendering = generating.generate(Path.cwd(), os.environ, policy_paths(policy))
     conclude(rendering, strict, None)
     emit(rendering.output)

@@ -43,7 +43,7 @@ def find_cases(folder: str) -> list[str]:
     return cases
 
 
-def run_case(case: str, policies: Sequence[str] = ()) -> list[str]:
+def run_case(case: str, policies: Sequence[str]) -> list[str]:
     expected = read_expected(os.path.join(case, "expected.yaml"))
     own = os.path.join(case, "policy.yaml")
     policy = load_policy([*policies, *([own] if os.path.lexists(own) else [])])

@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from postrender.cli.console import emit, tell
-from postrender.cli.options import PolicyPaths, ReportFile, Strict, policy_paths
+from postrender.cli.options import PolicyPaths, ReportFile, Strict
 from postrender.cli.outcome import conclude
+from postrender.cli.rendering import policy_paths
 from postrender.errors import PostrenderError
 
 
@@ -52,7 +53,7 @@ def flux(
 ) -> None:
     """Print a Flux HelmRelease with the rewrite as spec.postRenderers patches."""
     from postrender.routes.files import replace_file, replace_folder
-    from postrender.routes.flux import Request, refresh
+    from postrender.routes.flux.refreshing import Request, refresh
 
     if write and check:
         raise PostrenderError("--write and --check exclude each other. Give one.")
@@ -73,9 +74,8 @@ def flux(
         tell(f"postrender: warning: {warning}")
     conclude(result.rendering, strict, report)
     if check:
-        stale = [
-            path for path, old in ((helmrelease, result.file_is_stale), (chart_out, result.new_chart)) if old
-        ]
+        outputs = (helmrelease, result.file_is_stale), (chart_out, result.new_chart)
+        stale = [path for path, differs in outputs if differs]
         for path in stale:
             tell(f"postrender: {path} is stale. Run the same command with --write.")
         raise typer.Exit(1 if stale else 0)

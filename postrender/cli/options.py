@@ -4,10 +4,6 @@ from typing import Annotated
 
 import typer
 
-from postrender.cli.rendering import policy_paths
-
-__all__ = ["InputFile", "Namespace", "PolicyPaths", "ReportFile", "Strict", "TargetName", "policy_paths"]
-
 
 def _targets() -> list[str]:
     from postrender.policy.format import TARGET_NAMES

@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from postrender.cli.console import emit
-from postrender.cli.options import PolicyPaths, policy_paths
+from postrender.cli.options import PolicyPaths
+from postrender.cli.rendering import policy_paths
 from postrender.errors import PostrenderError
 
 app = typer.Typer(help="Show, validate and test policies.", rich_markup_mode=None)

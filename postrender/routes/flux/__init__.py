@@ -2,7 +2,3 @@
 
 helmrelease -> values, charts -> preview (helm, kustomize) -> rewriting -> patches -> refreshing
 """
-
-from postrender.routes.flux.refreshing import Refresh, Request, refresh
-
-__all__ = ["Refresh", "Request", "refresh"]
