@@ -81,6 +81,10 @@ def passes(strategy: str, objects: Sequence[Resource]) -> list[list[Resource]]:
     return [ordinary, hooks] if strategy == "separate" else [ordinary]
 
 
+def reached(strategy: str, objects: Sequence[Resource]) -> list[Resource]:
+    return [item for stream in passes(strategy, objects) for item in stream]
+
+
 def _rejected(strategy: str, objects: Sequence[Resource]) -> str | None:
     for stream in passes(strategy, objects):
         for found, count in Counter(item.written_id for item in stream).items():

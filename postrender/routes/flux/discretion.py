@@ -1,12 +1,12 @@
 """Refuses a rewrite that would put a Secret's value into the files that are committed."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from postrender.errors import PostrenderError
 from postrender.kube.fields import Data, strings
 from postrender.kube.secrets import SecretValues
 from postrender.pipeline import Change, Rendering
+from postrender.routes.flux.fields import nested
 from postrender.stream import edits_between
 
 
@@ -45,11 +45,6 @@ def _reveals(before: Data, after: Data) -> bool:
     maps = [before[key] for key in ("data", "stringData") if isinstance(before.get(key), dict)]
     content = [*maps, *(value for entries in maps for value in entries.values())]
     return any(
-        edit.path[0] in ("data", "stringData") or _holds(edit.value, content)
+        edit.path[0] in ("data", "stringData") or any(part and part in content for part in nested(edit.value))
         for edit in edits_between(before, after)
     )
-
-
-def _holds(value: Any, content: list[Any]) -> bool:
-    members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return bool(value and value in content) or any(_holds(member, content) for member in members)

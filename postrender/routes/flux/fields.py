@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any, TypeVar
@@ -13,6 +14,14 @@ from postrender.stream import Document, Path
 T = TypeVar("T")
 _NOUNS = {str: "text, in quotes if it looks like a number", bool: "true or false, without quotes"}
 _NOUNS |= {dict: "a map", list: "a list"}
+
+
+def nested(value: Any) -> Iterator[Any]:
+    """`value` and everything in it, at any depth."""
+    yield value
+    if isinstance(value, dict | list):
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from nested(member)
 
 
 @dataclass(frozen=True)

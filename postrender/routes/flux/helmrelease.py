@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from postrender.errors import PostrenderError
+from postrender.kube.fields import text
 from postrender.routes.files import read_yaml
 from postrender.routes.flux.fields import Field
 from postrender.routes.flux.patches import is_generated
@@ -113,11 +114,7 @@ def read_helmrelease(path: Path, name: str | None, namespace: str | None) -> Hel
 
 
 def _is_helmrelease(data: object) -> bool:
-    return (
-        isinstance(data, dict)
-        and data.get("kind") == "HelmRelease"
-        and str(data.get("apiVersion")).startswith(_GROUP)
-    )
+    return text(data, "kind") == "HelmRelease" and text(data, "apiVersion").startswith(_GROUP)
 
 
 def _generated_parts(renderer: Field) -> list[tuple[str | int, ...]]:

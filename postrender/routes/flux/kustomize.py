@@ -11,7 +11,7 @@ from postrender.kube.catalog import conventional_api
 from postrender.kube.fields import Data, mapping
 from postrender.kube.release import Release, read_release
 from postrender.kube.resource import Resource
-from postrender.routes.flux.abilities import passes
+from postrender.routes.flux.abilities import passes, reached
 from postrender.routes.flux.values import Values
 from postrender.routes.programs import ProgramFailed, run
 from postrender.stream import dump, read_stream
@@ -36,10 +36,9 @@ def apply_renderers(
 ) -> list[Resource]:
     if not renderers:
         return objects
-    streams = passes(strategy, objects)
-    reached = {item for stream in streams for item in stream}
-    result = [item for item in objects if item not in reached]
-    for stream in filter(None, streams):
+    patchable = set(reached(strategy, objects))
+    result = [item for item in objects if item not in patchable]
+    for stream in filter(None, passes(strategy, objects)):
         manifests = write_objects(stream, lambda item: {_SOURCE: item.source})
         for renderer in renderers:
             try:

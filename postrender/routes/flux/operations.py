@@ -39,7 +39,7 @@ def _tests(data: Data, edit: Edit) -> Iterator[Operation]:
     """That each list item on the path is the one meant, and that no newer value is overwritten."""
     value: Any = data
     for depth, step in enumerate(edit.path[:-1] if edit.op == "insert" else edit.path, 1):
-        value = value.get(step) if isinstance(value, dict) else value[step]
+        value = dig(value, step)
         if isinstance(step, int) and isinstance(value, dict) and isinstance(value.get("name"), str):
             yield _test((*edit.path[:depth], "name"), value["name"])
     if edit.op != "insert" and _may_be_shown(edit.path[-1], value):
@@ -60,10 +60,7 @@ def _operation(data: Data, edit: Edit) -> Operation:
     if edit.op == "set":
         op = "replace" if isinstance(last, int) else "add"
         return {"op": op, "path": pointer(edit.path), "value": edit.value}
-    items: Any = data
-    for step in parents:
-        items = items[step]
-    appends = last == len(items) and last != 0
+    appends = last == len(dig(data, *parents)) and last != 0
     return {"op": "add", "path": pointer((*parents, "-" if appends else last)), "value": edit.value}
 
 

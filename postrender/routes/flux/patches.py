@@ -10,7 +10,7 @@ from typing import Any
 
 from postrender.kube.fields import Data
 from postrender.kube.resource import Resource
-from postrender.routes.flux.fields import Field
+from postrender.routes.flux.fields import Field, nested
 from postrender.routes.flux.operations import Operation, operations
 from postrender.stream import dump
 
@@ -49,7 +49,7 @@ def patches_for(
         removal = _text([_reference(before) | {"$patch": "delete"}])
         return [{"patch": removal} if guarded else {"target": target, "patch": removal}]
     edits = [] if after is before else operations(before.data, after.data)
-    if not guarded or _has_null({key: value for key, value in after.data.items() if key != "spec"}):
+    if not guarded or None in nested([value for key, value in after.data.items() if key != "spec"]):
         return [_json_patch(target, edits)] if edits else []
     guard = {"patch": _text([_reference(after)])}
     if "spec" not in after.data:
@@ -98,9 +98,3 @@ def _one_line(entry: Data) -> str:
     """JSON in which `postBuild` substitution finds neither `${` nor `$$`."""
     text = re.sub(r"\$(?=[${])", r"\\u0024", json.dumps(entry, ensure_ascii=False))
     return "".join(c if c.isprintable() or c > "\uffff" else f"\\u{ord(c):04x}" for c in text)
-
-
-def _has_null(value: Any) -> bool:
-    if isinstance(value, dict | list):
-        return any(map(_has_null, value.values() if isinstance(value, dict) else value))
-    return value is None

@@ -5,17 +5,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from postrender.errors import PostrenderError
+from postrender.kube.annotations import RESOURCE_POLICY
 from postrender.pipeline import Options, Rendering
-from postrender.policy import load_policy
+from postrender.policy import Policy, load_policy
+from postrender.policy.model import Part
 from postrender.routes.files import explaining, scratch_folder
 from postrender.routes.flux import charts
 from postrender.routes.flux.abilities import Abilities, abilities_of, parse_version
 from postrender.routes.flux.helmrelease import HelmRelease, read_helmrelease
 from postrender.routes.flux.kustomize import apply_renderers
 from postrender.routes.flux.preview import preview
-from postrender.routes.flux.review import refuse_frozen_variables, review_hooks, review_source
+from postrender.routes.flux.review import refuse_frozen_variables, review
 from postrender.routes.flux.rewriting import rewrite
-from postrender.routes.flux.uninstalling import with_uninstall_settings
 from postrender.routes.flux.values import Values, values_of
 from postrender.routes.helm import Template
 from postrender.stream import write_stream
@@ -65,17 +66,12 @@ def refresh(request: Request) -> Refresh:
 
     added = [resource.data for resource in result.added]
     refuse_frozen_variables(release, [[_decoded(patch["patch"]) for patch in result.patches], added])
-    warnings = [
-        *values.warnings,
-        *result.warnings,
-        *review_source(release, charts.version_of(chart), bool(added)),
-        *review_hooks(release, bool(added)),
-    ]
+    remarks = list(review(release, charts.version_of(chart), bool(added)))
     new_file = release.with_patches(result.patches, _strategy_field(release, abilities, bool(result.patches)))
     new_chart = charts.with_objects(chart, added, release) if request.chart_out else None
     return Refresh(
         rendering=result.rendering,
-        warnings=warnings,
+        warnings=[*values.warnings, *result.warnings, *remarks],
         file=new_file or write_stream(release.stream),
         file_is_stale=new_file is not None,
         new_chart=None if new_chart == old_chart else new_chart,
@@ -97,12 +93,24 @@ def _options(request: Request, release: HelmRelease, abilities: Abilities, value
     return Options(
         target="flux" if abilities.waits else "helm",
         namespace=release.release_namespace,
-        policy=with_uninstall_settings(load_policy(request.policies), release),
+        policy=_with_uninstall_settings(load_policy(request.policies), release),
         add_objects=request.chart_out is not None,
         edit_hooks=abilities.strategy != "nohooks",
         without=frozenset({"secretCopies"} if abilities.can_defer else {"secretCopies", "deferral"}),
         secrets=frozenset(values.secrets),
     )
+
+
+def _with_uninstall_settings(policy: Policy, release: HelmRelease) -> Policy:
+    """No hook can see how Flux uninstalls. The HelmRelease states it, and so wins over a policy file."""
+    settings = dict(policy.setting_parts)
+    if field := release.spec["uninstall"]["deletionPropagation"]:
+        propagation = field.one_of("background", "foreground", "orphan") or "background"
+        settings["deletionPropagation"] = Part(propagation, field.document, field.path, built_in=False)
+    # Flux sets it on every object after the patches. Helm keeps an object for any value, even an empty one.
+    if field := release.spec["commonMetadata"]["annotations"][RESOURCE_POLICY]:
+        settings["resourcePolicy"] = Part(field.text() or "empty", field.document, field.path, built_in=False)
+    return Policy(settings, policy.kinds, policy.rules)
 
 
 def _strategy_field(release: HelmRelease, abilities: Abilities, has_patches: bool) -> str | None:

@@ -11,7 +11,7 @@ _NO_SUBSTITUTION = "kustomize.toolkit.fluxcd.io/substitute"
 _EXACT_VERSION = r"v?[0-9]+\.[0-9]+\.[0-9]+([-+][0-9A-Za-z.+-]+)?"
 
 
-def review_source(release: HelmRelease, chart_version: str, has_added_objects: bool) -> Iterator[str]:
+def review(release: HelmRelease, chart_version: str, has_added_objects: bool) -> Iterator[str]:
     """Yields warnings; raises when the HelmRelease pins another version than the one rendered."""
     chart = release.chart_spec
     kind, version = chart["sourceRef"]["kind"].text(), chart["version"]
@@ -24,9 +24,6 @@ def review_source(release: HelmRelease, chart_version: str, has_added_objects: b
         yield chart["reconcileStrategy"].remark(
             "is not Revision, so Flux will miss changes to --chart-out that keep the chart's version."
         )
-
-
-def review_hooks(release: HelmRelease, has_added_objects: bool) -> Iterator[str]:
     for action in ("install", "upgrade", "uninstall"):
         if has_added_objects and (switch := release.spec[action]["disableHooks"]).flag():
             yield switch.remark("also switches off the hooks that postrender adds.")

@@ -6,9 +6,10 @@ from typing import Any
 
 from postrender.errors import PostrenderError
 from postrender.kube.annotations import SKIP
+from postrender.kube.records import grouped
 from postrender.kube.resource import ObjectId, Resource
 from postrender.pipeline import Options, Rendering, render
-from postrender.routes.flux.abilities import passes
+from postrender.routes.flux.abilities import reached
 from postrender.routes.flux.discretion import refuse_secret_values
 from postrender.routes.flux.kustomize import write_objects
 from postrender.routes.flux.patches import Patch, patches_for
@@ -28,8 +29,8 @@ class Rewrite:
 def rewrite(renders: Sequence[list[Resource]], options: Options, strategy: str) -> Rewrite:
     """The first render is that of an install. A patch that did not fit the others would fail an upgrade."""
     identities = [{item.written_id for item in objects} for objects in renders]
-    passing = set.union(*identities) - set.intersection(*identities)
-    renderings = [_render(objects, passing, options) for objects in renders]
+    unstable = set.union(*identities) - set.intersection(*identities)
+    renderings = [_render(objects, unstable, options) for objects in renders]
     refuse_secret_values(renderings[0])
     plans = [_plan(*pair, strategy) for pair in zip(renderings, renders, strict=True)]
     for other in plans[1:]:
@@ -38,13 +39,14 @@ def rewrite(renders: Sequence[list[Resource]], options: Options, strategy: str) 
                 f"The chart renders differently on an upgrade, so no one fix fits {differing[0]}.\n"
                 f"{_LEAVE_IT}, or fix the chart's random or revision-dependent values."
             )
+    left = {pair for objects in renders for pair in _would_change(objects, unstable, options)}
     warnings = [
         f"{kind} objects from {source} change name or presence between revisions, "
         "so no patch can follow them. They are left as they are."
-        for kind, source in sorted({pair for o in renders for pair in _would_change(o, passing, options)})
+        for kind, source in sorted(left)
     ]
     added = _added(renderings[0])
-    patches = _edit_patches(renderings[0], renders[0], strategy)
+    patches = [patch for _, own in _patches_by_object(renderings[0], renders[0], strategy) for patch in own]
     if patches:
         patches += _presence_guard(added, renders[0], strategy)
     return Rewrite(rendering=renderings[0], patches=patches, added=added, warnings=warnings)
@@ -55,31 +57,23 @@ def _render(objects: list[Resource], left_alone: set[ObjectId], options: Options
     return render(manifests, options, "helm template")
 
 
-def _would_change(objects: list[Resource], passing: set[ObjectId], options: Options) -> set[tuple[str, str]]:
-    if not passing:
+def _would_change(objects: list[Resource], unstable: set[ObjectId], options: Options) -> set[tuple[str, str]]:
+    if not unstable:
         return set()
     changed = (change.before for change in _render(objects, set(), options).changes if change.before)
-    return {(item.kind, item.source) for item in changed if item.written_id in passing}
+    return {(item.kind, item.source) for item in changed if item.written_id in unstable}
 
 
 def _plan(rendering: Rendering, objects: list[Resource], strategy: str) -> dict[ObjectId, list[Any]]:
     """What is done to each object, for comparison. The labels of an added one may go stale harmlessly."""
-    plan: dict[ObjectId, list[Any]] = {}
-    for found, patches in _patches_by_object(rendering, objects, strategy):
-        plan.setdefault(found, []).append(patches)
-    for item in _added(rendering):
-        plan.setdefault(item.written_id, []).append(item.data | {"metadata": None})
-    return plan
-
-
-def _edit_patches(rendering: Rendering, objects: list[Resource], strategy: str) -> list[Patch]:
-    return [patch for _, patches in _patches_by_object(rendering, objects, strategy) for patch in patches]
+    added = [(item.written_id, item.data | {"metadata": None}) for item in _added(rendering)]
+    return grouped([*_patches_by_object(rendering, objects, strategy), *added])
 
 
 def _patches_by_object(
     rendering: Rendering, objects: list[Resource], strategy: str
 ) -> list[tuple[ObjectId, list[Patch]]]:
-    stream = _reached(strategy, objects + _added(rendering))
+    stream = reached(strategy, objects + _added(rendering))
     reachable = {item.written_id for item in stream}
     found = []
     for change in rendering.changes:
@@ -99,14 +93,10 @@ def _patches_by_object(
 
 def _presence_guard(added: list[Resource], objects: list[Resource], strategy: str) -> list[Patch]:
     """Fails a release that has the patches but not the chart with the objects that they rely on."""
-    candidates = sorted(_reached(strategy, added), key=lambda item: ("spec" in item.data, item.written_id))
+    candidates = sorted(reached(strategy, added), key=lambda item: ("spec" in item.data, item.written_id))
     if not candidates or strategy == "separate":
         return []
-    return patches_for(candidates[0], candidates[0], _reached(strategy, objects + added), guarded=True)
-
-
-def _reached(strategy: str, objects: list[Resource]) -> list[Resource]:
-    return [item for stream in passes(strategy, objects) for item in stream]
+    return patches_for(candidates[0], candidates[0], reached(strategy, objects + added), guarded=True)
 
 
 def _added(rendering: Rendering) -> list[Resource]:

@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,11 +12,12 @@ from postrender.kube.fields import Data
 from postrender.kube.secrets import SecretValues
 from postrender.routes.files import read_yaml
 from postrender.routes.flux.assignments import assign, parse_value
-from postrender.routes.flux.fields import Field
+from postrender.routes.flux.fields import Field, nested
 from postrender.routes.flux.helmrelease import HelmRelease
 from postrender.stream import read_stream
 
 _SHORTEST_SECRET = 4
+_SECRET_TYPES = (str, int, float)
 
 
 @dataclass
@@ -41,9 +42,8 @@ def values_of(release: HelmRelease, files: Sequence[Path]) -> Values:
     for reference in release.spec["valuesFrom"].items():
         text = _referenced_text(reference, objects, release.namespace)
         if text is None:
-            values.warnings.append(
-                reference.remark("is optional and in no local file, so the chart is rendered without it.")
-            )
+            note = "is optional and in no local file, so the chart is rendered without it."
+            values.warnings.append(reference.remark(note))
             continue
         if path := reference["targetPath"].text():
             # Flux shares the inline maps with the result here, so a nested target overwrites an inline value.
@@ -53,7 +53,7 @@ def values_of(release: HelmRelease, files: Sequence[Path]) -> Values:
             added = parse_values(text.encode(), f"{reference['kind'].text()} {reference['name'].text()}")
             values.data = merge(values.data, added)
         if reference["kind"].text() == "Secret":
-            values.secrets.update(_texts(added))
+            values.secrets.update(str(part).strip() for part in nested(added) if type(part) in _SECRET_TYPES)
     values.data = merge(values.data, inline)
     return values
 
@@ -122,11 +122,3 @@ def _assign(values: dict[str, Any], path: str, text: str, reference: Field) -> A
 def _unshared(data: dict[str, Any]) -> dict[str, Any]:
     """A copy in which YAML aliases no longer share their values."""
     return dict(json.loads(json.dumps(data)))
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for member in value.values() if isinstance(value, dict) else value:
-            yield from _texts(member)
-    elif value is not None and not isinstance(value, bool):
-        yield str(value).strip()
