@@ -35,9 +35,8 @@ def _edits(old: Any, new: Any, path: Path) -> Iterator[Edit]:
     if isinstance(old, dict) and isinstance(new, dict):
         yield from (Edit("remove", (*path, key)) for key in old if key not in new)
         for key, value in new.items():
-            yield from (
-                _edits(old[key], value, (*path, key)) if key in old else [Edit("set", (*path, key), value)]
-            )
+            at = (*path, key)
+            yield from _edits(old[key], value, at) if key in old else [Edit("set", at, value)]
     elif isinstance(old, list) and isinstance(new, list):
         sources = align(old, new)
         for index in sorted(set(range(len(old))).difference(sources), reverse=True):

@@ -29,9 +29,8 @@ def edit_document(document: Document, edits: Sequence[Edit]) -> str:
             edited = edited.removesuffix(newline)
         if _reads_as(edited, draft.data, in_outline):
             return edited
-    raise UnsafeEdit(
-        document.origin, "the edited document would not read back as intended, so nothing is written"
-    )
+    problem = "the edited document would not read back as intended, so nothing is written"
+    raise UnsafeEdit(document.origin, problem)
 
 
 def _attempts(document: Document, edits: Sequence[Edit]) -> Iterator[tuple[Parsed, bool, bool]]:

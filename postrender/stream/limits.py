@@ -31,9 +31,8 @@ class Budget:
     def charge_document(self, offset: int) -> None:
         self.documents -= 1
         if self.documents < 0:
-            raise Fault(
-                f"the input holds more than the limit of {MAX_DOCUMENTS:,} documents", SPLIT_THE_INPUT, offset
-            )
+            problem = f"the input holds more than the limit of {MAX_DOCUMENTS:,} documents"
+            raise Fault(problem, SPLIT_THE_INPUT, offset)
 
     def paid(self, splices: Iterable[Splice]) -> list[Splice]:
         """Each place that is prepared for the parser takes the time of several values."""

@@ -113,9 +113,8 @@ class Splicer:
         start = node.opening
         if margin_of(self._text, start) is None and (-1 in inserted or 0 not in kept):
             # The first entry shares its line with a dash, and has to leave that line.
-            self._splice(
-                before_blanks(self._text, start), start, self._newline + self._joined(inserted.get(-1, []))
-            )
+            above = self._newline + self._joined(inserted.get(-1, []))
+            self._splice(before_blanks(self._text, start), start, above)
             self._splice(start, start, " " * node.column if 0 in kept else "")
         elif -1 in inserted:
             self._insert(self._above_comments(start), inserted[-1])
