@@ -1,12 +1,12 @@
 """What a render changes, as unified hunks with their reasons."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from postrender.checks.plain import wanted_order
 from postrender.kube.fields import dig
-from postrender.kube.resource import Resource
+from postrender.kube.records import grouped
+from postrender.kube.resource import Place, Resource
 from postrender.kube.secrets import secrets_in
 from postrender.pipeline import Change, Rendering
 from postrender.repairs.planner import Step
@@ -36,7 +36,9 @@ class _Differ:
         self.secrets = rendering.secrets
         documents = rendering.stream.documents
         added = [change for change in rendering.changes if not change.before]
-        self.added = {id(change): index for index, change in enumerate(added, len(documents))}
+        places = ((_place(change), change) for change in rendering.changes)
+        self.by_document = grouped((place.document, change) for place, change in places if place)
+        self.by_document |= {index: [change] for index, change in enumerate(added, len(documents))}
         dropped = {
             hook.place.document for hook in rendering.plan.dropped if hook.place and not hook.place.path
         }
@@ -45,16 +47,10 @@ class _Differ:
         self.written = dict(zip(kept, read_stream(rendering.output, "the output").documents, strict=True))
 
     def lines(self) -> Iterator[_Line]:
-        by_document = defaultdict(list)
-        for change in self.rendering.changes:
-            place = change.before and change.before.place
-            by_document[place.document if place else self.added[id(change)]].append(change)
         documents = self.rendering.stream.documents
-        for index, changes in by_document.items():
+        for index, changes in self.by_document.items():
             old, new = documents[index] if index < len(documents) else None, self.written.get(index)
-            is_list = any(
-                change.before and change.before.place and change.before.place.path for change in changes
-            )
+            is_list = any(place and place.path for place in map(_place, changes))
             data = [document.data for document in (old, new) if document]
             if is_list or any(secrets_in(data)) or self.secrets.are_in(data):
                 for change in changes:
@@ -73,8 +69,8 @@ class _Differ:
         """Written anew from the data: in the text, a Secret's value can be on any line."""
         old: Any = None
         new: Any = change.after and change.after.data
-        if document and change.before and change.before.place:
-            old = dig(document.full(), *change.before.place.path)
+        if document and (place := _place(change)):
+            old = dig(document.full(), *place.path)
             new = new and apply_edits(old, [step.edit for step in change.steps if step.edit])
         sides = [
             Excerpt(dump(data).splitlines() if data else [])
@@ -99,6 +95,10 @@ class _Differ:
                 yield line[0], line[0] + code + sign + self.secrets.hidden(comment)
 
 
+def _place(change: Change) -> Place | None:
+    return change.before.place if change.before else None
+
+
 def _excerpt(document: Document | None) -> Excerpt:
     if not document:
         return Excerpt([])
@@ -112,9 +112,8 @@ def _nearest(found: list[Hunk], step: Step, old: Document | None, new: Document 
     removes = step.edit.op == "remove"
     line = (old if removes else new).line_of(step.edit.path)
     spans = [hunk.old if removes else hunk.new for hunk in found]
-    return min(
-        range(len(spans)), key=lambda index: max(spans[index].start - line, line + 1 - spans[index].stop)
-    )
+    distances = [max(span.start - line, line + 1 - span.stop) for span in spans]
+    return distances.index(min(distances))
 
 
 def _title(resource: Resource) -> str:
@@ -132,11 +131,8 @@ def _moves(rendering: Rendering) -> Iterator[_Line]:
     reasons: dict[int, list[tuple[int, str]]] = {}
     for need in rendering.after.graph.needs:
         if (pair := wanted_order(need)) and position[pair[0].key] < position[pair[1].key]:
-            why = (
-                f"{need.dependent} {need}"
-                if pair[0] is need.prerequisite
-                else f"{pair[1]} would intercept it"
-            )
+            is_needed = pair[0] is need.prerequisite
+            why = f"{need.dependent} {need}" if is_needed else f"{pair[1]} would intercept it"
             reasons.setdefault(pair[0].key, []).append((position[pair[1].key], why))
     moves = []
     overtaken: Resource | None = None

@@ -33,14 +33,10 @@ def _picture(picture: Picture) -> Iterator[str]:
         upper, lower = (" ".join(box.id for box in lane.boxes) for lane in (above, below))
         yield f"{above.id}_end [shape=point, width=0, style=invis]"
         yield f"{{{upper}}} -> {above.id}_end -> {{{lower}}} [style=invis, weight=0]"
-    rank = picture.ranks
-    for source, target, state, reason in picture.arrows:
+    for source, target, state, reason, points_up in picture.arrows:
         look = f'color="{ARROWS[state]}", tooltip={_quoted(reason)}'
         look += ', style=dashed, penwidth=1.6, label="unmet"' if state == "unmet" else ""
-        if rank[source] > rank[target]:
-            yield f"{target} -> {source} [dir=back, {look}]"
-        else:
-            yield f"{source} -> {target} [{look}]"
+        yield f"{target} -> {source} [dir=back, {look}]" if points_up else f"{source} -> {target} [{look}]"
 
 
 def _quoted(*lines: str) -> str:

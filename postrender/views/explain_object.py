@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from postrender.errors import PostrenderError
 from postrender.kube.fields import dotted
 from postrender.kube.resource import Resource
-from postrender.needs.graph import Graph
 from postrender.needs.model import Need
 from postrender.pipeline import Rendering
 from postrender.repairs.planner import Step
@@ -36,7 +35,7 @@ class _Explanation:
     def __init__(self, rendering: Rendering, key: int) -> None:
         self.rendering = rendering
         draft = rendering.before if key in rendering.before.release.by_key else rendering.after
-        self.graph: Graph = draft.graph
+        self.graph = draft.graph
         self.resource = draft.release.by_key[key]
 
     def lines(self) -> Iterator[str]:
@@ -59,9 +58,8 @@ class _Explanation:
         written = self.rendering.after.release.by_key.get(self.resource.key)
         for schedule in self.rendering.after.schedules:
             steps = [step for step in shown_steps(schedule) if written in step.resources]
-            yield from (
-                f"{schedule.name} {operation_name(schedule, step)}: {step_title(step)}" for step in steps
-            )
+            for step in steps:
+                yield f"{schedule.name} {operation_name(schedule, step)}: {step_title(step)}"
             if not steps:
                 yield f"{schedule.name}: not applied by an install, upgrade or uninstall"
 
@@ -78,9 +76,8 @@ class _Explanation:
         operation, path, value = step.edit
         if operation == "remove":
             return f"remove {dotted(path)}"
-        shown = json.dumps(
-            shown_value(self.rendering.secrets, self.resource, path, value), ensure_ascii=False
-        )
+        safe = shown_value(self.rendering.secrets, self.resource, path, value)
+        shown = json.dumps(safe, ensure_ascii=False)
         return f"{operation} {dotted(path)}: {shown[:_LONGEST_VALUE]}{' ...' * (len(shown) > _LONGEST_VALUE)}"
 
     def _needs(self) -> Iterator[str]:

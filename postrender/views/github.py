@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from postrender.kube.fields import Data
-from postrender.views.locations import location
+from postrender.views.records import location
 from postrender.views.text import printable, way_out
 
 _COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from postrender.pipeline import Rendering
 from postrender.views.palette import ARROWS, BOXES, LANE, caption, style_of
-from postrender.views.picture import Picture, comparisons
+from postrender.views.picture import Arrow, Picture, comparisons
 
 _INK = "#1c2430"
 _LINKS = {"met": "-->", "repaired": "==>", "unmet": "-. unmet .->"}
@@ -18,7 +18,7 @@ def mermaid(rendering: Rendering) -> str:
     pictures = [comparison.after for comparison in comparisons(rendering)]
     lines = [line for number, picture in enumerate(pictures) for line in _lanes(number, picture)]
     arrows = [arrow for picture in pictures for arrow in picture.arrows]
-    lines += [line for picture in pictures for line in _links(picture)]
+    lines += map(_link, arrows)
     lines += [f"{one.id} ~~~ {other.id}" for picture in pictures for one, other in pairwise(picture.lanes)]
     for state, colour in ARROWS.items():
         if numbers := [str(number) for number, arrow in enumerate(arrows) if arrow.state == state]:
@@ -38,14 +38,12 @@ def _lanes(number: int, picture: Picture) -> Iterator[str]:
     yield from ("end", f"style d{number} fill:#ffffff,stroke:{LANE[1]},color:{_INK}")
 
 
-def _links(picture: Picture) -> Iterator[str]:
+def _link(arrow: Arrow) -> str:
     """A link that points up would pull the lanes out of order, so that one has words instead of a head."""
-    rank = picture.ranks
-    for source, target, state, _ in picture.arrows:
-        if rank[source] > rank[target]:
-            yield f"{target} -. {'unmet, ' * (state == 'unmet')}needs a later one .- {source}"
-        else:
-            yield f"{source} {_LINKS[state]} {target}"
+    source, target, state, _, points_up = arrow
+    if points_up:
+        return f"{target} -. {'unmet, ' * (state == 'unmet')}needs a later one .- {source}"
+    return f"{source} {_LINKS[state]} {target}"
 
 
 def _quoted(*lines: str) -> str:

@@ -12,7 +12,7 @@ from postrender.kube.fields import Data, as_text, dig
 from postrender.kube.release import Release, read_release
 from postrender.kube.resource import Resource
 from postrender.pipeline import Options, Rendering, render
-from postrender.stream import read_stream
+from postrender.stream import Path, read_stream
 from postrender.views.lookup import named, suggestion
 from postrender.views.secrets import shown_value
 from postrender.views.wording import step_title
@@ -48,36 +48,31 @@ class Comparison:
         if not found:
             yield _missing(self.output, name, "output")
         for resource in found:
-            for what, wanted, actual, shown in self._values(entry, resource):
-                if _json(wanted) != _json(actual):
-                    yield f"{name}: {what} is {_json(shown[1])}, expected {_json(shown[0])}"
+            yield from (f"{name}: {difference}" for difference in self._values(entry, resource))
         if found and "unchanged" in entry:
             changed = [change.after for change in self.rendering.changes if change.after]
             if bool(named(changed, name)) == entry["unchanged"]:
                 yield f"{name} is {'changed' if entry['unchanged'] else 'unchanged'}"
 
-    def _values(self, entry: Data, resource: Resource) -> Iterator[tuple[str, Any, Any, list[Any]]]:
-        """What is compared, the wanted and the actual value, and the two as they may be printed."""
+    def _values(self, entry: Data, resource: Resource) -> Iterator[str]:
         for key, number in (("wave", resource.wave), ("weight", resource.weight)):
-            if key in entry:
-                yield f"the {key}", entry[key], number, [entry[key], number]
-        compared: list[tuple[str, tuple[str, ...], Any, Any]] = []
+            if entry.get(key, number) != number:
+                yield f"the {key} is {number}, expected {entry[key]}"
         for key, value in entry.get("annotations", {}).items():
-            path = ("metadata", "annotations", key)
-            compared.append(
-                (key, path, None if value is None else as_text(value), resource.annotations.get(key))
-            )
+            pair = resource.annotations.get(key), None if value is None else as_text(value)
+            yield from self._difference(key, resource, ("metadata", "annotations", key), pair)
         assert resource.place
         data = dig(self.stream.documents[resource.place.document].full(), *resource.place.path)
         for pointer, value in entry.get("fields", {}).items():
-            compared.append((pointer, tuple(JsonPointer(pointer).parts), value, _at(data, pointer)))
-        secrets = self.rendering.secrets
-        for what, where, wanted, actual in compared:
-            shown = [
-                None if item is None else shown_value(secrets, resource, where, item)
-                for item in (wanted, actual)
-            ]
-            yield what, wanted, actual, shown
+            path = tuple(JsonPointer(pointer).parts)
+            yield from self._difference(pointer, resource, path, (_at(data, pointer), value))
+
+    def _difference(self, what: str, resource: Resource, path: Path, pair: tuple[Any, Any]) -> Iterator[str]:
+        """`pair` is the actual and the wanted value."""
+        if _json(pair[0]) != _json(pair[1]):
+            secrets = self.rendering.secrets
+            actual, wanted = (_json(shown_value(secrets, resource, path, item)) for item in pair)
+            yield f"{what} is {actual}, expected {wanted}"
 
     def _order(self, names: list[str]) -> Iterator[str]:
         yield from (_missing(self.output, name, "output") for name in names if not named(self.output, name))

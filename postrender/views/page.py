@@ -50,14 +50,9 @@ def _side(title: str, picture: Picture) -> str:
     troubled = {item for lane in picture.lanes for box in lane.boxes if box.troubled for item in box.members}
     tone = "unmet" if troubled else "repaired"
     verdict = f"{counted(len(troubled), 'object')} at risk" if troubled else "no unmet need"
-    return "\n".join(
-        [
-            f'<section class="side"><h3>{title} <span class="{tone}">{verdict}</span></h3>',
-            '<div class="drawing"><div class="lanes">',
-            *rows,
-            f"</div>{arrows_as_svg(picture.arrows, middles, top)}</div></section>",
-        ]
-    )
+    head = f'<section class="side"><h3>{title} <span class="{tone}">{verdict}</span></h3>'
+    foot = f"</div>{arrows_as_svg(picture.arrows, middles, top)}</div></section>"
+    return "\n".join([head, '<div class="drawing"><div class="lanes">', *rows, foot])
 
 
 def _box(box: Box) -> str:

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from html import escape
 
-from postrender.views.picture import Arrow
+from postrender.kube.records import grouped
+from postrender.views.picture import Arrow, State
 
 _FIRST_TRACK = 20
 _TRACK_GAP = 11
@@ -15,9 +16,7 @@ _OFFSET = 5
 
 def arrows_as_svg(arrows: Sequence[Arrow], middles: Mapping[str, int], height: int) -> str:
     """One line for each dependent and state: a dot at all that is needed, a head at who needs it."""
-    bundles: dict[tuple[str, str], list[Arrow]] = defaultdict(list)
-    for arrow in arrows:
-        bundles[arrow.dependent, arrow.state].append(arrow)
+    bundles = grouped(((arrow.dependent, arrow.state), arrow) for arrow in arrows)
     spans = {}
     for key, bundle in bundles.items():
         stops = [middles[key[0]] - _OFFSET, *(middles[arrow.prerequisite] + _OFFSET for arrow in bundle)]
@@ -31,7 +30,7 @@ def arrows_as_svg(arrows: Sequence[Arrow], middles: Mapping[str, int], height: i
     return f'<svg width="{round(_FIRST_TRACK + count * gap)}" height="{height}">{"".join(drawn)}</svg>'
 
 
-def _tracks(spans: dict[tuple[str, str], tuple[int, int]]) -> dict[tuple[str, str], int]:
+def _tracks(spans: dict[tuple[str, State], tuple[int, int]]) -> dict[tuple[str, State], int]:
     """Short lines lie innermost, so that few cross."""
     taken: dict[int, list[tuple[int, int]]] = defaultdict(list)
     tracks = {}

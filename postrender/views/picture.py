@@ -45,17 +45,14 @@ class Arrow(NamedTuple):
     dependent: str
     state: State
     reason: str
+    points_up: bool
+    """What is needed lies in a later lane."""
 
 
 class Picture(NamedTuple):
     deployer: str
     lanes: list[Lane]
     arrows: list[Arrow]
-
-    @property
-    def ranks(self) -> dict[str, int]:
-        """The number of each box's lane."""
-        return {box.id: number for number, lane in enumerate(self.lanes) for box in lane.boxes}
 
 
 class Comparison(NamedTuple):
@@ -67,19 +64,14 @@ def comparisons(rendering: Rendering) -> list[Comparison]:
     """One for each deployer. Both sides single out the same objects, so that the eye finds them again."""
     result = []
     changed = marks(rendering)
-    sides = rendering.before, rendering.after
-    for number, schedule in enumerate(rendering.after.schedules):
-        was, still = (_unmet(side, side.judges[number]) for side in sides)
+    before, after = rendering.before, rendering.after
+    for number, schedule in enumerate(after.schedules):
+        was, still = (_unmet(side, side.judges[number]) for side in (before, after))
         shown = _shown(rendering, schedule, [*was, *still], changed)
-        before = _Drawing(f"b{number}", rendering.before, shown=shown, unmet=was, was_unmet={}, changed={})
-        after = _Drawing(
-            f"a{number}", rendering.after, shown=shown, unmet=still, was_unmet=was, changed=changed
-        )
-        pictures = (
-            drawing.picture(side.schedules[number], rendering.secrets)
-            for drawing, side in zip((before, after), sides, strict=True)
-        )
-        result.append(Comparison(*pictures))
+        old = _Drawing(before, shown, unmet=was, was_unmet={}, changed={})
+        new = _Drawing(after, shown, unmet=still, was_unmet=was, changed=changed)
+        old_picture = old.picture(f"b{number}", before.schedules[number], rendering.secrets)
+        result.append(Comparison(old_picture, new.picture(f"a{number}", schedule, rendering.secrets)))
     return result
 
 
@@ -110,9 +102,8 @@ def _lanes(schedule: Schedule) -> Iterator[Step]:
     """The first install, and of the other operations the hooks that it does not show."""
     for step in shown_steps(schedule):
         if step.phase.operation in ("upgrade", "rollback"):
-            step = step._replace(
-                resources=[item for item in step.resources if not schedule.course(item).installed]
-            )
+            unseen = [item for item in step.resources if not schedule.course(item).installed]
+            step = step._replace(resources=unseen)
         if step.resources and step.phase.does == "create":
             yield step
 
@@ -120,15 +111,14 @@ def _lanes(schedule: Schedule) -> Iterator[Step]:
 class _Drawing:
     def __init__(
         self,
-        prefix: str,
         forecast: Forecast,
-        *,
         shown: set[int],
+        *,
         unmet: dict[_Pair, str],
         was_unmet: dict[_Pair, str],
         changed: dict[int, str],
     ) -> None:
-        self.prefix, self.shown, self.changed = prefix, shown, changed
+        self.shown, self.changed = shown, changed
         self.troubled = {key for key, _ in unmet}
         was_troubled = {key for key, _ in was_unmet}
         self.links: dict[_Pair, tuple[State, str]] = {}
@@ -144,16 +134,13 @@ class _Drawing:
             self.neighbours[dependent].add((True, prerequisite, state))
             self.neighbours[prerequisite].add((False, dependent, state))
 
-    def picture(self, schedule: Schedule, secrets: SecretValues) -> Picture:
+    def picture(self, prefix: str, schedule: Schedule, secrets: SecretValues) -> Picture:
         steps = list(_lanes(schedule))
         lanes = []
         for number, step in enumerate(steps):
-            name = f"{self.prefix}_{number}"
+            name = f"{prefix}_{number}"
             lanes.append(Lane(name, step_title(step), list(self._boxes(name, step.resources))))
-        arrows = [
-            arrow._replace(reason=printable(secrets.hidden_in_prose(arrow.reason)))
-            for arrow in self._arrows(lanes, [step.phase for step in steps])
-        ]
+        arrows = self._arrows(lanes, [step.phase for step in steps], secrets)
         return Picture(schedule.name, lanes, arrows)
 
     def _boxes(self, lane: str, resources: list[Resource]) -> Iterator[Box]:
@@ -173,17 +160,18 @@ class _Drawing:
             kind = (f"{len(rest) + 1} x " if rest else "") + _short(first.kind)
             name = _short(first.name) + (", ..." if rest else "")
             mark, troubled = self.changed.get(first.key, ""), first.key in self.troubled
-            yield Box(f"{lane}_{first.key}", kind, name, [first, *rest], mark, troubled)
+            yield Box(f"{lane}_{first.key}", kind, name, members=[first, *rest], mark=mark, troubled=troubled)
         folded = [resource for resource in resources if resource.key not in self.shown]
-        if len(folded) == 1:
-            yield Box(f"{lane}_rest", _short(folded[0].kind), _short(folded[0].name), folded, "folded")
-        elif folded:
+        if not folded:
+            return
+        kind, name = _short(folded[0].kind), _short(folded[0].name)
+        if len(folded) > 1:
             kinds = Counter(resource.kind for resource in folded).most_common()
-            some = ", ".join(_short(kind) for kind, _ in kinds[:2]) + (", ..." if len(kinds) > 2 else "")
-            size = counted(len(folded), "other object" if parts else "object")
-            yield Box(f"{lane}_rest", size, some, folded, "folded")
+            kind = counted(len(folded), "other object" if parts else "object")
+            name = ", ".join(_short(common) for common, _ in kinds[:2]) + (", ..." if len(kinds) > 2 else "")
+        yield Box(f"{lane}_rest", kind, name, members=folded, mark="folded")
 
-    def _arrows(self, lanes: list[Lane], phases: list[Phase]) -> list[Arrow]:
+    def _arrows(self, lanes: list[Lane], phases: list[Phase], secrets: SecretValues) -> list[Arrow]:
         """A hook may be in several lanes. It serves from the same phase, else from the last one before."""
         places: dict[int, list[tuple[int, str]]] = defaultdict(list)
         for number, lane in enumerate(lanes):
@@ -195,11 +183,14 @@ class _Drawing:
         for (dependent, prerequisite), (state, reason) in worst_last:
             sources = places[prerequisite]
             for number, target in places[dependent] if sources else ():
-                beside = [box for lane, box in sources if phases[lane] == phases[number]]
-                earlier = [box for lane, box in sources if lane < number]
-                source = (beside or earlier or [sources[0][1]])[-1]
+                beside = [(lane, box) for lane, box in sources if phases[lane] == phases[number]]
+                earlier = [(lane, box) for lane, box in sources if lane < number]
+                source_lane, source = (beside or earlier or sources[:1])[-1]
                 if source != target:
-                    arrows[source, target] = Arrow(source, target, state, reason)
+                    why = printable(secrets.hidden_in_prose(reason))
+                    arrows[source, target] = Arrow(
+                        source, target, state=state, reason=why, points_up=source_lane > number
+                    )
         return list(arrows.values())
 
 

@@ -1,7 +1,9 @@
 """Findings as plain data. The field names are public: they are what `--format json` and `--report` print."""
 
 import json
+import os
 from collections.abc import Iterable, Sequence
+from pathlib import PurePath
 
 from postrender.checks.catalog import RULES
 from postrender.findings import Finding
@@ -21,6 +23,16 @@ def finding_records(findings: Iterable[Finding], stream: Stream) -> list[Data]:
 
 def as_json(records: Sequence[Data]) -> str:
     return json.dumps({"findings": records}, indent=2) + "\n"
+
+
+def location(record: Data) -> tuple[PurePath, int | None]:
+    """Where a code host should show it. A piped stream is no file of the repository; its template is."""
+    if record["file"] == "stdin" and record["source"]:
+        return PurePath(record["source"]), None
+    path = PurePath(record["file"])
+    if path.is_absolute() and path.is_relative_to(os.getcwd()):
+        path = path.relative_to(os.getcwd())
+    return path, record["line"]
 
 
 def _record(finding: Finding, stream: Stream) -> Data:

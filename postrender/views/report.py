@@ -1,6 +1,7 @@
 """`--report`: every edit and finding of a render, as JSON."""
 
 import json
+from collections.abc import Iterator
 
 from postrender.kube.fields import Data, pointer
 from postrender.kube.resource import Resource
@@ -22,31 +23,22 @@ def report(rendering: Rendering) -> str:
     return json.dumps(content, indent=2) + "\n"
 
 
-def _edits(change: Change, secrets: SecretValues) -> list[Data]:
+def _edits(change: Change, secrets: SecretValues) -> Iterator[Data]:
     resource = change.after or change.before
     assert resource
     shared = {"object": object_record(resource), "source": resource.source or None}
-    return [
-        {
-            **shared,
-            "mechanism": step.mechanism,
-            "reason": secrets.hidden_in_prose(step.reason),
-            **_action(change, resource, step, secrets),
-        }
-        for step in change.steps
-    ]
+    for step in change.steps:
+        record = {**shared, "mechanism": step.mechanism, "reason": secrets.hidden_in_prose(step.reason)}
+        yield record | _action(change, resource, step, secrets)
 
 
 def _action(change: Change, resource: Resource, step: Step, secrets: SecretValues) -> Data:
     if not step.edit:
-        return (
-            {"op": "create", "path": "", "value": shown_data(secrets, resource.data)}
-            if change.after
-            else {"op": "drop", "path": ""}
-        )
+        if not change.after:
+            return {"op": "drop", "path": ""}
+        return {"op": "create", "path": "", "value": shown_data(secrets, resource.data)}
     operation, path, value = step.edit
-    return {
-        "op": operation,
-        "path": pointer(tuple(secrets.hidden_in_prose(str(part)) for part in path)),
-        **({} if operation == "remove" else {"value": shown_value(secrets, resource, path, value)}),
-    }
+    action = {"op": operation, "path": pointer(tuple(secrets.hidden_in_prose(str(part)) for part in path))}
+    if operation == "remove":
+        return action
+    return action | {"value": shown_value(secrets, resource, path, value)}

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from postrender import __version__
 from postrender.checks.catalog import RULES
 from postrender.kube.fields import Data
-from postrender.views.locations import location
+from postrender.views.records import location
 from postrender.views.text import printable
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -36,30 +36,24 @@ def _rule(name: str) -> Data:
 def _result(record: Data, seen: Counter[str]) -> Data:
     path, line = location(record)
     uri = Path(path).as_uri() if path.is_absolute() else quote(path.as_posix(), errors="surrogateescape")
-    place: Data = {
-        "physicalLocation": {
-            "artifactLocation": {"uri": uri},
-            **({"region": {"startLine": line}} if line else {}),
-        }
-    }
+    region = {"region": {"startLine": line}} if line else {}
+    place: Data = {"physicalLocation": {"artifactLocation": {"uri": uri}, **region}}
     subject = record["object"]
     if subject["kind"]:
         full_name = "/".join(filter(None, (subject["kind"], subject["namespace"], subject["name"])))
-        place["logicalLocations"] = [
-            {"name": subject["name"], "fullyQualifiedName": full_name, "kind": "resource"}
-        ]
+        logical = {"name": subject["name"], "fullyQualifiedName": full_name, "kind": "resource"}
+        place["logicalLocations"] = [logical]
     # Lines and wording stay out of it, so that an alert survives edits around it and new releases of ours.
     identity = json.dumps([record["rule"], record["severity"], uri, subject], sort_keys=True)
     seen[identity] += 1
+    fingerprint = f"{sha256(identity.encode()).hexdigest()[:32]}:{seen[identity]}"
     return {
         "ruleId": record["rule"],
         "ruleIndex": list(RULES).index(record["rule"]),
         "level": record["severity"],
         "message": _message(printable(record["message"])),
         "locations": [place],
-        "partialFingerprints": {
-            "postrender/v1": f"{sha256(identity.encode()).hexdigest()[:32]}:{seen[identity]}"
-        },
+        "partialFingerprints": {"postrender/v1": fingerprint},
         "properties": {key: record[key] for key in ("fixable", "source") if record[key] is not None},
     }
 
