@@ -1,15 +1,16 @@
 """One problem with one object. `checks.catalog` says what each rule means."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from postrender.kube.resource import Resource
+from postrender.records import Record
 from postrender.stream import Path
 
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 
 
-class Finding(NamedTuple):
+class Finding(Record):
     rule: str
     severity: Severity
     resource: Resource | None

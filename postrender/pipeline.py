@@ -2,8 +2,6 @@
 
 import re
 from collections import defaultdict
-from functools import cached_property
-from typing import NamedTuple
 
 from postrender.deployers.targets import TARGETS, Target
 from postrender.errors import PostrenderError
@@ -13,13 +11,14 @@ from postrender.kube.resource import Resource
 from postrender.kube.secrets import SecretValues
 from postrender.needs.graph import Graph
 from postrender.policy import Policy, load_policy
+from postrender.records import Record, lazy
 from postrender.repairs.model import Draft, Limits
-from postrender.repairs.planner import Step, plan
+from postrender.repairs.planner import PlannedEdit, plan
 from postrender.reporting import findings_after, findings_before
 from postrender.stream import Edit, Stream, read_stream, write_stream
 
 
-class Options(NamedTuple):
+class Options(Record):
     target: str | None = None
     """None for the policy's."""
     namespace: str | None = None
@@ -32,12 +31,12 @@ class Options(NamedTuple):
     """Values of Secrets that are not in the stream, though it may repeat them."""
 
 
-class Change(NamedTuple):
+class Change(Record):
     before: Resource | None
     """None for an added object."""
     after: Resource | None
     """None for a dropped one."""
-    steps: tuple[Step, ...]
+    steps: tuple[PlannedEdit, ...]
 
 
 class Rendering:
@@ -48,7 +47,7 @@ class Rendering:
         self.after = self.plan.outcome
         self.target: Target = before.target
 
-    @cached_property
+    @lazy
     def changes(self) -> list[Change]:
         before, after = self.before.release.by_key, self.after.release.by_key
         return [
@@ -60,28 +59,28 @@ class Rendering:
     def is_reordered(self) -> bool:
         return self.plan.order is not None and list(self.plan.order) != sorted(self.plan.order)
 
-    @cached_property
+    @lazy
     def findings(self) -> list[Finding]:
         """What is still wrong with the output."""
         return self._discreet(self._left)
 
-    @cached_property
+    @lazy
     def _left(self) -> list[Finding]:
         return findings_after(self.before, self.plan, self.stream)
 
-    @cached_property
+    @lazy
     def input_findings(self) -> list[Finding]:
         """What is wrong with the input, each marked with whether the output is free of it."""
         return self._discreet(findings_before(self.before, self.plan, self.stream))
 
-    @cached_property
+    @lazy
     def secrets(self) -> SecretValues:
         """Those of the input, which a patch may have replaced, and those of the output."""
         written = [change.after for change in self.changes if change.after]
         originals = [document.data for document in self.stream.documents]
         return SecretValues([*originals, *(item.data for item in written)], self.before.limits.secrets)
 
-    @cached_property
+    @lazy
     def problems(self) -> list[Finding]:
         """The errors and warnings among `findings`."""
         return self._discreet([finding for finding in self._left if finding.severity != "note"])
@@ -89,7 +88,7 @@ class Rendering:
     def _discreet(self, findings: list[Finding]) -> list[Finding]:
         return [item._replace(message=self.secrets.hidden_in_prose(item.message)) for item in findings]
 
-    @cached_property
+    @lazy
     def edits(self) -> dict[int, list[Edit]]:
         """By document. Items leave a List last, and from its end, so that the other paths stay true."""
         edits: dict[int, list[Edit]] = defaultdict(list)
@@ -104,7 +103,7 @@ class Rendering:
                 edits[hook.place.document].append(Edit("remove", hook.place.path))
         return edits
 
-    @cached_property
+    @lazy
     def output(self) -> bytes:
         order = self.plan.order
         if order is not None:
@@ -134,7 +133,7 @@ def render(raw: bytes, options: Options, name: str = "stdin") -> Rendering:
             "arrives empty: pass --target helm3."
         )
     graph = Graph(read_release(stream, options.namespace, policy.api), policy, not target.is_plain)
-    limits = Limits(options.add_objects, options.edit_hooks, options.without, options.secrets, raw)
+    limits = Limits(options.add_objects, options.edit_hooks, options.without, options.secrets, stream=raw)
     return Rendering(stream, Draft(graph, target, limits))
 
 

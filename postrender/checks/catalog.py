@@ -1,9 +1,9 @@
 """Every rule by its stable name. A test keeps docs/rules.md in step with this table."""
 
-from typing import NamedTuple
+from postrender.records import Record
 
 
-class Rule(NamedTuple):
+class Rule(Record):
     outcome: str
     """What will happen."""
     symptom: str

@@ -8,7 +8,7 @@ from postrender.errors import PostrenderError
 from postrender.kube.fields import Data
 from postrender.policy.format import POINTER, TARGET_NAMES
 from postrender.policy.loading import validated
-from postrender.policy.types import Choice, Flag, Integer, ListOf, MapOf, Record, Required, Text, Type
+from postrender.policy.types import Choice, Flag, Form, Integer, ListOf, MapOf, Required, Text, Type
 from postrender.stream import read_stream
 from postrender.views.lookup import OBJECT_NAME
 
@@ -32,7 +32,7 @@ def _check_case(case: Data) -> str | None:
     return "expects nothing; give objects, order, needs, findings or unchanged"
 
 
-_OUTPUT_OBJECT = Record(
+_OUTPUT_OBJECT = Form(
     _check_object,
     object=Required(_OBJECT, "An object of the output."),
     namespace=(Text(), "Its namespace."),
@@ -42,12 +42,12 @@ _OUTPUT_OBJECT = Record(
     fields=(MapOf(Type()), "Values by JSON pointer; null for absent."),
     unchanged=(Flag(), "It has no edit."),
 )
-_NEEDS = Record(
+_NEEDS = Form(
     lambda entry: None if entry["needs"] else "expects nothing; name at least one need",
     object=Required(_OBJECT, "An object of the input."),
     needs=Required(ListOf(_OBJECT), "Some of its direct needs."),
 )
-EXPECTED = Record(
+EXPECTED = Form(
     _check_case,
     target=(Choice(*TARGET_NAMES), "As --target."),
     namespace=(Text(), "As --namespace."),

@@ -1,14 +1,14 @@
 """The `render` command, free of typer so that `shortcut` can run it too."""
 
 import os
-from typing import NamedTuple
 
 from postrender.cli.console import emit, read_input
 from postrender.cli.outcome import conclude
 from postrender.cli.patterns import compiled_on_first_use
+from postrender.records import Record
 
 
-class Request(NamedTuple):
+class Request(Record):
     file: str | None = None
     policy: tuple[str, ...] = ()
     target: str | None = None

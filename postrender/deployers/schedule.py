@@ -6,13 +6,14 @@ question about order is answered from that.
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cache
 from itertools import groupby
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal
 
 from postrender.kube.kinds import CRD
 from postrender.kube.release import Release
 from postrender.kube.resource import Resource
+from postrender.records import Record, lazy
 
 Operation = Literal["install", "upgrade", "rollback", "uninstall", "test"]
 """Each starts from what the install has left."""
@@ -23,7 +24,7 @@ Marks = dict[str, str]
 """Annotations that give an object its position."""
 
 
-class Phase(NamedTuple):
+class Phase(Record):
     operation: Operation
     name: str
     does: Literal["create", "update", "delete"] = "create"
@@ -41,7 +42,7 @@ class Phase(NamedTuple):
     __eq__, __hash__ = object.__eq__, object.__hash__  # type: ignore[misc]
 
 
-class Step(NamedTuple):
+class Step(Record):
     phase: Phase
     level: int | None
     """The weight or wave."""
@@ -173,7 +174,7 @@ class Schedule(ABC):
         """In the order of the stream."""
         return self._members[phase]
 
-    @cached_property
+    @lazy
     def _members(self) -> dict[Phase, list[Resource]]:
         members: dict[Phase, list[Resource]] = {phase: [] for phase in self.phases}
         for resource in self.release:

@@ -1,8 +1,7 @@
 """The judge: from a schedule and a need to a verdict."""
 
 from bisect import bisect
-from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from postrender.deployers.schedule import Phase, Schedule, Standing
 from postrender.judge.demands import Demands
@@ -10,6 +9,7 @@ from postrender.kube.resource import Resource
 from postrender.needs.graph import Graph
 from postrender.needs.model import Need
 from postrender.needs.waits import api_wait, covers, gates_of, waits_in
+from postrender.records import Record, lazy
 
 Outcome = Literal[
     "met",
@@ -25,7 +25,7 @@ _HARMLESS_TO_START = frozenset({"waits", "impaired", "unserved", "untended"})
 """With these, the dependent may start before the prerequisite works."""
 
 
-class Verdict(NamedTuple):
+class Verdict(Record):
     need: Need
     phase: Phase
     """In which the dependent is created, or deleted."""
@@ -39,7 +39,7 @@ class Judge(Demands):
         super().__init__(graph, schedule)
         self._jobs: dict[Phase, list[tuple[Any, ...]]] = {}
 
-    @cached_property
+    @lazy
     def unmet(self) -> list[Verdict]:
         """For every need, in every phase that creates its dependent, and in the removal."""
         found = []
@@ -145,11 +145,11 @@ class Judge(Demands):
         is_spared = self.graph.policy.settings["resourcePolicy"] or not schedule.course(operator).is_removed
         return not (is_outlived or is_spared or self.is_deleted_by_hook(resource))
 
-    @cached_property
+    @lazy
     def _gates(self) -> list[tuple[Resource, set[tuple[str, str]]]]:
         return gates_of(self.graph.release)
 
-    @cached_property
+    @lazy
     def _last_acts(self) -> set[tuple[str, str]]:
         phases = self.schedule.hook_phases("before", "uninstall")
         hooks = (hook for phase in phases for hook in self.schedule.members(phase))

@@ -1,18 +1,17 @@
 """The pod inside a workload of any kind."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from postrender.kube.fields import Data, as_text, mapping, mappings, sequence, text, text_map, walk
-from postrender.kube.records import keywords_after, lazy
 from postrender.kube.references import IN_CONTAINER, IN_POD, Reference, references_in
+from postrender.records import Record, lazy
 from postrender.stream import Path
 
 OUR_PREFIX = "postrender-"
 WAIT_CONTAINER = OUR_PREFIX + "wait"
 
 
-@keywords_after(1)
-class Variable(NamedTuple):
+class Variable(Record):
     name: str
     value: str | None
     """None if it comes from elsewhere."""

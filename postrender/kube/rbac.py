@@ -1,15 +1,15 @@
 """Roles and bindings."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from postrender.kube.fields import mappings, text, texts
 from postrender.kube.resource import Resource
+from postrender.records import Record
 
 WRITE = frozenset({"update", "patch"})
 
 
-class Permission(NamedTuple):
+class Permission(Record):
     """One rule of a role."""
 
     groups: list[str]
@@ -22,7 +22,7 @@ class Permission(NamedTuple):
         return not any(map(set.isdisjoint, wanted, (self.groups, self.resources, self.verbs)))
 
 
-class Grant(NamedTuple):
+class Grant(Record):
     binding: Resource
     role: Resource | None
     """None if it is not in the stream."""

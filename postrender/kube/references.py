@@ -1,17 +1,15 @@
 """The fields in which Kubernetes' own kinds name other objects."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from postrender.kube.fields import Data, dig, walk
-from postrender.kube.records import keywords_after
+from postrender.records import Record
 from postrender.stream import Path
 
 _Patterns = tuple[tuple[str, Path], ...]
 
 
-@keywords_after(3)
-class Reference(NamedTuple):
+class Reference(Record):
     kind: str
     name: str
     path: Path

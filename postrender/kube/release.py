@@ -9,9 +9,9 @@ from postrender.kube.fields import Data, mapping, sequence, text, text_map
 from postrender.kube.kinds import BINDINGS, CRD, GROUP_OF
 from postrender.kube.namespaces import ReleaseNamespace, infer_namespace
 from postrender.kube.rbac import Grant, Permission, bound_accounts
-from postrender.kube.records import grouped, lazy
 from postrender.kube.resource import ObjectId, Place, Resource, group_of, is_in_crds_folder, is_object
 from postrender.kube.selectors import LabelIndex, Selector
+from postrender.records import grouped, lazy
 from postrender.stream import Origin, Path, Stream
 
 

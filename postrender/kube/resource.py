@@ -2,21 +2,20 @@
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
 
 from postrender.kube import annotations as a
 from postrender.kube.catalog import Catalog
 from postrender.kube.fields import Data, dig, mapping, number, sequence, text, text_map
 from postrender.kube.kinds import PASSIVE, POD_TEMPLATES, is_built_in
 from postrender.kube.pods import Pod
-from postrender.kube.records import lazy
 from postrender.kube.shapes import first_fault
+from postrender.records import Record, lazy
 from postrender.stream import Origin, Path
 
 _CHART = re.compile(r"[^/]+(?:/charts/[^/]+)*(?=/)")
 
 
-class ObjectId(NamedTuple):
+class ObjectId(Record):
     group: str
     kind: str
     namespace: str
@@ -31,7 +30,7 @@ class ObjectId(NamedTuple):
         return self.group, self.kind
 
 
-class Place(NamedTuple):
+class Place(Record):
     """Where an object is written: its document, and its path there if that is a List."""
 
     document: int

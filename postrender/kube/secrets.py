@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 from postrender.kube.fields import Data, mappings, text_map
-from postrender.kube.records import lazy
+from postrender.records import Record, lazy
 
 HIDDEN = "(hidden)"
 _SHORTEST = 4
@@ -25,7 +25,7 @@ _PUBLIC_FIELDS = frozenset(
 """What messages and fixes cannot do without."""
 
 
-class _Form(NamedTuple):
+class _Form(Record):
     probe: str
     """The spelling's longest word, which no folding changes."""
     spelling: str

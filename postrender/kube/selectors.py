@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Generic, TypeVar
 
 from postrender.kube.fields import mappings, text, text_map, texts
-from postrender.kube.records import grouped
+from postrender.records import grouped
 
 T = TypeVar("T")
 

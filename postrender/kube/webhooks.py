@@ -1,13 +1,13 @@
 """Who the API server calls: admission webhooks, conversion webhooks and the servers of APIServices."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
 from postrender.kube.fields import Data, mapping, mappings, number, text, texts, walk
 from postrender.kube.kinds import CRD, WEBHOOK_CONFIGURATIONS
 from postrender.kube.release import Release
 from postrender.kube.resource import Resource
 from postrender.kube.selectors import Selector
+from postrender.records import Record
 from postrender.stream import Path
 
 _CLIENTS: dict[str, Path] = {
@@ -17,7 +17,7 @@ _CLIENTS: dict[str, Path] = {
 }
 
 
-class Endpoint(NamedTuple):
+class Endpoint(Record):
     service: Resource
     port: int
 

@@ -2,11 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from postrender.kube.fields import dotted
 from postrender.kube.pods import Container
-from postrender.kube.records import keywords_after
 from postrender.kube.references import Reference
 from postrender.kube.release import Release
 from postrender.kube.resource import Resource
@@ -15,6 +13,7 @@ from postrender.needs.causes import Cause
 from postrender.needs.model import Address, Need
 from postrender.needs.services import Mention, Service, Services, through_service
 from postrender.needs.survey import Survey
+from postrender.records import Record
 from postrender.stream import Path
 
 _NAMES_A_HOST = r"""(?i)(?:(?:host|hostname|addr|address|server|broker|endpoint)s?|\s-h)["'\s:=\[]+$"""
@@ -23,8 +22,7 @@ _WAITS = r"wait|check|ready"
 _STARTS_WORD = r"(?:[a-z][a-z0-9+]*://(?:[^\s/@]*@)?)?"
 
 
-@keywords_after(2)
-class _Evidence(NamedTuple):
+class _Evidence(Record):
     service: Service
     strength: int
     path: Path

@@ -4,13 +4,13 @@ from collections import defaultdict
 
 from postrender.kube.kinds import CRD, WEBHOOK_CONFIGURATIONS
 from postrender.kube.rbac import WRITE
-from postrender.kube.records import grouped
 from postrender.kube.release import Release
 from postrender.kube.resource import Resource
 from postrender.kube.webhooks import ca_bundles
 from postrender.needs.products import Products
 from postrender.policy.matching import matches
 from postrender.policy.templates import expand
+from postrender.records import grouped
 
 
 def ca_suppliers(release: Release, products: Products) -> dict[int, list[Resource]]:

@@ -4,10 +4,9 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 from itertools import pairwise, takewhile
-from typing import NamedTuple
 
 from postrender.kube.pods import Container
-from postrender.kube.records import keywords_after
+from postrender.records import Record
 
 _VARIABLE = r"\$(?:\((\w+)\)|\{(\w+)(?::?-[^}]*)?\}|(\w+))"
 _SHELLS = frozenset({"sh", "bash", "ash", "dash", "zsh"})
@@ -28,8 +27,7 @@ _MOST_PROBES = 50
 """The script is played once for each."""
 
 
-@keywords_after(2)
-class Probe(NamedTuple):
+class Probe(Record):
     """A command that connects somewhere."""
 
     words: list[str]
@@ -46,7 +44,7 @@ class Probe(NamedTuple):
     """Once it is connected, it tries again after a failure."""
 
 
-class Reading(NamedTuple):
+class Reading(Record):
     probes: list[Probe]
     only_probes: bool
     polls: bool

@@ -7,7 +7,6 @@ from postrender.errors import PostrenderError
 from postrender.kube.annotations import NEEDS
 from postrender.kube.fields import Data
 from postrender.kube.kinds import CRD, GROUP_OF, POD_TEMPLATES
-from postrender.kube.records import grouped, lazy
 from postrender.kube.resource import ObjectId, Resource
 from postrender.kube.services import ServiceSpec
 from postrender.needs.causes import Cause
@@ -17,6 +16,7 @@ from postrender.needs.services import through_service
 from postrender.needs.survey import Survey
 from postrender.policy.matching import fits, is_pattern, matches
 from postrender.policy.model import Part
+from postrender.records import grouped, lazy
 from postrender.stream import Path
 
 _ITEM = r"([A-Za-z][A-Za-z0-9]*)(?:\.([a-z0-9.-]+))?/([^\s/]+)"

@@ -8,7 +8,6 @@ from typing import Any
 from postrender.digraph import components, shortest_path
 from postrender.kube.annotations import SKIP
 from postrender.kube.network import Network
-from postrender.kube.records import grouped, lazy
 from postrender.kube.release import Release
 from postrender.kube.resource import ObjectId, Resource
 from postrender.needs import addresses, declared, jobs, pods, references, specs, webhooks
@@ -18,6 +17,7 @@ from postrender.needs.revisions import changed_keys, renewed
 from postrender.needs.survey import Survey
 from postrender.policy import Policy
 from postrender.policy.model import Part
+from postrender.records import grouped, lazy
 from postrender.stream import Edit, apply_edits
 
 SOURCES: list[Callable[[Survey], Iterable[Edge]]] = [

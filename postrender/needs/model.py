@@ -1,18 +1,17 @@
 """The edges of the graph."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
-from postrender.kube.records import keywords_after
 from postrender.kube.resource import ObjectId, Resource
 from postrender.needs.causes import Cause, Consequence
 from postrender.policy.model import Part, Policy
+from postrender.records import Record
 from postrender.stream import Path
 
 Until = Literal["exists", "ready", "complete"]
 
 
-@keywords_after(2)
-class Address(NamedTuple):
+class Address(Record):
     """A port of a Service, which may be one that an operator will create."""
 
     service: ObjectId
@@ -28,8 +27,7 @@ class Address(NamedTuple):
         return Address(service or owner.id, port, written_namespace=written, resource=resource)
 
 
-@keywords_after(1)
-class Remote(NamedTuple):
+class Remote(Record):
     """A declared need for an address, or for an object outside the stream."""
 
     dependent: Resource
@@ -42,8 +40,7 @@ class Remote(NamedTuple):
     written_namespace: str = ""
 
 
-@keywords_after(2)
-class Need(NamedTuple):
+class Need(Record):
     dependent: Resource
     prerequisite: Resource
     cause: Cause
@@ -100,8 +97,7 @@ class Need(NamedTuple):
         return f"needs {self.prerequisite}{state} ({self.reason})"
 
 
-@keywords_after(3)
-class Absent(NamedTuple):
+class Absent(Record):
     """A reference to an object that the stream neither holds nor creates."""
 
     dependent: Resource

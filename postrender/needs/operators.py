@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 
 from postrender.kube.rbac import WRITE
-from postrender.kube.records import grouped, lazy
 from postrender.kube.release import Release
 from postrender.kube.resource import Resource
 from postrender.policy import Policy
 from postrender.policy.matching import any_fits
+from postrender.records import grouped, lazy
 
 _SCOPE_VARIABLE = r"\w*(?:WATCH|SCOPE)\w*_NAMESPACES?"
 _SCOPE_FLAG = r"--(?:watch(?:ed)?-)?namespaces?[= ](\S+)"

@@ -1,7 +1,6 @@
 """Objects and kinds that come into being at run time, as the policy's `kinds` describe them."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
 from postrender.kube.fields import Data
 from postrender.kube.release import Release
@@ -10,10 +9,11 @@ from postrender.needs.causes import Cause
 from postrender.needs.model import Absent, Need, Until
 from postrender.policy.model import Part
 from postrender.policy.templates import expand, expand_one
+from postrender.records import Record
 from postrender.stream import Path
 
 
-class Product(NamedTuple):
+class Product(Record):
     maker: Resource
     id: ObjectId
     port: int | None

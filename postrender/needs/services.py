@@ -3,14 +3,13 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
 
-from postrender.kube.records import keywords_after
 from postrender.kube.release import Release
 from postrender.kube.resource import ObjectId, Resource
 from postrender.kube.services import ServiceSpec
 from postrender.needs.model import Need
 from postrender.needs.products import Products
+from postrender.records import Record
 
 _LABEL = re.compile(r"[a-z0-9][a-z0-9-]*")
 _REST_OF_ADDRESS = re.compile(r"((?:\.[a-z0-9-]+)*)\.?(?::([0-9]{1,5}))?(?![\w-]|://)")
@@ -20,8 +19,7 @@ _SCHEME_PORTS = {"http": 80, "https": 443}
 _CONTEXT = 200
 
 
-@keywords_after(2)
-class Service(NamedTuple):
+class Service(Record):
     id: ObjectId
     owner: Resource
     """The Service itself, or the object from which an operator makes it."""
@@ -29,8 +27,7 @@ class Service(NamedTuple):
     headless: bool = False
 
 
-@keywords_after(1)
-class Mention(NamedTuple):
+class Mention(Record):
     service: Service
     port: int | None
     scheme: str

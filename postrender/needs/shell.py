@@ -7,12 +7,12 @@ except a test, which may go either way.
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from postrender.kube.records import keywords_after
+from postrender.records import Record
 
 _ERREXIT = re.compile(r"(?m)(?:\bset|^#!\S+)\s+(?:-[a-z]*e|-o\s+errexit)")
 _COUNTS = re.compile(r"\(\(|\b(?:expr|let|date|read|SECONDS)\b")
@@ -23,7 +23,7 @@ _EXPANDING = frozenset({"command", "variable_assignment", "declaration_command",
 _Flow = Literal["next", "break", "continue", "return", "exit", "hang"]
 
 
-class Fate(NamedTuple):
+class Fate(Record):
     forgiven: bool
     """The script succeeds all the same."""
     retried: bool
@@ -32,8 +32,7 @@ class Fate(NamedTuple):
     """That loop never gives up."""
 
 
-@keywords_after(2)
-class _Ending(NamedTuple):
+class _Ending(Record):
     """One way in which a part of the script can end."""
 
     ok: bool = True

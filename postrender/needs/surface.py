@@ -1,7 +1,6 @@
 """What a release gives to other releases: kinds made at run time, webhooks, and operators."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 from postrender.kube.resource import Resource
 from postrender.kube.webhooks import fail_closed_webhooks
@@ -9,9 +8,10 @@ from postrender.needs.graph import Graph
 from postrender.needs.waits import Wait, api_wait, kind_wait, tcp_wait, wait_for_state
 from postrender.needs.webhooks import address_of
 from postrender.policy.matching import is_pattern
+from postrender.records import Record
 
 
-class Offer(NamedTuple):
+class Offer(Record):
     owner: Resource
     ways: list[Wait]
     """To see that it works, best first."""

@@ -3,7 +3,6 @@
 from collections.abc import Collection
 
 from postrender.kube.fields import Data
-from postrender.kube.records import lazy
 from postrender.kube.release import Release
 from postrender.kube.resource import Resource
 from postrender.needs.authorities import ca_suppliers
@@ -13,6 +12,7 @@ from postrender.needs.products import Products
 from postrender.needs.services import Services
 from postrender.policy import Policy
 from postrender.policy.model import Part
+from postrender.records import lazy
 
 
 class Survey:

@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator
 
 from postrender.kube.fields import strings, text
-from postrender.kube.records import lazy
 from postrender.kube.resource import ObjectId, Resource
 from postrender.kube.secrets import entries_of
 from postrender.kube.services import ServiceSpec
@@ -16,6 +15,7 @@ from postrender.needs.causes import Cause
 from postrender.needs.graph import Graph
 from postrender.needs.model import Need
 from postrender.needs.services import through_service
+from postrender.records import lazy
 
 _ASSIGNMENT = r"(-[\w.-]+)[= ](?:[a-z0-9-]+/)?([a-z0-9][a-z0-9.-]*)(?!\S)"
 _LOCAL_ADDRESS = r"(?<![\w.-])([a-z0-9-]+)(?:\.[a-z0-9-]+\.svc[a-z.]*)?:([0-9]{2,5})\b"

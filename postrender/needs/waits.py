@@ -3,16 +3,15 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import NamedTuple
 
 from postrender.kube.fields import texts
 from postrender.kube.kinds import CRD, GROUP_OF, POD_TEMPLATES
-from postrender.kube.records import keywords_after
 from postrender.kube.release import Release
 from postrender.kube.resource import ObjectId, Resource
 from postrender.needs.causes import Cause
 from postrender.needs.graph import Graph
 from postrender.needs.model import Address, Need, Remote
+from postrender.records import Record
 
 NAMESPACE_VARIABLE = "POSTRENDER_NAMESPACE"
 EVERY_NAMESPACE = "*"
@@ -23,8 +22,7 @@ _BATCHED = frozenset({"keep", "delete", "gone"})
 _BATCH = 200
 
 
-@keywords_after(2)
-class Wait(NamedTuple):
+class Wait(Record):
     verb: str
     """tcp, http, exists, complete, replicas, bundle or condition=TYPE; for Jobs, also the verbs that act."""
     subject: str

@@ -3,7 +3,7 @@
 from postrender.kube.annotations import ARGO_HOOKS, HELM_EVENTS
 from postrender.kube.fields import Data
 from postrender.policy.templates import TEMPLATE
-from postrender.policy.types import Choice, Flag, Integer, ListOf, MapOf, Record, Required, Text, Type
+from postrender.policy.types import Choice, Flag, Form, Integer, ListOf, MapOf, Required, Text, Type
 
 API_VERSION = "postrender/v1"
 TARGET_NAMES = ("all", "helm", "flux", "argocd", "helm3", "kubectl")
@@ -37,7 +37,7 @@ _HOOK = Text(
 )
 _HOOKS = ListOf(_HOOK, single=True)
 
-MATCH = Record(
+MATCH = Form(
     kind=(_GLOBS, "The kind, in any case."),
     group=(_GLOBS, 'The API group; "" for the core group.'),
     name=(_GLOBS, "The name."),
@@ -61,7 +61,7 @@ def _check_need(need: Data) -> str | None:
     return "takes until or condition, not both" if "until" in need and "condition" in need else None
 
 
-NEED = Record(
+NEED = Form(
     _check_need,
     tcp=(Text(f"{_HOST}:{_PORT}", "host:port"), "`host:port` accepts a connection."),
     http=(_URL, "The URL answers with a status below 400. Its certificate is not checked."),
@@ -83,19 +83,19 @@ def _check_operation(operation: Data) -> str | None:
 
 
 POINTER = Text(r"(?:/(?:[^~]|~[01])*)?", "a JSON pointer such as /spec/suspend, with ~1 for a / in a key")
-_OPERATION = Record(
+_OPERATION = Form(
     _check_operation,
     op=Required(Choice("add", "remove", "replace", "move", "copy", "test"), "The operation."),
     path=Required(POINTER, "A JSON pointer."),
     **{"from": (POINTER, "The source of a move or copy.")},
     value=(Type(), "The value."),
 )
-_IGNORE = Record(
+_IGNORE = Form(
     rule=Required(_TEXT, "The name of a `check` rule."),
     reason=Required(Text(r"[\s\S]*\S[\s\S]*", "a reason"), "Why."),
 )
 
-RULE = Record(
+RULE = Form(
     name=(_TEXT, "Shown in messages. A rule replaces one of the same name in an earlier file."),
     match=(MATCH, "The objects that the rule is for; all of them if absent."),
     exclude=(MATCH, "Objects to leave out again."),
@@ -115,39 +115,39 @@ _OBJECT = {
     "name": Required(TEMPLATE, "The name; a template."),
     "namespace": (TEMPLATE, "The namespace; a template. Default: that of the described object."),
 }
-_CREATES = Record(
+_CREATES = Form(
     **_OBJECT, port=(Integer(1, 65535), "The port of a Service. Without one, no wait for it is inferred.")
 )
 _LITERAL = Text(r"[^{}]*", "written out, with no template")
-_LEFTOVER = Record(
+_LEFTOVER = Form(
     group=(_LITERAL, "Its group."),
     kind=Required(_LITERAL, "Its kind."),
     name=Required(_LITERAL, "Its name."),
     namespace=(_LITERAL, "Its namespace."),
     version=(_API_WORD, "Its API version."),
 )
-_REFERS = Record(**_OBJECT, until=(_UNTIL, "Default: `exists`."))
-_OPERATOR = Record(
+_REFERS = Form(**_OBJECT, until=(_UNTIL, "Default: `exists`."))
+_OPERATOR = Form(
     images=(_GLOBS, "Images of the operator's workloads. Default: whoever may watch the kind."),
     until=(Choice("exists", "ready"), "`exists` if an object may arrive together with its operator."),
 )
-_CREATES_KIND = Record(
+_CREATES_KIND = Form(
     group=Required(_TEXT, "The API group of the new kind."),
     kind=Required(TEMPLATE, "The new kind; a template."),
 )
-_SUPPLIES_CA = Record(
+_SUPPLIES_CA = Form(
     name=(TEMPLATE, "The name of the webhook configurations; a template."),
     namedBy=(_TEXT, "An annotation in which the receiver names this object as `namespace/name`."),
     to=(ListOf(MATCH, single=True), "Receivers that match any of these."),
 )
-_VIA_INGRESS = Record(
+_VIA_INGRESS = Form(
     hosts=Required(TEMPLATE, "The host names; a template. Names within the cluster do not count."),
     ifNeedHas=Required(_TEXT, "Only if what it needs ready has this field, or is outside the stream."),
 )
 _SCOPE = Choice("Namespaced", "Cluster")
 _HEALTH = Choice("none", "patient", "strict", "unsteady")
 
-KIND = Record(
+KIND = Form(
     group=Required(_TEXT, "The API group."),
     kind=Required(_GLOBS, 'The kind, several, or "*".'),
     when=(MATCH, "Describe only objects that also match this, such as Jobs with one image."),
@@ -171,9 +171,9 @@ KIND = Record(
 )
 
 _AMOUNTS = MapOf(_QUANTITY), "As in a container."
-_RESOURCES = Record(requests=_AMOUNTS, limits=_AMOUNTS)
+_RESOURCES = Form(requests=_AMOUNTS, limits=_AMOUNTS)
 
-SETTINGS = Record(
+SETTINGS = Form(
     target=(Choice(*TARGET_NAMES), "The target when `--target` is not given."),
     **{name: (_FLAG, description) for name, description in MECHANISMS.items()},
     hookBackoffLimit=(Integer(0), "The default backoffLimit of a hook Job."),
@@ -212,7 +212,7 @@ SETTINGS = Record(
     dataStorePorts=(ListOf(Integer(1, 65535)), "Ports whose mention is strong evidence of a need."),
 )
 
-POLICY = Record(
+POLICY = Form(
     apiVersion=Required(Choice(API_VERSION), "The format."),
     kind=Required(Choice("Policy"), "Always `Policy`."),
     metadata=(MapOf(Type()), "Free for your own use."),

@@ -8,7 +8,7 @@ from postrender.errors import PostrenderError
 from postrender.kube.fields import Data, dotted
 from postrender.policy.format import POLICY
 from postrender.policy.model import LazyFile, Part, Policy, with_rules
-from postrender.policy.types import Problems, Record
+from postrender.policy.types import Form, Problems
 from postrender.stream import Document, read_stream
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
@@ -84,9 +84,7 @@ def _content(file: str, name: str) -> bytes:
         raise BadPolicy(f"{name}: cannot read the policy: {error.strerror}. Check the path.") from error
 
 
-def validated(
-    form: Record, document: Document, noun: str, mistakes: list[str], trusted: bool = False
-) -> Data:
+def validated(form: Form, document: Document, noun: str, mistakes: list[str], trusted: bool = False) -> Data:
     """The document's data in canonical form; or nothing, with a line in `mistakes` for each."""
     problems: Problems = []
     data: Data = form.read(document.data, (), problems)

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from postrender.kube.catalog import Api, conventional_api
 from postrender.kube.fields import Data, mappings, text, texts
 from postrender.kube.resource import Resource
 from postrender.policy.matching import any_fits, matches
+from postrender.records import Record
 from postrender.stream import Document, Path
 
 LazyFile = tuple[list[str], Callable[[], "Policy"]]
@@ -17,7 +18,7 @@ A test proves of each file that none of its entries can apply otherwise.
 """
 
 
-class Part(NamedTuple):
+class Part(Record):
     """A setting, kind or rule, with where it is written."""
 
     value: Any

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 from postrender.kube.fields import Data, as_text
+from postrender.records import Record
 from postrender.stream import Path
 
 Problems = list[tuple[Path, str]]
@@ -123,14 +124,14 @@ class MapOf(Type):
         return {"type": "object", "additionalProperties": self.value.schema()}
 
 
-class Required(NamedTuple):
-    """A field that a `Record` must have."""
+class Required(Record):
+    """A field that a `Form` must have."""
 
     form: Type
     description: str
 
 
-class Record(Type):
+class Form(Type):
     """A map with known keys, each with its type and description. A null value counts as absent."""
 
     def __init__(self, check: Check | None = None, /, **fields: tuple[Type, str]) -> None:

@@ -10,7 +10,9 @@ def constraint_for(need: Need, gap: int, holds: bool) -> Constraint:
     firmness = Firmness.FIXED if holds else Firmness.NEED
     dependent = need.dependent
     reason = f"{dependent} {need}"
-    return Constraint(need.prerequisite.key, dependent.key, gap, reason, firmness, group=dependent.key)
+    return Constraint(
+        need.prerequisite.key, dependent.key, gap, reason, firmness=firmness, group=dependent.key
+    )
 
 
 def explain(draft: Draft, conflict: Conflict) -> str:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
 
 from postrender.deployers.schedule import Phase
 from postrender.digraph import reachable
@@ -11,13 +10,14 @@ from postrender.judge import Judge, stalls
 from postrender.kube.resource import Resource
 from postrender.needs.model import Need
 from postrender.needs.unseen import Unseen
+from postrender.records import Record
 from postrender.repairs.model import Amendment, Declined, Draft, Refusal, annotate
 from postrender.repairs.solver import Constraint, Firmness
 
 WHAT = "is not made a Sync hook"
 
 
-class Conversion(NamedTuple):
+class Conversion(Record):
     phase: Phase
     seed: Resource
     amendments: list[Amendment]
@@ -92,7 +92,9 @@ def constraints_of(judge: Judge, conversion: Conversion, held: dict[int, int]) -
     """`judge` is of the release with the conversion made; `held` has the waves that keep their order."""
 
     def constraint(earlier: Resource, later: Resource, gap: int, reason: str) -> Constraint:
-        return Constraint(earlier.key, later.key, gap, reason, Firmness.CONVERSION, group=conversion.phase)
+        return Constraint(
+            earlier.key, later.key, gap, reason, firmness=Firmness.CONVERSION, group=conversion.phase
+        )
 
     hooks = (amendment.resource for amendment in conversion.amendments)
     chain = [hook for hook in hooks if not hook.is_passive and hook.core_kind != "PersistentVolumeClaim"]

@@ -1,8 +1,6 @@
 """What a repair is given, and what it answers."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
-from typing import NamedTuple
 
 from postrender.deployers.schedule import Schedule
 from postrender.deployers.targets import AUTHORS_DEPLOYER, Target
@@ -13,10 +11,11 @@ from postrender.kube.release import Release
 from postrender.kube.resource import Resource
 from postrender.kube.secrets import SecretValues
 from postrender.needs.graph import Graph
+from postrender.records import Record, lazy
 from postrender.stream import Edit
 
 
-class Limits(NamedTuple):
+class Limits(Record):
     """What the route to the cluster cannot carry."""
 
     add_objects: bool = True
@@ -27,7 +26,7 @@ class Limits(NamedTuple):
     """The input, by whose size that of the stored release is judged."""
 
 
-class Amendment(NamedTuple):
+class Amendment(Record):
     """An edit of one of the stream's objects."""
 
     resource: Resource
@@ -35,12 +34,12 @@ class Amendment(NamedTuple):
     reason: str
 
 
-class Addition(NamedTuple):
+class Addition(Record):
     data: Data
     reason: str
 
 
-class Fix(NamedTuple):
+class Fix(Record):
     """Made whole or not at all."""
 
     subject: Resource
@@ -52,7 +51,7 @@ class Declined(Exception):
     """Why a fix cannot be made, and the way out."""
 
 
-class Refusal(NamedTuple):
+class Refusal(Record):
     resource: Resource
     what: str
     """What it goes without, as in "gets no gate"."""
@@ -75,13 +74,13 @@ class Draft(Forecast):
         self.errors: dict[str, list[Finding]] = {}
         """By deployer, as far as the guard has asked."""
 
-    @cached_property
+    @lazy
     def authored(self) -> Schedule:
         """The order that the chart's author had in mind."""
         own = (schedule for schedule in self.schedules if isinstance(schedule, AUTHORS_DEPLOYER))
         return next(own, None) or AUTHORS_DEPLOYER(self.release)
 
-    @cached_property
+    @lazy
     def secrets(self) -> SecretValues:
         return SecretValues([resource.data for resource in self.release], self.limits.secrets)
 

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from importlib import import_module
-from typing import NamedTuple
 
 from postrender.deployers.schedule import Unit
 from postrender.errors import PostrenderError
 from postrender.kube.resource import Resource
+from postrender.records import Record
 from postrender.repairs.guard import without_harm
 from postrender.repairs.model import Draft, Fix, Outcomes, Refusal
 from postrender.repairs.patches import apply_patches
@@ -17,7 +17,7 @@ RULES = "rules"
 _MOST_ROUNDS = 12
 
 
-class Repair(NamedTuple):
+class Repair(Record):
     setting: str
     """Switches it on."""
     function: str
@@ -56,16 +56,16 @@ REPAIRS = [
 ]
 
 
-class Step(NamedTuple):
+class PlannedEdit(Record):
     edit: Edit | None
     """None where the whole object is added or dropped."""
     mechanism: str
     reason: str
 
 
-class Plan(NamedTuple):
+class Plan(Record):
     outcome: Draft
-    steps: dict[int, list[Step]]
+    steps: dict[int, list[PlannedEdit]]
     """By the key of the object."""
     dropped: list[Resource]
     order: Sequence[int] | None
@@ -73,10 +73,10 @@ class Plan(NamedTuple):
 
 
 def plan(draft: Draft, stream: Stream) -> Plan:
-    steps: dict[int, list[Step]] = defaultdict(list)
+    steps: dict[int, list[PlannedEdit]] = defaultdict(list)
     draft, amendments = apply_patches(draft, stream)
     for amendment in amendments:
-        steps[amendment.resource.key].append(Step(amendment.edit, "patch", amendment.reason))
+        steps[amendment.resource.key].append(PlannedEdit(amendment.edit, "patch", amendment.reason))
     repairs = [repair for repair in REPAIRS if repair.serves(draft)]
     dropped: list[Resource] = []
     if draft.target.is_plain:
@@ -84,7 +84,9 @@ def plan(draft: Draft, stream: Stream) -> Plan:
 
         draft, dropped = plain.drop_misplaced_hooks(draft)
         for hook in dropped:
-            steps[hook.key] = [Step(None, "kubectl", "a plain apply would create this hook at install")]
+            steps[hook.key] = [
+                PlannedEdit(None, "kubectl", "a plain apply would create this hook at install")
+            ]
     refusals: dict[Repair, list[Refusal]] = {}
     idle = 0
     for repair in repairs * _MOST_ROUNDS:
@@ -108,9 +110,9 @@ def plan(draft: Draft, stream: Stream) -> Plan:
     return Plan(outcome=draft, steps=steps, dropped=dropped, order=order, refusals=standing)
 
 
-def _record(steps: dict[int, list[Step]], mechanism: str, fixes: list[Fix], next_key: int) -> None:
+def _record(steps: dict[int, list[PlannedEdit]], mechanism: str, fixes: list[Fix], next_key: int) -> None:
     for fix in fixes:
         for amendment in fix.amendments:
-            steps[amendment.resource.key].append(Step(amendment.edit, mechanism, amendment.reason))
+            steps[amendment.resource.key].append(PlannedEdit(amendment.edit, mechanism, amendment.reason))
     for key, addition in enumerate((addition for fix in fixes for addition in fix.additions), next_key):
-        steps[key].append(Step(None, mechanism, addition.reason))
+        steps[key].append(PlannedEdit(None, mechanism, addition.reason))

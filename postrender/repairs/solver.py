@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Set
 from enum import IntEnum
-from typing import NamedTuple
 
 from postrender.digraph import components, shortest_path
+from postrender.records import Record
 
 
 class Firmness(IntEnum):
@@ -17,7 +17,7 @@ class Firmness(IntEnum):
     FIXED = 3
 
 
-class Constraint(NamedTuple):
+class Constraint(Record):
     """level[earlier] + gap <= level[later]. One that is FIXED must hold at the start."""
 
     earlier: int
@@ -29,7 +29,7 @@ class Constraint(NamedTuple):
     """Constraints of one group are given up together."""
 
 
-class Conflict(NamedTuple):
+class Conflict(Record):
     """Either a circle, each node needing the next, or one node that would have to move but is pinned."""
 
     nodes: list[int]
@@ -43,7 +43,7 @@ Conflicts = dict[Hashable, Conflict]
 _Groups = list[list[int]]
 
 
-class Solution(NamedTuple):
+class Solution(Record):
     levels: dict[int, int]
     reasons: dict[int, str]
     """For each node that moved."""

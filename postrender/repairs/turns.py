@@ -1,20 +1,20 @@
 """The weights of gates, and of the custom resources that follow them."""
 
 from collections import defaultdict
-from typing import NamedTuple
 
 from postrender.deployers.schedule import Phase
 from postrender.digraph import components, reachable
 from postrender.kube.resource import Resource
 from postrender.needs.graph import Graph
 from postrender.needs.model import Need
+from postrender.records import Record
 from postrender.repairs.constraints import explain
 from postrender.repairs.model import Declined, Draft
 from postrender.repairs.solver import Constraint, Firmness, solve
 from postrender.repairs.weights import pinned_hooks, present_order
 
 
-class Turns(NamedTuple):
+class Turns(Record):
     gates: list[tuple[int, list[Resource]]]
     """In their order, each with its weight and the objects that it serves."""
     weights: dict[int, int]
@@ -46,7 +46,7 @@ def take_turns(draft: Draft, blocked: list[Resource], phases: list[Phase]) -> Tu
     gates: dict[int, list[Resource]] = {}
 
     def require(earlier: int, later: int, gap: int, reason: str = "it stays ahead of a gate") -> None:
-        constraints.append(Constraint(earlier, later, gap, reason, Firmness.NEED, "turns"))
+        constraints.append(Constraint(earlier, later, gap, reason, firmness=Firmness.NEED, group="turns"))
 
     ahead: list[Resource] = []
     for depths in layers.values():

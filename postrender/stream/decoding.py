@@ -1,8 +1,8 @@
 """Bytes to text and back, in whichever Unicode encoding the input came."""
 
 import codecs
-from typing import NamedTuple
 
+from postrender.records import Record
 from postrender.stream.errors import UnreadableInput
 
 # UTF-32 comes first because its little-endian mark begins with that of UTF-16.
@@ -15,7 +15,7 @@ _MARKS = (
 )
 
 
-class Encoding(NamedTuple):
+class Encoding(Record):
     codec: str
     mark: bytes = b""
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from postrender.stream.diffing import same
 from postrender.stream.document import Document
-from postrender.stream.edits import Draft, Edit
+from postrender.stream.edits import Edit, EditedData
 from postrender.stream.errors import BadEdit, Fault, UnsafeEdit
 from postrender.stream.limits import Budget
 from postrender.stream.lines import terminated
@@ -21,7 +21,7 @@ def edit_document(document: Document, edits: Sequence[Edit]) -> str:
     for parsed, in_outline, cautious in _attempts(document, edits):
         root = document.tree(parsed)
         try:
-            draft = Draft(root.value, edits)
+            draft = EditedData(root.value, edits)
         except BadEdit as error:
             raise UnsafeEdit(document.origin, str(error)) from error
         edited = Splicer(text, root, draft, newline, cautious).result()

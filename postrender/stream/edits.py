@@ -1,14 +1,15 @@
 """Edits as data, and what they do to plain data."""
 
 from collections.abc import Iterable
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
+from postrender.records import Record
 from postrender.stream.errors import BadEdit
 
 Path = tuple[str | int, ...]
 
 
-class Edit(NamedTuple):
+class Edit(Record):
     """`set` a map key or an existing list item, `insert` a list item, or `remove` either.
 
     `set` and `insert` create the parents that are missing or null. An index equal to the length appends.
@@ -21,10 +22,10 @@ class Edit(NamedTuple):
 
 def apply_edits(data: Any, edits: Iterable[Edit]) -> Any:
     """The result of the edits in sequence. It shares with `data` whatever they leave alone."""
-    return Draft(data, edits).data
+    return EditedData(data, edits).data
 
 
-class Draft:
+class EditedData:
     """Edited data that remembers which original item each item of an edited list was."""
 
     def __init__(self, data: Any, edits: Iterable[Edit]) -> None:

@@ -2,7 +2,9 @@
 
 import re
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
+
+from postrender.records import Record
 
 # Patterns are left to the cache in `re`, so that a run which writes nothing new compiles none.
 _OTHER_TYPE = (
@@ -15,7 +17,7 @@ _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t", "\r": "\\r"}
 _LONGEST_SIMPLE_KEY = 1000
 
 
-class BlockStyle(NamedTuple):
+class BlockStyle(Record):
     indent: int = 2
     list_indent: int = 2
     """How far the dashes of a list stand to the right of its key."""
@@ -65,7 +67,7 @@ class BlockStyle(NamedTuple):
         return lines
 
 
-class FlowStyle(NamedTuple):
+class FlowStyle(Record):
     json: bool = False
     colon: str = ": "
     comma: str = ", "

@@ -1,11 +1,10 @@
 """What can go wrong with a stream, and where. No message quotes a manifest: it may be a Secret."""
 
-from typing import NamedTuple
-
 from postrender.errors import PostrenderError
+from postrender.records import Record
 
 
-class Origin(NamedTuple):
+class Origin(Record):
     file: str
     document: int
     """Counted from 1 among the documents that are not empty."""

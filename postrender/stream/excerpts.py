@@ -2,10 +2,11 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable
-from typing import NamedTuple
+
+from postrender.records import Record
 
 
-class Splice(NamedTuple):
+class Splice(Record):
     start: int
     end: int
     text: str = ""

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
+from postrender.records import Record
 from postrender.stream.errors import Fault
 from postrender.stream.excerpts import Excerpt, Splice
 from postrender.stream.limits import Budget
@@ -13,7 +14,7 @@ from postrender.stream.loading import load
 from postrender.stream.schemas import KEY, PLACEHOLDER, guess_schemas, schemas_in
 
 
-class Parsed(NamedTuple):
+class Parsed(Record):
     data: Any
     skipped: list[Splice]
     """What was replaced in the text to make it parse, or parse quickly."""

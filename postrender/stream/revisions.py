@@ -1,14 +1,15 @@
 """Decides which entries of a written map or list stay, change, go or come, with no regard to layout."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
+from postrender.records import Record
 from postrender.stream.diffing import align
-from postrender.stream.edits import Draft
+from postrender.stream.edits import EditedData
 from postrender.stream.loading import merged
 from postrender.stream.nodes import Collection, providers
 
 
-class Row(NamedTuple):
+class Row(Record):
     """An entry of the revised collection. Written entries that no row names are dropped."""
 
     source: int | None
@@ -17,7 +18,7 @@ class Row(NamedTuple):
     value: Any
 
 
-def revise(node: Collection, new: Any, draft: Draft) -> list[Row]:
+def revise(node: Collection, new: Any, draft: EditedData) -> list[Row]:
     if isinstance(new, dict):
         return _revise_map(node, new)
     sources = draft.lineage(node.value, new) or align(node.value, new)

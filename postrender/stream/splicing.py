@@ -1,11 +1,11 @@
 """Turns the difference between a document's tree and its edited data into changes to its text."""
 
 import re
-from functools import cached_property
 from typing import Any
 
+from postrender.records import lazy
 from postrender.stream.diffing import same
-from postrender.stream.edits import Draft
+from postrender.stream.edits import EditedData
 from postrender.stream.emitting import BlockStyle, FlowStyle
 from postrender.stream.excerpts import Splice, spliced
 from postrender.stream.layout import block_style, flow_style, margin_of
@@ -24,7 +24,7 @@ class Splicer:
     document where that happens, `cautious` writes no such block and removes those lines with an entry.
     """
 
-    def __init__(self, text: str, root: Node, draft: Draft, newline: str, cautious: bool) -> None:
+    def __init__(self, text: str, root: Node, draft: EditedData, newline: str, cautious: bool) -> None:
         self._text = text
         self._root = root
         self._draft = draft
@@ -77,7 +77,7 @@ class Splicer:
             isinstance(inner, Alias) and inner.target in self._changed for inner in walk(node)
         )
 
-    @cached_property
+    @lazy
     def _has_aliases(self) -> bool:
         return "&" in self._text and any(isinstance(node, Alias) for node in walk(self._root))
 
@@ -248,7 +248,7 @@ class Splicer:
         """The start of the first line that is wholly after `node`."""
         return node.end if starts_line(self._text, node.end) else next_line(self._text, node.end)
 
-    @cached_property
+    @lazy
     def _block(self) -> BlockStyle:
         return block_style(self._root, self._text)._replace(literals=not self._cautious)
 

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from postrender.records import Record
 from postrender.stream.errors import Fault
 from postrender.stream.limits import Budget
 from postrender.stream.lines import next_line, next_token, starts_line
@@ -14,7 +14,7 @@ _MARKER_AT_START = re.compile(_MARKER)
 _MARKER_AHEAD = re.compile(r"\n(?:---|\.\.\.(?![^ \t\r\n]))")
 
 
-class Span(NamedTuple):
+class Span(Record):
     """Offsets of one document that is not empty. Each span's `lead` is the `trail` of the one before."""
 
     lead: int

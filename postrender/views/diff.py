@@ -5,11 +5,11 @@ from typing import Any
 
 from postrender.checks.plain import wanted_order
 from postrender.kube.fields import dig
-from postrender.kube.records import grouped
 from postrender.kube.resource import Place, Resource
 from postrender.kube.secrets import secrets_in
 from postrender.pipeline import Change, Rendering
-from postrender.repairs.planner import Step
+from postrender.records import grouped
+from postrender.repairs.planner import PlannedEdit
 from postrender.stream import Document, apply_edits, dump, read_stream
 from postrender.stream.lines import next_token
 from postrender.views.hunks import Excerpt, Hunk, hunks
@@ -60,7 +60,7 @@ class _Differ:
 
     def _as_text(self, change: Change, old: Document | None, new: Document | None) -> Iterator[_Line]:
         found = list(hunks(_excerpt(old), _excerpt(new)))
-        steps: list[list[Step]] = [[] for _ in found]
+        steps: list[list[PlannedEdit]] = [[] for _ in found]
         for step in change.steps if found else ():
             steps[_nearest(found, step, old, new) if len(found) > 1 else 0].append(step)
         yield from self._section(change, "", zip(found, steps, strict=True))
@@ -79,7 +79,7 @@ class _Differ:
         yield from self._section(change, ", reformatted", ((hunk, []) for hunk in hunks(*sides)))
 
     def _section(
-        self, change: Change, note: str, found: Iterable[tuple[Hunk, list[Step]]]
+        self, change: Change, note: str, found: Iterable[tuple[Hunk, list[PlannedEdit]]]
     ) -> Iterator[_Line]:
         before, after, _ = change
         for number, (hunk, steps) in enumerate(found):
@@ -107,7 +107,7 @@ def _excerpt(document: Document | None) -> Excerpt:
     return Excerpt([line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")], first)
 
 
-def _nearest(found: list[Hunk], step: Step, old: Document | None, new: Document | None) -> int:
+def _nearest(found: list[Hunk], step: PlannedEdit, old: Document | None, new: Document | None) -> int:
     assert step.edit and old and new
     removes = step.edit.op == "remove"
     line = (old if removes else new).line_of(step.edit.path)

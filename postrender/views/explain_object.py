@@ -8,7 +8,7 @@ from postrender.kube.fields import dotted
 from postrender.kube.resource import Resource
 from postrender.needs.model import Need
 from postrender.pipeline import Rendering
-from postrender.repairs.planner import Step
+from postrender.repairs.planner import PlannedEdit
 from postrender.stream import Path
 from postrender.views.lookup import named, suggestion
 from postrender.views.records import finding_records
@@ -70,7 +70,7 @@ class _Explanation:
         for step in self.rendering.plan.steps.get(self.resource.key, []):
             yield from (self._action(step), f"  because: {step.reason} [{step.mechanism}]")
 
-    def _action(self, step: Step) -> str:
+    def _action(self, step: PlannedEdit) -> str:
         if not step.edit:
             return "dropped" if self.resource.place else "added"
         operation, path, value = step.edit

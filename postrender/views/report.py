@@ -7,7 +7,7 @@ from postrender.kube.fields import Data, pointer
 from postrender.kube.resource import Resource
 from postrender.kube.secrets import SecretValues
 from postrender.pipeline import Change, Rendering
-from postrender.repairs.planner import Step
+from postrender.repairs.planner import PlannedEdit
 from postrender.views.records import finding_records, object_record
 from postrender.views.secrets import shown_data, shown_value
 
@@ -32,7 +32,7 @@ def _edits(change: Change, secrets: SecretValues) -> Iterator[Data]:
         yield record | _action(change, resource, step, secrets)
 
 
-def _action(change: Change, resource: Resource, step: Step, secrets: SecretValues) -> Data:
+def _action(change: Change, resource: Resource, step: PlannedEdit, secrets: SecretValues) -> Data:
     if not step.edit:
         if not change.after:
             return {"op": "drop", "path": ""}

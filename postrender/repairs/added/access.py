@@ -1,12 +1,12 @@
 """The least RBAC that lets a ServiceAccount carry out some waits."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from postrender.kube.fields import Data
 from postrender.kube.kinds import RBAC_GROUP
 from postrender.kube.release import Release
 from postrender.needs.waits import Wait
+from postrender.records import Record
 from postrender.repairs.added.names import manifest
 from postrender.repairs.model import Declined
 
@@ -19,7 +19,7 @@ _VERBS = {
 }
 
 
-class Account(NamedTuple):
+class Account(Record):
     name: str
     namespace: str
     """As it may be written; empty for a release namespace that is not certain."""

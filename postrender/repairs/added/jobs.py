@@ -1,15 +1,14 @@
 """A hook Job that runs waits, with a ServiceAccount and RBAC of its own."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 from postrender.deployers.schedule import Phase, Schedule
 from postrender.kube import annotations as a
 from postrender.kube.fields import Data, mappings
-from postrender.kube.records import keywords_after
 from postrender.kube.resource import Resource
 from postrender.kube.webhooks import fail_closed_webhooks
 from postrender.needs.waits import Wait
+from postrender.records import Record
 from postrender.repairs.added.access import Account, access
 from postrender.repairs.added.container import container, token_volume, uses_api
 from postrender.repairs.added.names import generated_name, manifest
@@ -22,7 +21,7 @@ _FAILED_JOB_SECONDS = 3600
 """A failed Job stays this long, for its log."""
 
 
-class Position(NamedTuple):
+class Position(Record):
     """The annotations of a Job, and of the objects that it needs."""
 
     job: Data
@@ -39,8 +38,7 @@ def last_hook(schedule: Schedule, phases: Sequence[Phase]) -> Position:
     return hook_at(schedule, phases, max([0, *levels]) + 2)
 
 
-@keywords_after(3)
-class JobPlan(NamedTuple):
+class JobPlan(Record):
     role: str
     anchor: Resource
     """Gives the name."""

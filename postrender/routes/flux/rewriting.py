@@ -6,9 +6,9 @@ from typing import Any
 
 from postrender.errors import PostrenderError
 from postrender.kube.annotations import SKIP
-from postrender.kube.records import grouped
 from postrender.kube.resource import ObjectId, Resource
 from postrender.pipeline import Options, Rendering, render
+from postrender.records import grouped
 from postrender.routes.flux.abilities import reached
 from postrender.routes.flux.discretion import refuse_secret_values
 from postrender.routes.flux.kustomize import write_objects
