@@ -1,5 +1,6 @@
 """Records and their indexes. As NamedTuples, defining the records would be a ninth of a small run."""
 
+import itertools
 from collections import namedtuple
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -16,6 +17,8 @@ def grouped(pairs: Iterable[tuple[K, T]]) -> dict[K, list[T]]:
 
 
 _MOST_BY_POSITION = 4
+_WORTH_COMPILING = 200
+"""After so many instances, a record gets the faster constructor of a namedtuple."""
 _new_tuple = tuple.__new__
 _Getters = namedtuple("_Getters", "a b c d e f g h i j k l")
 
@@ -34,10 +37,13 @@ else:
             fields = cls._fields = tuple(cls.__annotations__)
             cls._defaults = {name: vars(cls)[name] for name in fields if name in vars(cls)}
             cls._missing = [fields[count:] for count in range(min(len(fields), _MOST_BY_POSITION) + 1)]
+            cls._built = itertools.count()
             for index, name in enumerate(fields):
                 setattr(cls, name, getattr(_Getters, _Getters._fields[index]))
 
         def __new__(cls, *first, **rest):
+            if next(cls._built) == _WORTH_COMPILING:
+                cls.__new__ = namedtuple(cls.__name__, cls._fields, defaults=cls._defaults.values()).__new__
             if missing := cls._missing[len(first)]:
                 first += tuple(map((cls._defaults | rest).__getitem__, missing))
             return _new_tuple(cls, first)

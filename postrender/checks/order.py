@@ -17,6 +17,11 @@ def unmet_needs(judge: Judge) -> Iterator[Finding]:
         yield about(verdict.need, verdict.phase, _rule(judge, verdict), severity, _but(judge, verdict))
 
 
+def failing_pairs(judge: Judge) -> set[tuple[int, int]]:
+    errors = (verdict.need for verdict in judge.unmet if _severity(judge, verdict) == "error")
+    return {(need.dependent.key, need.prerequisite.key) for need in errors}
+
+
 def about(need: Need, phase: Phase, rule: str, severity: Severity, but: str) -> Finding:
     message, other, ends = f"{need}, but {but}", need.prerequisite, phase.operation == "uninstall"
     return Finding(rule, severity, need.dependent, message, path=need.path, other=other, at_uninstall=ends)

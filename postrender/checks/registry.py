@@ -17,7 +17,6 @@ from postrender.findings import Finding
 from postrender.judge import Forecast, Judge
 
 _OF_A_SCHEDULE: list[Callable[[Judge], Iterator[Finding]]] = [
-    order.unmet_needs,
     plain.plain_apply,
     awaiting.awaited_health,
     lifetimes.deferred_leftovers,
@@ -42,8 +41,14 @@ _OF_A_RELEASE: list[Callable[[Forecast], Iterator[Finding]]] = [
 
 def hazards(judge: Judge) -> list[Finding]:
     """What goes wrong in one deployer's order."""
-    name = judge.schedule.name
-    return [finding._replace(deployer=name) for check in _OF_A_SCHEDULE for finding in check(judge)]
+    found = (finding for check in (order.unmet_needs, *_OF_A_SCHEDULE) for finding in check(judge))
+    return [finding._replace(deployer=judge.schedule.name) for finding in found]
+
+
+def failing_pairs(judge: Judge) -> set[tuple[int, int]]:
+    """Of the errors among the hazards, without the cost of their words."""
+    found = (finding for check in _OF_A_SCHEDULE for finding in check(judge))
+    return order.failing_pairs(judge) | {finding.pair for finding in found if finding.severity == "error"}
 
 
 def findings(forecast: Forecast) -> list[Finding]:

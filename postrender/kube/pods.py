@@ -68,6 +68,11 @@ class Pod:
         self.waiter = next((container for container in every if container.name == WAIT_CONTAINER), None)
 
     @lazy
+    def programs(self) -> str:
+        """The image and command of each container, on a line."""
+        return "\n".join(f"{item.image} {' '.join(item.words)}" for item in self.containers)
+
+    @lazy
     def account(self) -> Reference:
         field = "serviceAccountName"
         if not text(self.spec, field) and text(self.spec, "serviceAccount"):

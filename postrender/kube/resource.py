@@ -73,8 +73,8 @@ class Resource:
         self.place = place
         """None for an object that this run adds."""
         self.in_crds_folder = is_in_crds_folder(self.source)
-        self.group, _, self.version = text(data, "apiVersion").rpartition("/")
-        self.kind = text(data, "kind")
+        self.group, _, self.version = data["apiVersion"].rpartition("/")
+        self.kind: str = data["kind"]
         metadata = mapping(data, "metadata")
         self.has_name = bool(name := text(metadata, "name"))
         self.name = name or text(metadata, "generateName")

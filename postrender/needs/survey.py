@@ -35,7 +35,7 @@ class Survey:
             if not earlier or resource.key in changed:
                 self.rules[resource.key] = policy.rules_for(resource)
                 self._entries[resource.key] = policy.entries_for(resource)
-        self.near: Policy = earlier.near if earlier and not changed else policy.near(release)
+        self.near: Policy = earlier.near if earlier else policy.near(release)
         self.operators = Operators(release, policy)
         alike = earlier.interceptions if earlier and not changed else None
         self.interceptions: Interceptions = Interceptions(release, sorted_by_kind, alike)

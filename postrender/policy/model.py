@@ -132,5 +132,4 @@ class Policy:
 
 
 def _subject(resource: Resource) -> str:
-    containers = resource.pod.containers if resource.pod else []
-    return "\n".join([resource.group, *(f"{item.image} {' '.join(item.words)}" for item in containers)])
+    return f"{resource.group}\n{resource.pod.programs}" if resource.pod else resource.group

@@ -2,8 +2,7 @@
 
 import zlib
 
-from postrender.checks.registry import hazards
-from postrender.findings import Finding
+from postrender.checks.registry import failing_pairs, hazards
 from postrender.judge import Judge
 from postrender.repairs.model import Draft, Fix, Refusal
 
@@ -54,23 +53,20 @@ def _harms(before: Draft, after: Draft, fixes: list[Fix]) -> dict[int, str]:
     edited = {amendment.edit.path[-1] for fix in fixes for amendment in fix.amendments}
     harms: dict[int, str] = {}
     for old, new in zip(before.judges, after.judges, strict=True):
-        schedule = new.schedule
-        if after.graph.is_carried_over and edited.isdisjoint((*schedule.reads, *schedule.level_keys)):
+        name, reads = new.schedule.name, (*new.schedule.reads, *new.schedule.level_keys)
+        if after.graph.is_carried_over and edited.isdisjoint(reads):
             # This deployer cannot tell the difference.
-            after.errors |= {name: errors for name, errors in before.errors.items() if name == schedule.name}
-            continue
-        errors = _errors(after, new)
-        failing = {finding.pair for finding in _errors(before, old)} if errors else ()
-        for finding in (finding for finding in errors if finding.pair not in failing):
-            harm = f"with it, under {finding.deployer}, {finding.resource} {finding.message}"
-            harms |= dict.fromkeys(finding.pair, harm)
+            after.failing |= {name: before.failing[name]} if name in before.failing else {}
+        elif (failing := _failing(after, new)) and (fresh := failing - _failing(before, old)):
+            for error in (item for item in hazards(new) if item.pair in fresh and item.severity == "error"):
+                harms |= dict.fromkeys(error.pair, f"with it, under {name}, {error.resource} {error.message}")
     for added in (resource for resource in after.release if resource.key >= before.next_key):
         if len(after.release.by_id[added.id]) > 1:
             harms[added.key] = f"the stream already holds a {added}"
     return harms
 
 
-def _errors(draft: Draft, judge: Judge) -> list[Finding]:
-    if (name := judge.schedule.name) not in draft.errors:
-        draft.errors[name] = [finding for finding in hazards(judge) if finding.severity == "error"]
-    return draft.errors[name]
+def _failing(draft: Draft, judge: Judge) -> set[tuple[int, int]]:
+    if (name := judge.schedule.name) not in draft.failing:
+        draft.failing[name] = failing_pairs(judge)
+    return draft.failing[name]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from postrender.deployers.schedule import Schedule
 from postrender.deployers.targets import AUTHORS_DEPLOYER, Target
-from postrender.findings import Finding, Severity
+from postrender.findings import Severity
 from postrender.judge import Forecast
 from postrender.kube.fields import Data
 from postrender.kube.release import Release
@@ -71,8 +71,8 @@ class Draft(Forecast):
         self.limits = limits
         self.next_key = max(next_key, max(self.release.by_key, default=-1) + 1)
         """No key is used twice, not even that of an object that was dropped."""
-        self.errors: dict[str, list[Finding]] = {}
-        """By deployer, as far as the guard has asked."""
+        self.failing: dict[str, set[tuple[int, int]]] = {}
+        """The pairs of objects that have an error, by deployer, as far as the guard has asked."""
 
     @lazy
     def authored(self) -> Schedule:

@@ -31,25 +31,21 @@ def split(text: str, budget: Budget) -> Iterator[Span]:
     closed = False
     for start, end in _sections(text):
         budget.charge_document(start)
-        section = text[start:end]
-        content = _first_content(section)
+        content = _first_content(text, start, end)
         closing = _MARKER_AT_START.match(text, end) if text.startswith("...", end) else None
-        if content < len(section):
+        if content < end:
             if closed:
                 raise Fault(
                     "text follows the end marker `...`, where Kubernetes would ignore it",
                     "Start the next document with a `---` line.",
-                    start + content,
+                    content,
                 )
-            for cut in _json_boundaries(section, content):
+            for length in _json_boundaries(text[start:end], content - start) if text[content] == "{" else ():
                 budget.charge_document(start)
-                yield Span(
-                    lead=lead, start=start, content=start + content, end=start + cut, trail=start + cut
-                )
-                lead = start = start + cut
-                content = 0
+                yield Span(lead=lead, start=start, content=content, end=start + length, trail=start + length)
+                lead = start = content = start + length
             trail = closing.end() if closing else end
-            yield Span(lead=lead, start=start, content=start + content, end=end, trail=trail)
+            yield Span(lead=lead, start=start, content=content, end=end, trail=trail)
             lead = trail
         closed = closing is not None
 
@@ -66,16 +62,16 @@ def _sections(text: str) -> Iterator[tuple[int, int]]:
     yield start, len(text)
 
 
-def _first_content(section: str) -> int:
-    offset = next_token(section, 0)
-    while section.startswith(("%YAML", "%TAG"), offset) and starts_line(section, offset):
-        offset = next_token(section, next_line(section, offset))
+def _first_content(text: str, start: int, end: int) -> int:
+    offset = next_token(text, start)
+    while text.startswith(("%YAML", "%TAG"), offset, end) and (offset == start or starts_line(text, offset)):
+        offset = next_token(text, next_line(text, offset))
     return offset
 
 
 def _json_boundaries(section: str, offset: int) -> Iterator[int]:
     """The length of each JSON object that another follows with no separator, as jq prints them."""
-    if section[offset] != "{" or not re.search(r"\}\s*\{", section):
+    if not re.search(r"\}\s*\{", section):
         return
     import json
 
