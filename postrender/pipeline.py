@@ -50,10 +50,8 @@ class Rendering:
     @lazy
     def changes(self) -> list[Change]:
         before, after = self.before.release.by_key, self.after.release.by_key
-        return [
-            Change(before.get(key), after.get(key), tuple(steps))
-            for key, steps in sorted(self.plan.steps.items())
-        ]
+        planned = sorted(self.plan.steps.items())
+        return [Change(before.get(key), after.get(key), tuple(steps)) for key, steps in planned]
 
     @property
     def is_reordered(self) -> bool:
@@ -95,26 +93,28 @@ class Rendering:
         for before, after, steps in self.changes:
             if before and before.place and after:
                 document, path, _ = before.place
-                edits[document] += [
-                    step.edit._replace(path=path + step.edit.path) for step in steps if step.edit
-                ]
+                own = (step.edit for step in steps if step.edit)
+                edits[document] += [edit._replace(path=path + edit.path) for edit in own] if path else own
         for hook in reversed(self.plan.dropped):
             if hook.place and hook.place.path:
                 edits[hook.place.document].append(Edit("remove", hook.place.path))
         return edits
 
     @lazy
+    def added(self) -> list[Change]:
+        return [change for change in self.changes if not change.before]
+
+    @lazy
+    def order(self) -> list[int]:
+        """The numbers of the documents that are written. Those of added objects follow the input's."""
+        dropped = {hook.place.document for hook in self.plan.dropped if hook.place and not hook.place.path}
+        order = self.plan.order or range(len(self.stream.documents) + len(self.added))
+        return [document for document in order if document not in dropped]
+
+    @lazy
     def output(self) -> bytes:
-        order = self.plan.order
-        if order is not None:
-            dropped = {
-                hook.place.document for hook in self.plan.dropped if hook.place and not hook.place.path
-            }
-            order = [document for document in order if document not in dropped]
-        added = [resource for resource in self.after.release if not resource.place]
-        return write_stream(
-            self.stream, self.edits, [r.data for r in sorted(added, key=lambda r: r.key)], order
-        )
+        added = [change.after.data for change in self.added if change.after]
+        return write_stream(self.stream, self.edits, added, self.order)
 
 
 def render(raw: bytes, options: Options, name: str = "stdin") -> Rendering:

@@ -1,7 +1,5 @@
 """The findings of the input and of the output, as the user is told them."""
 
-from collections.abc import Iterable
-
 from postrender.checks import images, metadata, registry, silencing
 from postrender.findings import SEVERITIES, Finding
 from postrender.judge import Forecast
@@ -12,25 +10,18 @@ _MOST_NAMED = 4
 
 
 def findings_after(before: Forecast, plan: Plan, stream: Stream) -> list[Finding]:
-    dropped = [
-        Finding(
-            "hook-dropped", "warning", hook, "is left out, since a plain apply would create it at install"
-        )
-        for hook in plan.dropped
-    ]
-    return _presented(
-        before, [*registry.findings(plan.outcome), *dropped, *_of_the_run(before, plan, stream)]
-    )
+    why = "is left out, since a plain apply would create it at install"
+    dropped = [Finding("hook-dropped", "warning", hook, why) for hook in plan.dropped]
+    return _presented(before, plan, stream, registry.findings(plan.outcome) + dropped)
 
 
 def findings_before(before: Forecast, plan: Plan, stream: Stream) -> list[Finding]:
     left = registry.findings(plan.outcome)
     remaining = {_identity(finding) for finding in left}
     stops = {(item.deployer, item.at_uninstall): item for item in reversed(left) if item.severity == "error"}
-    found = [
-        item if _identity(item) in remaining else _repaired(item, stops) for item in registry.findings(before)
-    ]
-    return _presented(before, [*found, *_of_the_run(before, plan, stream)])
+    found = registry.findings(before)
+    found = [item if _identity(item) in remaining else _repaired(item, stops) for item in found]
+    return _presented(before, plan, stream, found)
 
 
 def _repaired(finding: Finding, stops: dict[tuple[str, bool], Finding]) -> Finding:
@@ -45,25 +36,19 @@ def _repaired(finding: Finding, stops: dict[tuple[str, bool], Finding]) -> Findi
 
 
 def _of_the_run(before: Forecast, plan: Plan, stream: Stream) -> list[Finding]:
-    return [
-        *(
-            Finding("fix-declined", item.severity, item.resource, f"{item.what}: {item.why}")
-            for item in plan.refusals
-        ),
-        *images.added_image(plan.outcome),
-        *metadata.unreadable_documents(stream),
-        *silencing.without_effect(before),
-    ]
+    refused = [Finding("fix-declined", r.severity, r.resource, f"{r.what}: {r.why}") for r in plan.refusals]
+    added = images.added_image(plan.outcome)
+    return [*refused, *added, *metadata.unreadable_documents(stream), *silencing.without_effect(before)]
 
 
 def _identity(finding: Finding) -> tuple[object, ...]:
     return finding.rule, finding.deployer, finding.pair
 
 
-def _presented(before: Forecast, findings: Iterable[Finding]) -> list[Finding]:
+def _presented(before: Forecast, plan: Plan, stream: Stream, findings: list[Finding]) -> list[Finding]:
     """Without the silenced ones, and with one finding where an object has the same trouble several times."""
     groups: dict[tuple[object, ...], dict[object, Finding]] = {}
-    for finding in findings:
+    for finding in findings + _of_the_run(before, plan, stream):
         if not silencing.is_silenced(before, finding):
             own = None if finding.other else finding.message
             key = (finding.pair[0], finding.rule, finding.severity, finding.fixable, finding.deployer, own)
@@ -74,9 +59,7 @@ def _presented(before: Forecast, findings: Iterable[Finding]) -> list[Finding]:
         if twin := merged.get(same := (*group[:4], finding.message)):
             finding = twin._replace(deployer=f"{twin.deployer} and {finding.deployer}")
         merged[same] = finding
-    return sorted(
-        merged.values(), key=lambda item: (SEVERITIES.index(item.severity), item.pair[0], item.rule)
-    )
+    return sorted(merged.values(), key=lambda one: (SEVERITIES.index(one.severity), one.pair[0], one.rule))
 
 
 def _summary(findings: list[Finding]) -> Finding:

@@ -69,10 +69,8 @@ def webhook_lifetimes(forecast: Forecast) -> Iterator[Finding]:
             finding = Finding("webhook-outlives-backend", "error", owner, message, path=_HOOK, other=lost[0])
             yield finding._replace(at_uninstall=True)
         sees_pods = not webhook.is_conditional and webhook.covers(release, "", "v1", "Pod")
-        for backend in backends if sees_pods else ():
-            around = release.namespace_labels(backend.namespace)
-            if backend.pod and webhook.selects(around, backend.pod.labels):
-                text = f"has the fail-closed webhook {webhook.name}, which intercepts the pods of {backend}"
-                yield Finding(
-                    "webhook-blocks-itself", "warning", owner, text, path=webhook.path, other=backend
-                )
+        for server in backends if sees_pods else ():
+            around = release.namespace_labels(server.namespace)
+            if server.pod and webhook.selects(around, server.pod.labels):
+                why = f"has the fail-closed webhook {webhook.name}, which intercepts the pods of {server}"
+                yield Finding("webhook-blocks-itself", "warning", owner, why, path=webhook.path, other=server)

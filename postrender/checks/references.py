@@ -1,6 +1,5 @@
 """References that lead out of the stream, or in a circle."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 from postrender.findings import Finding
@@ -8,6 +7,7 @@ from postrender.judge import Forecast
 from postrender.kube.fields import dotted
 from postrender.kube.resource import ObjectId, Resource
 from postrender.needs.model import Absent
+from postrender.records import grouped
 
 
 def cycles(forecast: Forecast) -> Iterator[Finding]:
@@ -20,13 +20,10 @@ def absent_objects(forecast: Forecast) -> Iterator[Finding]:
     graph = forecast.graph
     declared = [Absent(r.dependent, r.subject, ()) for r in graph.remote if isinstance(r.subject, ObjectId)]
     absent = [item for item in (*graph.absent, *declared) if item.target not in graph.products.objects]
-    by_spelling: dict[tuple[str, str], list[Resource]] = defaultdict(list)
     kinds = {item.target.kind for item in absent}
-    for resource in forecast.release:
-        # An object that something uses is not the one that was meant, but a neighbour.
-        if resource.kind in kinds and not resource.role and not graph.needs_on(resource):
-            for spelling in _spellings(resource.name):
-                by_spelling[resource.kind, spelling].append(resource)
+    # An object that something uses is not the one that was meant, but a neighbour.
+    unused = (r for r in forecast.release if r.kind in kinds and not r.role and not graph.needs_on(r))
+    by_spelling = grouped(((r.kind, spelling), r) for r in unused for spelling in _spellings(r.name))
     once = {(item.dependent, item.target): item for item in reversed(absent)}
     for item in (item for item in absent if once[item.dependent, item.target] is item):
         dependent, target, path = item.dependent, item.target, item.path

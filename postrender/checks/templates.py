@@ -1,6 +1,5 @@
 """Templates in a user's `kinds` that yield nothing for any object that they describe."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from postrender.findings import Finding
@@ -8,6 +7,7 @@ from postrender.kube.fields import Data
 from postrender.kube.resource import Resource
 from postrender.policy.model import Part, Policy
 from postrender.policy.templates import expand, mistake_in
+from postrender.records import grouped
 from postrender.stream import Path
 
 _TEMPLATE_KEYS = ("name", "hosts", "kind", "group", "namespace")
@@ -15,12 +15,12 @@ _TEMPLATE_KEYS = ("name", "hosts", "kind", "group", "namespace")
 
 def idle_templates(policy: Policy, resources: Iterable[Resource]) -> Iterator[Finding]:
     """A field that is simply absent may be optional, so that is only a note."""
-    described: dict[int, list[Resource]] = defaultdict(list)
-    for resource in resources if policy.own_kinds else ():
-        for part in () if resource.role else policy.entries_for(resource):
-            described[id(part)].append(resource)
+    authored = (resource for resource in resources if policy.own_kinds and not resource.role)
+    described = grouped(
+        (id(part), resource) for resource in authored for part in policy.entries_for(resource)
+    )
     for part in policy.own_kinds:
-        if not part.built_in and (objects := described[id(part)]):
+        if not part.built_in and (objects := described.get(id(part))):
             for path, item in _items(part.value):
                 idle = (
                     _finding(part._replace(value=item[key], path=(*part.path, *path, key)), objects)

@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any
 
-from postrender.deployers.schedule import Marks, Phase, Schedule, Step
+from postrender.deployers.schedule import Marks, Phase, Position, Schedule, Step
 from postrender.kube import annotations as a
 from postrender.kube.fields import dig, text
 from postrender.kube.kinds import CRD, KIND_ORDER
@@ -168,13 +168,13 @@ class ArgoCd(Schedule):
         names = resource.annotation_items(a.ARGO_HOOK)
         yield from ((a.ARGO_HOOK, name, a.ARGO_HOOKS) for name in names if name not in a.ARGO_HOOKS)
 
-    def hook_marks(self, phases: Sequence[Phase], level: int) -> tuple[Marks, Marks]:
+    def hook_at(self, phases: Sequence[Phase], level: int) -> Position:
         marks = {
             a.ARGO_HOOK: ",".join(phase.name for phase in phases),
             a.ARGO_DELETE_POLICY: "BeforeHookCreation,HookSucceeded",
             a.SYNC_WAVE: str(level),
         }
-        return marks, marks
+        return Position(marks, marks)
 
     def marks_in_main(self, hook: Resource, instead_of: Phase) -> Marks:
         kept = [name for name in hook.annotation_items(a.ARGO_HOOK) if name != instead_of.name]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
-from postrender.deployers.schedule import Marks, Operation, Phase, Schedule
+from postrender.deployers.schedule import Operation, Phase, Position, Schedule
 from postrender.kube import annotations as a
 from postrender.kube.kinds import CRD, KIND_ORDER
 from postrender.kube.resource import Resource
@@ -95,12 +95,12 @@ class Helm(Schedule):
         names = a.helm_hook_names(resource.annotations[a.HOOK]) if resource.is_helm_hook else ()
         return ((a.HOOK, name, a.HELM_EVENTS) for name in names if name not in a.HELM_EVENTS)
 
-    def hook_marks(self, phases: Sequence[Phase], level: int) -> tuple[Marks, Marks]:
+    def hook_at(self, phases: Sequence[Phase], level: int) -> Position:
         """Takes the weight `level` and the one below it."""
         events = ",".join(phase.name for phase in phases)
         shared = {a.HOOK: events, a.HOOK_DELETE_POLICY: "before-hook-creation,hook-succeeded"}
         job = shared | {a.HOOK_WEIGHT: str(level), a.HOOK_LOG_POLICY: "hook-failed"}
-        return job, shared | {a.HOOK_WEIGHT: str(level - 1)}
+        return Position(job, shared | {a.HOOK_WEIGHT: str(level - 1)})
 
 
 class Helm3(Helm):

@@ -42,6 +42,12 @@ class Phase(Record):
     __eq__, __hash__ = object.__eq__, object.__hash__  # type: ignore[misc]
 
 
+class Position(Record):
+    job: Marks
+    support: Marks
+    """For the objects that the Job needs."""
+
+
 class Step(Record):
     phase: Phase
     level: int | None
@@ -138,8 +144,8 @@ class Schedule(ABC):
         """Each hook name that it does not know, between its annotation and the names that it knows."""
         return iter(())
 
-    def hook_marks(self, phases: Sequence[Phase], level: int) -> tuple[Marks, Marks]:
-        """For a Job that runs once in these phases and goes again, and for the objects that it needs."""
+    def hook_at(self, phases: Sequence[Phase], level: int) -> Position:
+        """For a Job that runs once in these phases and goes again."""
         raise NotImplementedError(f"{self.name} has no hooks")
 
     def marks_in_main(self, hook: Resource, instead_of: Phase) -> Marks:
@@ -154,7 +160,7 @@ class Schedule(ABC):
 
     def _course(self, resource: Resource) -> Course:
         marks = map(resource.annotations.get, self.reads)
-        likeness = (self.name, resource.in_crds_folder, resource.core_kind == CRD, *marks)
+        likeness = (type(self), resource.in_crds_folder, resource.core_kind == CRD, *marks)
         if likeness not in _COURSES:
             own = [phase for phase in self.phases if self.takes(phase, resource)]
             _COURSES[likeness] = Course(own, self.phases)
@@ -186,13 +192,11 @@ class Schedule(ABC):
         return sorted(self.members(phase), key=lambda resource: self.turn(resource, phase))
 
     def steps(self) -> list[Step]:
-        return [
-            Step(phase, level, list(resources))
-            for phase in self.phases
-            for level, resources in groupby(
-                self.in_order(phase), self.level if phase.unit else lambda _: None
-            )
-        ]
+        steps = []
+        for phase in self.phases:
+            runs = groupby(self.in_order(phase), self.level if phase.unit else lambda _: None)
+            steps += [Step(phase, level, list(resources)) for level, resources in runs]
+        return steps
 
     def hook_phases(self, side: Literal["before", "after"], *operations: Operation) -> list[Phase]:
         creating = (phase for phase in self.phases if phase.does == "create")

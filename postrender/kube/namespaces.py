@@ -22,9 +22,8 @@ def infer_namespace(objects: Sequence[Data], namespaced: Sequence[Data]) -> Rele
     del written[""]
     bare = (data for data in authored if not text(data, "metadata", "namespace"))
     unplaced = {(text(data, "kind"), text(data, "metadata", "name")) for data in bare}
-    found = (
-        ref for data in objects for kind, ref in _references(data) if (kind, text(ref, "name")) in unplaced
-    )
+    references = (pair for data in objects for pair in _references(data))
+    found = (reference for kind, reference in references if (kind, text(reference, "name")) in unplaced)
     named = Counter(filter(None, (text(reference, "namespace") for reference in found)))
     votes = named or written
     if not votes:

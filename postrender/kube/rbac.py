@@ -30,9 +30,7 @@ class Grant(Record):
     @property
     def permissions(self) -> list[Permission]:
         rules = mappings(self.role and self.role.data, "rules")
-        return [
-            Permission(*(texts(rule, key) for key in ("apiGroups", "resources", "verbs"))) for rule in rules
-        ]
+        return [Permission(texts(r, "apiGroups"), texts(r, "resources"), texts(r, "verbs")) for r in rules]
 
     @property
     def is_open_ended(self) -> bool:

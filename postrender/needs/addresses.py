@@ -45,9 +45,7 @@ def address_needs(survey: Survey) -> Iterator[Need]:
         best: dict[object, _Evidence] = {}
         for evidence in sorted(found, key=lambda item: (-item.strength, not item.retries)):
             best.setdefault(evidence.service.id, evidence)
-        waits_first = any(
-            read.polls or (item.init and re.search(_WAITS, item.name)) for item, read in readings
-        )
+        waits_first = any(one.polls or (item.init and re.search(_WAITS, item.name)) for item, one in readings)
         for evidence in best.values():
             yield from _needs(release, workload, evidence, waits_first)
 

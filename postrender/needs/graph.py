@@ -11,7 +11,6 @@ from postrender.kube.network import Network
 from postrender.kube.release import Release
 from postrender.kube.resource import ObjectId, Resource
 from postrender.needs import addresses, declared, jobs, pods, references, specs, webhooks
-from postrender.needs.causes import Cause
 from postrender.needs.model import Absent, Edge, Need, Remote
 from postrender.needs.revisions import changed_keys, renewed
 from postrender.needs.survey import Survey
@@ -114,11 +113,8 @@ class Graph(Survey):
     @lazy
     def _blocking(self) -> dict[int, list[int]]:
         """Waits for readiness. An object exists without its own needs, so other edges close no deadlock."""
-        edges = defaultdict(list)
-        for need in self.needs:
-            if need.until != "exists" and (need.cause is not Cause.WEBHOOK or need.dependent.is_custom):
-                edges[need.dependent.key].append(need.prerequisite.key)
-        return edges
+        waits = (n for n in self.needs if n.until != "exists" and (not n.via or n.dependent.is_custom))
+        return grouped((need.dependent.key, need.prerequisite.key) for need in waits)
 
     @lazy
     def cycles(self) -> dict[int, str]:

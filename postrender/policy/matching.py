@@ -24,6 +24,10 @@ def any_fits(values: Iterable[str], patterns: list[str]) -> bool:
     return any(fits(value, pattern) for value in values for pattern in patterns)
 
 
+def fits_kind(kind: str, patterns: list[str]) -> bool:
+    return any(fits(kind.lower(), pattern.lower()) for pattern in patterns)
+
+
 def matches(match: Data, resource: Resource) -> bool:
     return all(_field_matches(key, wanted, resource) for key, wanted in match.items())
 
@@ -33,7 +37,7 @@ def _field_matches(key: str, wanted: list[str] | dict[str, str], resource: Resou
         have = resource.labels if key == "labels" else resource.annotations
         return all(name in have and fits(have[name], pattern) for name, pattern in wanted.items())
     if key == "kind":
-        return any_fits([resource.kind.lower()], [pattern.lower() for pattern in wanted])
+        return fits_kind(resource.kind, wanted)
     if key == "hook":
         hooks = [*resource.helm_events, *resource.annotation_items(ARGO_HOOK)]
         return ("true" if hooks else "false") in wanted or any_fits(hooks, wanted)

@@ -7,7 +7,7 @@ from typing import Any
 from postrender.kube.catalog import Api, conventional_api
 from postrender.kube.fields import Data, mappings, text, texts
 from postrender.kube.resource import Resource
-from postrender.policy.matching import any_fits, matches
+from postrender.policy.matching import fits_kind, matches
 from postrender.records import Record
 from postrender.stream import Document, Path
 
@@ -93,10 +93,7 @@ class Policy:
     def _own_entries(self, group: str, kind: str) -> list[Part]:
         if (group, kind) not in self._entries:
             parts = (part for part in self.own_kinds if part.value["group"] == group)
-            lower = [kind.lower()]
-            self._entries[group, kind] = [
-                p for p in parts if any_fits(lower, [*map(str.lower, p.value["kind"])])
-            ]
+            self._entries[group, kind] = [part for part in parts if fits_kind(kind, part.value["kind"])]
         return self._entries[group, kind]
 
     def entries_for(self, resource: Resource) -> list[Part]:

@@ -10,9 +10,8 @@ def constraint_for(need: Need, gap: int, holds: bool) -> Constraint:
     firmness = Firmness.FIXED if holds else Firmness.NEED
     dependent = need.dependent
     reason = f"{dependent} {need}"
-    return Constraint(
-        need.prerequisite.key, dependent.key, gap, reason, firmness=firmness, group=dependent.key
-    )
+    earlier, later = need.prerequisite.key, dependent.key
+    return Constraint(earlier, later, gap, reason, firmness=firmness, group=later)
 
 
 def explain(draft: Draft, conflict: Conflict) -> str:

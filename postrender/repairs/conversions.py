@@ -92,9 +92,8 @@ def constraints_of(judge: Judge, conversion: Conversion, held: dict[int, int]) -
     """`judge` is of the release with the conversion made; `held` has the waves that keep their order."""
 
     def constraint(earlier: Resource, later: Resource, gap: int, reason: str) -> Constraint:
-        return Constraint(
-            earlier.key, later.key, gap, reason, firmness=Firmness.CONVERSION, group=conversion.phase
-        )
+        firmness, group = Firmness.CONVERSION, conversion.phase
+        return Constraint(earlier.key, later.key, gap, reason, firmness=firmness, group=group)
 
     hooks = (amendment.resource for amendment in conversion.amendments)
     chain = [hook for hook in hooks if not hook.is_passive and hook.core_kind != "PersistentVolumeClaim"]

@@ -8,7 +8,7 @@ from postrender.kube.webhooks import lacks_ca
 from postrender.needs.graph import Graph
 from postrender.needs.model import Need
 from postrender.needs.waits import Wait, api_wait
-from postrender.repairs.added.jobs import JobPlan, hook_at, job_objects, last_hook, stand_in
+from postrender.repairs.added.jobs import JobPlan, job_objects, last_hook, stand_in
 from postrender.repairs.added.names import generated_name
 from postrender.repairs.added.script import FORCE_VARIABLE
 from postrender.repairs.model import Addition, Declined, Draft, Fix, Outcomes, Refusal, annotate
@@ -53,7 +53,7 @@ def _gate_and_defer(draft: Draft, schedule: Schedule, anchor: Resource, blocked:
         needs = [need for resource in members for need in graph.needs_of(resource) if need.is_for_admission]
         needs = [need for need in needs if not schedule.prepares(need.prerequisite)]
         waits = {wait.words: wait for need in needs for wait in _waits(graph, need, client)}
-        position = hook_at(schedule, phases, weight)
+        position = schedule.hook_at(phases, weight)
         plan = JobPlan("gate", anchor, position, waits=[*waits.values()], label=f"gate{number}")
         additions += [Addition(data, f"{needs[0].dependent} {needs[0]}") for data in job_objects(draft, plan)]
     mark = _mark(draft, schedule, anchor, blocked)

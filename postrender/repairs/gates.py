@@ -3,12 +3,12 @@
 from collections import defaultdict
 
 from postrender.checks.assurances import lasting_offers
+from postrender.deployers.schedule import Position
 from postrender.judge import Judge, stalls
 from postrender.kube.resource import Resource
 from postrender.needs.model import Need
 from postrender.needs.waits import Unobservable, Wait, gates_of
-from postrender.repairs.added import jobs
-from postrender.repairs.added.jobs import JobPlan, Position, hook_at, last_hook, stand_in
+from postrender.repairs.added.jobs import JobPlan, job_objects, last_hook, refuse_interception, stand_in
 from postrender.repairs.model import Addition, Declined, Draft, Fix, Outcomes, Refusal
 from postrender.repairs.wait_choice import choose_wait, first_possible
 
@@ -35,7 +35,7 @@ def gate_waves(draft: Draft, judge: Judge) -> Outcomes:
             waits = {wait.words: wait for need in needs for wait in [choose_wait(draft.graph, need, client)]}
             earlier = {words for at, found in awaited if at <= wave for words in found}
             if fresh := [wait for words, wait in waits.items() if words not in earlier]:
-                plan = JobPlan("gate", anchor, hook_at(schedule, [main], wave), waits=fresh)
+                plan = JobPlan("gate", anchor, schedule.hook_at([main], wave), waits=fresh)
                 yield _fix(draft, plan, f"{needs[0].dependent} {needs[0]}")
                 awaited.append((wave, set(waits)))
         except Declined as why:
@@ -67,8 +67,8 @@ def close_with_gate(draft: Draft) -> Outcomes:
 
 
 def _fix(draft: Draft, plan: JobPlan, reason: str) -> Fix:
-    objects = jobs.job_objects(draft, plan)
-    jobs.refuse_interception(draft, objects)
+    objects = job_objects(draft, plan)
+    refuse_interception(draft, objects)
     return Fix(plan.anchor, (), [Addition(data, reason) for data in objects])
 
 
@@ -83,4 +83,4 @@ def _closing_position(judge: Judge, charts: set[str]) -> Position:
         if not schedule.awaits(resource, main) and (stalls(graph, schedule, resource) or is_foreign):
             why = f"a hook in the last wave would make {schedule.name} wait for {resource}"
             raise Declined(f"{why}, which it does not now")
-    return hook_at(schedule, phases, max(map(schedule.level, schedule.members(main)), default=0))
+    return schedule.hook_at(phases, max(map(schedule.level, schedule.members(main)), default=0))

@@ -11,7 +11,7 @@ from postrender.kube.release import Release
 from postrender.kube.resource import Resource
 from postrender.kube.secrets import SecretValues
 from postrender.needs.graph import Graph
-from postrender.records import Record, lazy
+from postrender.records import Record, grouped, lazy
 from postrender.stream import Edit
 
 
@@ -111,10 +111,7 @@ class Draft(Forecast):
 
     def after(self, fixes: Sequence[Fix]) -> "Draft":
         """Additions get their keys in order, from `next_key` on."""
-        edits: dict[int, list[Edit]] = {}
-        for fix in fixes:
-            for amendment in fix.amendments:
-                edits.setdefault(amendment.resource.key, []).append(amendment.edit)
+        edits = grouped((item.resource.key, item.edit) for fix in fixes for item in fix.amendments)
         additions = (addition.data for fix in fixes for addition in fix.additions)
         added = [self.release.resource(key, data, None) for key, data in enumerate(additions, self.next_key)]
         return Draft(self.graph.edited(edits, added), self.target, self.limits, self.next_key)

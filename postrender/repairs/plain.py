@@ -1,11 +1,10 @@
 """For a plain apply: drops hooks that would run at the wrong moment, and sorts documents by need."""
 
-from collections import defaultdict
-
 from postrender.checks.plain import misplaced_hooks, wanted_order
 from postrender.digraph import component_numbers, components
 from postrender.errors import PostrenderError
 from postrender.kube.resource import Resource
+from postrender.records import grouped
 from postrender.repairs.model import Draft
 
 
@@ -28,18 +27,16 @@ def sort_documents(draft: Draft, documents: int) -> tuple[Draft, list[int]]:
     position = {resource.key: resource.place.document for resource in draft.release if resource.place}
     position |= {resource.key: number for number, resource in enumerate(added, documents)}
     nodes = range(max(documents, max(position.values(), default=-1) + 1))
-    firm: dict[int, list[int]] = defaultdict(list)
-    every: dict[int, list[int]] = defaultdict(list)
-    for need in draft.graph.needs:
-        if pair := wanted_order(need):
-            for edges in (every,) if need.via else (every, firm):
-                edges[position[pair[1].key]].append(position[pair[0].key])
+    pairs = [(need, pair) for need in draft.graph.needs if (pair := wanted_order(need))]
+    edges = [(not need.via, position[second.key], position[first.key]) for need, (first, second) in pairs]
+    firm = grouped((node, other) for is_firm, node, other in edges if is_firm)
+    every = grouped((node, other) for _, node, other in edges)
     # A circle is broken at its webhook edges if that is enough; otherwise its members stay as they are.
     wide, narrow = component_numbers(nodes, every), component_numbers(nodes, firm)
     before = {
         node: sorted(
             {other for other in others if wide[other] != wide[node]}
-            | {other for other in firm[node] if narrow[other] != narrow[node]}
+            | {other for other in firm.get(node, ()) if narrow[other] != narrow[node]}
         )
         for node, others in every.items()
     }

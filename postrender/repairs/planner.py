@@ -15,6 +15,7 @@ from postrender.stream import Edit, Stream
 
 RULES = "rules"
 _MOST_ROUNDS = 12
+_DROPPED = "a plain apply would create this hook at install"
 
 
 class Repair(Record):
@@ -84,9 +85,7 @@ def plan(draft: Draft, stream: Stream) -> Plan:
 
         draft, dropped = plain.drop_misplaced_hooks(draft)
         for hook in dropped:
-            steps[hook.key] = [
-                PlannedEdit(None, "kubectl", "a plain apply would create this hook at install")
-            ]
+            steps[hook.key] = [PlannedEdit(None, "kubectl", _DROPPED)]
     refusals: dict[Repair, list[Refusal]] = {}
     idle = 0
     for repair in repairs * _MOST_ROUNDS:

@@ -1,11 +1,10 @@
 """Finds weights or waves that meet a set of constraints by moving as little as possible, and only earlier."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Set
 from enum import IntEnum
 
 from postrender.digraph import components, shortest_path
-from postrender.records import Record
+from postrender.records import Record, grouped
 
 
 class Firmness(IntEnum):
@@ -55,9 +54,7 @@ def solve(start: Mapping[int, int], constraints: Iterable[Constraint], pinned: S
     kept = list(constraints)
     given_up: Conflicts = {}
     while True:
-        leaving: dict[int, list[Constraint]] = defaultdict(list)
-        for constraint in kept:
-            leaving[constraint.earlier].append(constraint)
+        leaving = grouped((constraint.earlier, constraint) for constraint in kept)
         edges = {node: [constraint.later for constraint in out] for node, out in leaving.items()}
         latest_first = components(start, edges)
         conflicts = _circles(latest_first, leaving) or _held_back(latest_first, leaving, start, pinned)
@@ -75,21 +72,17 @@ def _circles(groups: _Groups, leaving: Leaving) -> Conflicts:
         if not any(item.gap for item in within):
             continue
         weakest = min(within, key=lambda item: item.firmness)
-        needs = defaultdict(list)
-        for item in within:
-            needs[item.later].append(item.earlier)
+        needs = grouped((item.later, item.earlier) for item in within)
         circle = Conflict([weakest.later, *shortest_path(weakest.earlier, weakest.later, needs)], False)
         conflicts |= {item.group: circle for item in within if item.firmness is weakest.firmness}
     return conflicts
 
 
-def _held_back(
-    latest_first: _Groups, leaving: Leaving, start: Mapping[int, int], pinned: Set[int]
-) -> Conflicts:
+def _held_back(order: _Groups, leaving: Leaving, start: Mapping[int, int], pinned: Set[int]) -> Conflicts:
     """Carries each pinned level forward, to find the constraints that could be met only by moving it."""
     conflicts: Conflicts = {}
     floors = {node: (start[node], node) for node in pinned if node in start}
-    for members in reversed(latest_first) if floors else ():
+    for members in reversed(order) if floors else ():
         floor = max((floors[node] for node in members if node in floors), default=None)
         for item in (item for node in members for item in leaving.get(node, ())) if floor else ():
             assert floor

@@ -12,6 +12,7 @@ from postrender.kube.fields import number
 from postrender.kube.kinds import CRD
 from postrender.kube.resource import Resource
 from postrender.needs.model import Need
+from postrender.records import grouped
 from postrender.repairs.solver import Constraint, Leaving, Solution
 
 _STAY = frozenset({"PersistentVolumeClaim", "CronJob", "PodDisruptionBudget", CRD, "Namespace"})
@@ -31,9 +32,7 @@ class TakenAlong:
         # A pinned workload is left behind; a pinned ConfigMap or the like holds the mover back instead.
         stuck |= {r.key for r in self._synced if r.key in pinned and (r.pod or r.is_custom)}
         free = [resource for resource in self._synced if resource.key not in stuck]
-        self._candidates: dict[str, list[Resource]] = defaultdict(list)
-        for resource in filter(self._may_be_needed, free):
-            self._candidates[resource.chart].append(resource)
+        self._candidates = grouped((r.chart, r) for r in free if self._may_be_needed(r))
         self._secret_makers = list(filter(self._may_make_secrets, free))
         self._hubs: dict[int, list[int]] = defaultdict(list)
         """For each object that is taken along, the nodes that it goes no later than."""
@@ -44,13 +43,9 @@ class TakenAlong:
     def constraints(self, solution: Solution) -> list[Constraint]:
         """For the workloads that `solution` moves and that have no company there; none once all have."""
         levels = dict(solution.levels)
-        groups: dict[tuple[int, int, str], list[Resource]] = defaultdict(list)
-        for workload in self._synced:
-            if workload.pod and levels[workload.key] < self._start[workload.key]:
-                groups[levels[workload.key], self._start[workload.key], workload.chart].append(workload)
-        leaving: dict[int, list[Constraint]] = defaultdict(list)
-        for constraint in solution.kept if groups else ():
-            leaving[constraint.earlier].append(constraint)
+        moved = (r for r in self._synced if r.pod and levels[r.key] < self._start[r.key])
+        groups = grouped(((levels[r.key], self._start[r.key], r.chart), r) for r in moved)
+        leaving = grouped((constraint.earlier, constraint) for constraint in solution.kept)
         found: list[Constraint] = []
         for (level, wave, _), workloads in sorted(groups.items()):
             # One that came along for an earlier group needs no company of its own.
@@ -66,7 +61,7 @@ class TakenAlong:
                 levels[resource.key] = self._served[resource.key] = level
                 self._hubs[resource.key].append(hub)
             for constraint in fresh:
-                leaving[constraint.earlier].append(constraint)
+                leaving.setdefault(constraint.earlier, []).append(constraint)
             found += fresh
         return found
 
@@ -88,7 +83,7 @@ class TakenAlong:
     def _company(self, movers: list[Resource], leaving: Leaving, levels: dict[int, int]) -> list[Resource]:
         level, wave = levels[movers[0].key], self._start[movers[0].key]
         unknown = {identity for mover in movers for identity in self._unknown.get(mover.key, ())}
-        candidates = self._candidates[movers[0].chart] + (self._secret_makers if unknown else [])
+        candidates = self._candidates.get(movers[0].chart, []) + (self._secret_makers if unknown else [])
         candidates = [r for r in candidates if levels[r.key] > level and self._start[r.key] <= wave]
         # A sibling that reads something of unknown origin may be waiting for a custom resource to make it.
         waiting = (r.key for r in candidates if r.key in self._unknown and self._unknown[r.key] - unknown)

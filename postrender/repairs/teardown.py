@@ -1,11 +1,10 @@
 """Jobs that delete custom resources while their operator still runs, and named leftovers after it."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 
 from postrender.checks.assurances import removed_operators
-from postrender.deployers.schedule import Schedule
+from postrender.deployers.schedule import Position, Schedule
 from postrender.digraph import components
 from postrender.judge import Judge
 from postrender.kube.annotations import DEFERRED
@@ -13,8 +12,8 @@ from postrender.kube.kinds import BINDINGS
 from postrender.kube.resource import ObjectId, Resource
 from postrender.needs.graph import Graph
 from postrender.needs.waits import EVERY_NAMESPACE, Unobservable, Wait, api_wait
-from postrender.repairs.added import jobs
-from postrender.repairs.added.jobs import JobPlan, Position, hook_at, job_objects, last_hook
+from postrender.records import grouped
+from postrender.repairs.added.jobs import JobPlan, job_objects, last_hook, refuse_interception
 from postrender.repairs.added.script import IMAGE_VARIABLE, MARK_VARIABLE, PROPAGATION_VARIABLE
 from postrender.repairs.model import Addition, Declined, Draft, Fix, Outcomes, Refusal
 
@@ -75,10 +74,10 @@ def _teardown(
     check = served
     theirs = [schedule.level(hook) for hook in schedule.members(phase)]
     if served and (theirs or not doomed):
-        first = hook_at(schedule, [phase], min([0, *theirs]) - 2)
+        first = schedule.hook_at([phase], min([0, *theirs]) - 2)
         guard = plan._replace(position=first, waits=opening + served, label="guard")
         if not doomed:
-            jobs.refuse_interception(draft, job_objects(draft, guard))
+            refuse_interception(draft, job_objects(draft, guard))
         yield guard
         check = []
     if doomed:
@@ -125,14 +124,9 @@ def _is_ours_to_delete(judge: Judge, resource: Resource) -> bool:
         return False
     if (wish := graph.ruled(resource, "teardown")) is not None:
         return bool(wish)
-    return resource.is_deferred or (
-        bool(graph.described(resource))
-        and graph.operators.finalizes(resource)
-        and any(
-            schedule.course(operator).is_removed for operator in graph.operators.of(*resource.id.group_kind)
-        )
-        and not graph.release.deletes_by_hook(resource.kind)
-    )
+    loses_it = any(schedule.course(r).is_removed for r in graph.operators.of(*resource.id.group_kind))
+    is_stranded = bool(graph.described(resource)) and graph.operators.finalizes(resource) and loses_it
+    return resource.is_deferred or (is_stranded and not graph.release.deletes_by_hook(resource.kind))
 
 
 def _served(graph: Graph, operated: _Operated) -> Iterator[Wait]:
@@ -152,9 +146,7 @@ def _deletions(graph: Graph, doomed: list[Resource]) -> Iterator[Wait]:
     for members in components(users, users):
         above = (depth[user] + (user in keys) for key in members for user in users[key] if user in depth)
         depth |= dict.fromkeys(members, max(above, default=0))
-    rounds: dict[int, list[Resource]] = defaultdict(list)
-    for resource in sorted(doomed, key=lambda resource: resource.id):
-        rounds[depth[resource.key]].append(resource)
+    rounds = grouped((depth[resource.key], resource) for resource in sorted(doomed, key=lambda item: item.id))
     for _, resources in sorted(rounds.items()):
         awaited = [resource for resource in resources if _is_awaited(graph, resource)]
         for verb, group in (("delete", resources), ("gone", awaited)):

@@ -1,26 +1,23 @@
 """Which pods get a wait container: hook Jobs on strong evidence, and any that declares a need."""
 
-from collections import defaultdict
-
-from postrender.needs.model import Need, Remote
+from postrender.needs.model import Need
 from postrender.needs.waits import Unobservable
+from postrender.records import grouped
 from postrender.repairs.model import Declined, Draft, Outcomes, Refusal
 
 
 def inject_waits(draft: Draft) -> Outcomes:
-    remotes: dict[int, list[Remote]] = defaultdict(list)
-    for remote in draft.graph.remote:
-        remotes[remote.dependent.key].append(remote)
-    for resource in (resource for resource in draft.release if resource.pod or resource.key in remotes):
+    remotes = grouped((remote.dependent, remote) for remote in draft.graph.remote)
+    for resource in (resource for resource in draft.release if resource.pod or resource in remotes):
         if (resource.pod and resource.pod.waiter) or not draft.may_edit(resource):
             continue
         needs = [need for need in draft.graph.needs_of(resource) if _wants_wait(draft, need)]
         try:
-            if resource.pod and (needs or remotes[resource.key]):
+            if resource.pod and (needs or resource in remotes):
                 from postrender.repairs.wait_container import with_waiter
 
-                yield with_waiter(draft, resource, needs, remotes[resource.key])
-            elif remotes[resource.key]:
+                yield with_waiter(draft, resource, needs, remotes.get(resource, []))
+            elif resource in remotes:
                 raise Declined("it has no pod, and what it needs is outside the stream")
         except (Declined, Unobservable) as why:
             yield Refusal(resource, "gets no wait container", why)

@@ -10,6 +10,7 @@ from postrender.kube.resource import Resource
 from postrender.needs.ingress import awaits_traffic
 from postrender.needs.model import Need
 from postrender.needs.unseen import Unseen
+from postrender.records import grouped
 from postrender.repairs import conversions
 from postrender.repairs.constraints import constraint_for
 from postrender.repairs.conversions import Conversion
@@ -99,17 +100,13 @@ class WaveProblem:
 
     def _is_held(self, resource: Resource) -> bool:
         """It keeps its place after earlier authored waves. A passive object has none unless given one."""
-        placed = (
-            not self._schedule.is_hook(resource) and resource.annotations.keys() & self._schedule.level_keys
-        )
+        has_level = resource.annotations.keys() & self._schedule.level_keys
+        placed = has_level and not self._schedule.is_hook(resource)
         return resource.key not in self.converted and bool(placed or not resource.is_passive)
 
     def _authored_order(self) -> Iterator[Constraint]:
         for phase in (phase for phase in self._schedule.phases if phase.unit and phase.does == "create"):
-            waves: dict[int, list[Resource]] = defaultdict(list)
-            for resource in self._schedule.members(phase):
-                if resource.key not in self.converted:
-                    waves[resource.wave].append(resource)
+            waves = grouped((r.wave, r) for r in self._schedule.members(phase) if r.key not in self.converted)
             previous = None
             for wave in sorted(waves):
                 border = self._new_node(wave)

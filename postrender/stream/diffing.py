@@ -12,11 +12,8 @@ def same(one: Any, other: Any) -> bool:
     if isinstance(one, str):
         return bool(one == other)
     if isinstance(one, dict):
-        return (
-            isinstance(other, dict)
-            and one.keys() == other.keys()
-            and all(map(same, one.values(), map(other.__getitem__, one)))
-        )
+        has_its_keys = isinstance(other, dict) and one.keys() == other.keys()
+        return has_its_keys and all(map(same, one.values(), map(other.__getitem__, one)))
     if isinstance(one, list):
         return isinstance(other, list) and len(one) == len(other) and all(map(same, one, other))
     if isinstance(one, bool) or isinstance(other, bool):

@@ -39,9 +39,8 @@ class BlockStyle(Record):
     def after_key(self, value: Any, column: int) -> tuple[str, list[str]]:
         """What follows the colon of a key at `column`: the rest of its line, and the lines below."""
         if _has_members(value):
-            return "", self.lines(
-                value, column + (self.indent if isinstance(value, dict) else self.list_indent)
-            )
+            indent = self.indent if isinstance(value, dict) else self.list_indent
+            return "", self.lines(value, column + indent)
         if self.literals and isinstance(value, str) and _fits_literal(value):
             margin = " " * (column + self.indent)
             lines = [margin + line if line else "" for line in value.removesuffix("\n").split("\n")]
@@ -76,9 +75,8 @@ class FlowStyle(Record):
 
     def entry(self, key: str, value: Any, margin: str = "") -> str:
         name = self.value(key)
-        return (
-            f"{'? ' if len(name) > _LONGEST_SIMPLE_KEY else ''}{name}{self.colon}{self.value(value, margin)}"
-        )
+        mark = "? " if len(name) > _LONGEST_SIMPLE_KEY else ""
+        return f"{mark}{name}{self.colon}{self.value(value, margin)}"
 
     def value(self, value: Any, margin: str = "") -> str:
         """`margin` is a line break and the indentation of the line that the value starts on."""
@@ -124,9 +122,7 @@ def _has_members(value: Any) -> bool:
 
 @lru_cache(maxsize=4096)
 def _string(text: str) -> str:
-    bare = (
-        text and text.isprintable() and not re.fullmatch(_OTHER_TYPE, text) and not re.search(_SYNTAX, text)
-    )
+    bare = text and text.isprintable() and not (re.fullmatch(_OTHER_TYPE, text) or re.search(_SYNTAX, text))
     return text if bare else _quoted(text)
 
 

@@ -29,9 +29,8 @@ def read_stream(raw: bytes, name: str = "stdin") -> Stream:
             counted = content
             source = _commented_source(text[lead:content])
             origin = Origin(file=name, document=len(documents) + 1, line=line, source=source)
-            documents.append(
-                _read_document(origin, text[start:end], text[lead:start], text[end:done], budget)
-            )
+            parts = text[start:end], text[lead:start], text[end:done]
+            documents.append(_read_document(origin, *parts, budget))
     except Fault as fault:
         line += text.count("\n", counted, fault.offset)
         raise UnreadableInput(f"{name}, line {line}", fault.problem, fault.remedy) from None

@@ -6,23 +6,12 @@ from typing import Any
 from postrender.stream.errors import Fault
 
 _INFINITY = float("inf")
-_WORDS: dict[str, Any] = {
-    spelling: value
-    for value, words in (
-        (True, "y yes on true"),
-        (False, "n no off false"),
-        (None, "~ null"),
-    )
-    for word in words.split()
-    for spelling in (word, word.title(), word.upper())
-}
+_NAMED = {True: "y yes on true", False: "n no off false", None: "~ null"}
+_LOWER = {word: value for value, words in _NAMED.items() for word in words.split()}
+_WORDS: dict[str, Any] = {form: _LOWER[low] for low in _LOWER for form in (low, low.title(), low.upper())}
 _WORDS[""] = None
 _WORDS.update(dict.fromkeys((".nan", ".NaN", ".NAN"), float("nan")))
-_WORDS.update(
-    (sign + word, -_INFINITY if sign == "-" else _INFINITY)
-    for sign in ("", "+", "-")
-    for word in (".inf", ".Inf", ".INF")
-)
+_WORDS |= {sign + word: float(f"{sign}inf") for sign in ("", "+", "-") for word in (".inf", ".Inf", ".INF")}
 
 MAY_NOT_BE_TEXT = frozenset("+-.0123456789") | {word[:1] for word in _WORDS}
 """A plain scalar that starts with anything else is a string."""

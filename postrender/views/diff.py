@@ -35,16 +35,11 @@ class _Differ:
         self.rendering = rendering
         self.secrets = rendering.secrets
         documents = rendering.stream.documents
-        added = [change for change in rendering.changes if not change.before]
         places = ((_place(change), change) for change in rendering.changes)
         self.by_document = grouped((place.document, change) for place, change in places if place)
-        self.by_document |= {index: [change] for index, change in enumerate(added, len(documents))}
-        dropped = {
-            hook.place.document for hook in rendering.plan.dropped if hook.place and not hook.place.path
-        }
-        order = rendering.plan.order or range(len(documents) + len(added))
-        kept = [index for index in order if index not in dropped]
-        self.written = dict(zip(kept, read_stream(rendering.output, "the output").documents, strict=True))
+        self.by_document |= {index: [change] for index, change in enumerate(rendering.added, len(documents))}
+        output = read_stream(rendering.output, "the output")
+        self.written = dict(zip(rendering.order, output.documents, strict=True))
 
     def lines(self) -> Iterator[_Line]:
         documents = self.rendering.stream.documents

@@ -12,12 +12,8 @@ OBJECT_NAME = r"[A-Za-z][A-Za-z0-9]*(?:/[^/]+){1,2}"
 def named(resources: Iterable[Resource], name: str) -> list[Resource]:
     """Several where namespaces differ, or where a hook has the name of an ordinary object."""
     kind, _, rest = name.partition("/")
-    return [
-        resource
-        for resource in resources
-        if resource.kind.lower() == kind.lower()
-        and rest in (resource.name, f"{resource.namespace}/{resource.name}")
-    ]
+    of_kind = (resource for resource in resources if resource.kind.lower() == kind.lower())
+    return [item for item in of_kind if rest in (item.name, f"{item.namespace}/{item.name}")]
 
 
 def full_name(resource: Resource) -> str:

@@ -19,6 +19,7 @@ _STATES: tuple[State, ...] = ("met", "repaired", "unmet")
 _Pair = tuple[int, int]
 """The keys of a dependent and its prerequisite."""
 
+_Unmet = dict[_Pair, str]
 _SMALL_RELEASE = 16
 _SMALLEST_GROUP = 3
 _LONGEST_NAME = 56
@@ -75,13 +76,10 @@ def comparisons(rendering: Rendering) -> list[Comparison]:
     return result
 
 
-def _unmet(forecast: Forecast, judge: Judge) -> dict[_Pair, str]:
+def _unmet(forecast: Forecast, judge: Judge) -> _Unmet:
     """A hazard that concerns one object alone has -1 for the other."""
-    return {
-        finding.pair: f"{finding.resource} {finding.message}"
-        for finding in hazards(judge)
-        if finding.severity != "note" and not is_silenced(forecast, finding)
-    }
+    grave = (item for item in hazards(judge) if item.severity != "note" and not is_silenced(forecast, item))
+    return {finding.pair: f"{finding.resource} {finding.message}" for finding in grave}
 
 
 def _shown(rendering: Rendering, schedule: Schedule, unmet: list[_Pair], changed: dict[int, str]) -> set[int]:
@@ -110,13 +108,7 @@ def _lanes(schedule: Schedule) -> Iterator[Step]:
 
 class _Drawing:
     def __init__(
-        self,
-        forecast: Forecast,
-        shown: set[int],
-        *,
-        unmet: dict[_Pair, str],
-        was_unmet: dict[_Pair, str],
-        changed: dict[int, str],
+        self, forecast: Forecast, shown: set[int], unmet: _Unmet, was_unmet: _Unmet, changed: dict[int, str]
     ) -> None:
         self.shown, self.changed = shown, changed
         self.troubled = {key for key, _ in unmet}
@@ -150,11 +142,8 @@ class _Drawing:
             if (key := resource.key) in self.shown:
                 alike = resource.kind, self.changed.get(key), key in self.troubled
                 groups[alike, frozenset(self.neighbours[key])].append(resource)
-        parts = [
-            part
-            for group in groups.values()
-            for part in ([group] if len(group) >= _SMALLEST_GROUP else [[item] for item in group])
-        ]
+        parts = [group for group in groups.values() if len(group) >= _SMALLEST_GROUP]
+        parts += [[item] for group in groups.values() if len(group) < _SMALLEST_GROUP for item in group]
         position = {resource: index for index, resource in enumerate(resources)}
         for first, *rest in sorted(parts, key=lambda part: position[part[0]]):
             kind = (f"{len(rest) + 1} x " if rest else "") + _short(first.kind)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from postrender.deployers.schedule import Phase, Schedule
+from postrender.deployers.schedule import Phase, Position, Schedule
 from postrender.kube import annotations as a
 from postrender.kube.fields import Data, mappings
 from postrender.kube.resource import Resource
@@ -21,21 +21,10 @@ _FAILED_JOB_SECONDS = 3600
 """A failed Job stays this long, for its log."""
 
 
-class Position(Record):
-    """The annotations of a Job, and of the objects that it needs."""
-
-    job: Data
-    support: Data
-
-
-def hook_at(schedule: Schedule, phases: Sequence[Phase], level: int) -> Position:
-    return Position(*schedule.hook_marks(phases, level))
-
-
 def last_hook(schedule: Schedule, phases: Sequence[Phase]) -> Position:
     """After every other hook of these phases."""
     levels = (schedule.level(hook) for phase in phases for hook in schedule.members(phase))
-    return hook_at(schedule, phases, max([0, *levels]) + 2)
+    return schedule.hook_at(phases, max([0, *levels]) + 2)
 
 
 class JobPlan(Record):

@@ -64,11 +64,8 @@ def _strategy(release: HelmRelease, version: Version, objects: Sequence[Resource
             return strategy
     problem = f"Flux's kustomize rejects this chart, with or without patches: {_rejected(strategy, objects)}."
     working = [other for other in _STRATEGIES if not _rejected(other, objects)]
-    raise PostrenderError(
-        f"{problem}\nSet spec.postRenderStrategy to {working[0]}, which needs Flux 2.9."
-        if working
-        else f"{problem}\nChange the chart or its values."
-    )
+    strategy = f"Set spec.postRenderStrategy to {working[0]}, which needs Flux 2.9." if working else ""
+    raise PostrenderError(f"{problem}\n{strategy or 'Change the chart or its values.'}")
 
 
 def passes(strategy: str, objects: Sequence[Resource]) -> list[list[Resource]]:
