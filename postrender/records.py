@@ -20,7 +20,7 @@ _MOST_BY_POSITION = 4
 _WORTH_COMPILING = 200
 """After so many instances, a record gets the faster constructor of a namedtuple."""
 _new_tuple = tuple.__new__
-_Getters = namedtuple("_Getters", "a b c d e f g h i j k l")
+_Getters = namedtuple("_Getters", "a b c d e f g h i j k l m n o p")
 
 if TYPE_CHECKING:
     from typing import NamedTuple as Record

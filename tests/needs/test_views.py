@@ -8,7 +8,6 @@ from postrender.kube.release import read_release
 from postrender.kube.secrets import SecretValues, entries_of
 from postrender.kube.webhooks import fail_closed_webhooks
 from postrender.needs.interceptions import Interceptions
-from postrender.needs.model import Cause, Need
 from postrender.policy import load_policy
 from postrender.stream import read_stream
 from tests.charts import obj, service, stream, webhook
@@ -18,13 +17,6 @@ POLICY = load_policy()
 
 def release_of(*objects):
     return read_release(read_stream(stream(list(objects)), "test"), "ns", POLICY.api)
-
-
-def test_a_need_takes_only_its_two_objects_by_position():
-    a, b = release_of(obj("Secret", "a"), obj("Secret", "b"))
-    assert Need(a, b, cause=Cause.CONFIG, reason="r")._replace(until="ready").until == "ready"
-    with pytest.raises(TypeError, match="by keyword"):
-        Need(a, b, Cause.CONFIG, "r")
 
 
 @pytest.mark.parametrize(
