@@ -82,11 +82,8 @@ class ArgoCd(Schedule):
 
     def turn(self, resource: Resource, phase: Phase) -> tuple[Any, ...]:
         rank = _RANKS.get(resource.kind, len(_RANKS))
-        return (
-            (-resource.wave, -rank, resource.name)
-            if phase == _CASCADE
-            else (resource.wave, rank, resource.name)
-        )
+        sign = -1 if phase == _CASCADE else 1
+        return sign * resource.wave, sign * rank, resource.name
 
     def level(self, resource: Resource) -> int:
         return resource.wave
@@ -96,7 +93,8 @@ class ArgoCd(Schedule):
         return a.ARGO_HOOK in marks or marks.get(a.HOOK, "crd-install") != "crd-install"
 
     def awaits(self, resource: Resource, phase: Phase) -> bool:
-        return resource.wave != self._unawaited_wave if phase == _SYNC else super().awaits(resource, phase)
+        is_spared = phase == _SYNC and resource.wave == self._unawaited_wave and not self.is_hook(resource)
+        return not is_spared and super().awaits(resource, phase)
 
     @cached_property
     def _unawaited_wave(self) -> int | None:
@@ -141,7 +139,7 @@ class ArgoCd(Schedule):
     def renews(self, resource: Resource) -> bool:
         if self.is_hook(resource):
             return "BeforeHookCreation" in _delete_policies(resource)
-        return "Replace=true" in resource.annotation_items(a.SYNC_OPTIONS)
+        return {"Replace=true", "Force=true"} <= {*resource.annotation_items(a.SYNC_OPTIONS)}
 
     def dry_runs(self, resource: Resource) -> bool:
         is_exempt = a.SKIP_DRY_RUN in resource.annotation_items(a.SYNC_OPTIONS)

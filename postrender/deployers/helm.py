@@ -8,7 +8,7 @@ from postrender.kube import annotations as a
 from postrender.kube.kinds import CRD, KIND_ORDER
 from postrender.kube.resource import Resource
 
-_CRDS = Phase("install", "crds/", pace="as written", awaits="readiness")
+_CRDS = "crds/"
 _ORDINARY = "ordinary objects"
 _CLEARING = "its delete policy hook-succeeded"
 _HELM3_ORDER = ["PriorityClass", *KIND_ORDER]
@@ -21,16 +21,15 @@ def _hooks(operation: Operation, side: Literal["before", "after"], event: str) -
 
 
 def _with_hooks(verb: str, phase: Phase) -> tuple[Phase, ...]:
-    before, after = (
-        _hooks(phase.operation, "before", f"pre-{verb}"),
-        _hooks(phase.operation, "after", f"post-{verb}"),
-    )
-    return *before, phase, *after
+    before = _hooks(phase.operation, "before", f"pre-{verb}")
+    return *before, phase, *_hooks(phase.operation, "after", f"post-{verb}")
 
 
-def _phases(awaits: Literal["nothing", "readiness"]) -> tuple[Phase, ...]:
+def _phases(
+    crds: Literal["nothing", "readiness"], awaits: Literal["nothing", "readiness"]
+) -> tuple[Phase, ...]:
     return (
-        _CRDS,
+        Phase("install", _CRDS, awaits=crds),
         *_with_hooks("install", Phase("install", _ORDINARY, awaits=awaits, looks_up_kinds_first=True)),
         *_with_hooks("upgrade", Phase("upgrade", _ORDINARY, does="update", awaits=awaits)),
         *_with_hooks("delete", Phase("uninstall", "the uninstall", does="delete")),
@@ -40,12 +39,13 @@ def _phases(awaits: Literal["nothing", "readiness"]) -> tuple[Phase, ...]:
 
 
 def _delete_policies(hook: Resource) -> list[str]:
-    return [item.lower() for item in hook.annotation_items(a.HOOK_DELETE_POLICY)] or ["before-hook-creation"]
+    named = [item.lower() for item in hook.annotation_items(a.HOOK_DELETE_POLICY)]
+    return [] if hook.core_kind == CRD else named or ["before-hook-creation"]  # Helm spares a CRD
 
 
 class Helm(Schedule):
     name = "Helm"
-    phases = _phases(awaits="nothing")
+    phases = _phases(crds="nothing", awaits="nothing")
     reads = a.HOOK, a.HOOK_DELETE_POLICY, a.RESOURCE_POLICY
     level_keys = (a.HOOK_WEIGHT,)
     again = "upgrade"
@@ -53,13 +53,13 @@ class Helm(Schedule):
     _ranks = {kind: rank for rank, kind in enumerate(_HELM4_ORDER)}  # noqa: RUF012
 
     def takes(self, phase: Phase, resource: Resource) -> bool:
-        if resource.in_crds_folder or phase == _CRDS:
-            return resource.in_crds_folder and phase == _CRDS
+        if resource.in_crds_folder or phase.name == _CRDS:
+            return resource.in_crds_folder and phase.name == _CRDS
         if not phase.hooks:
             return not resource.is_helm_hook and not (phase.does == "delete" and resource.is_kept)
         if phase.does == "create":
             return phase.name in resource.helm_events
-        is_cleared = "hook-succeeded" in _delete_policies(resource) and resource.core_kind != CRD
+        is_cleared = "hook-succeeded" in _delete_policies(resource)
         return is_cleared and self.takes(self.phases[self.phases.index(phase) - 1], resource)
 
     def turn(self, resource: Resource, phase: Phase) -> tuple[Any, ...]:
@@ -67,9 +67,10 @@ class Helm(Schedule):
         if phase.hooks:
             return resource.weight, resource.name, kind, resource.key
         if phase.does == "delete":
-            # Backwards, except that custom resources go last, after their operator and their CRD.
-            return resource.kind not in self._ranks, -kind[0], resource.kind
-        return (resource.key,) if phase == _CRDS else kind
+            # Backwards, except that Services go ahead of all workloads, and custom resources last of all.
+            rank = self._ranks["CronJob"] + 0.5 if resource.kind == "Service" else kind[0]
+            return resource.kind not in self._ranks, -rank, resource.kind
+        return (resource.key,) if phase.name == _CRDS else kind
 
     def level(self, resource: Resource) -> int:
         return resource.weight
@@ -105,12 +106,13 @@ class Helm(Schedule):
 
 class Helm3(Helm):
     name = "Helm 3"
+    phases = _phases(crds="readiness", awaits="nothing")
     _ranks = {kind: rank for rank, kind in enumerate(_HELM3_ORDER)}  # noqa: RUF012
 
 
 class Flux(Helm):
     name = "Flux"
-    phases = _phases(awaits="readiness")
+    phases = _phases(crds="readiness", awaits="readiness")
 
     def twins(self, first: Resource, second: Resource) -> Literal["refused", "merged", "apart"]:
         """Its kustomize sees hooks and ordinary objects together."""
