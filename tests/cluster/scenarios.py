@@ -7,7 +7,7 @@ from tests.lab.waiting import wait_for
 EXAMPLE_NAMES = sorted(chart.parent.name for chart in EXAMPLES.glob("*/Chart.yaml"))
 
 # The values with which plain Helm can make a first install, for the examples that need any.
-_FIRST_STAGE = {
+FIRST_STAGE = {
     "policy-engine": {"constraints.enabled": False},
     "certificate-chain": {"chain.enabled": False},
     "hook-secrets": {"register.enabled": False},
@@ -23,7 +23,7 @@ _RESTRICTED = {
 
 def go_live(release, *flags):
     """Get a whole example running with plain Helm, as people do: in stages, trying until it works."""
-    first_stage = _FIRST_STAGE.get(release.chart.name)
+    first_stage = FIRST_STAGE.get(release.chart.name)
     release.install("--wait", *flags, values=first_stage).check()
     if first_stage:
         wait_for(lambda: release.upgrade("--wait", *flags).ok, "plain Helm to get the second stage in")

@@ -75,6 +75,13 @@ class Api:
         with ignoring(404):
             self.request("DELETE", self._path_of(obj), {"propagationPolicy": "Background"} | options)
 
+    def kinds(self):
+        """The kinds that are served now, by group and plural."""
+        return {
+            (api_version.rpartition("/")[0], plural): kind
+            for (kind, _), (api_version, plural, _) in self._discover().items()
+        }
+
     def forget_kinds(self):
         self._kinds.clear()
 

@@ -11,7 +11,21 @@ POLICY = {
     "apiVersion": "audit.k8s.io/v1",
     "kind": "Policy",
     "omitStages": ["RequestReceived"],
+    "omitManagedFields": True,
     "rules": [
+        {
+            "level": "Request",
+            "verbs": ["update", "patch"],
+            "resources": [
+                {"resources": ["pods/status"]},
+                {"group": "batch", "resources": ["jobs/status"]},
+                {
+                    "group": "apps",
+                    "resources": ["deployments/status", "statefulsets/status", "daemonsets/status"],
+                },
+                {"group": "apiextensions.k8s.io", "resources": ["customresourcedefinitions/status"]},
+            ],
+        },
         {"level": "None", "users": ["system:apiserver"]},
         {"level": "None", "resources": [{"resources": ["events"]}]},
         {"level": "Metadata", "verbs": ["create", "update", "patch", "delete", "deletecollection"]},
@@ -30,6 +44,7 @@ class Write:
     status: int
     received: str  # timestamps that sort as text
     answered: str
+    reported: dict | None  # what was sent, for the status of a workload or CRD
 
     @property
     def created(self):
@@ -52,14 +67,18 @@ class Audit:
         self._log = log
         self._start = log.stat().st_size
 
-    def writes(self):
-        """Requests on whole objects, refused ones included and dry runs left out, in order of arrival."""
+    def writes(self, statuses=False):
+        """Requests on whole objects, refused ones included and dry runs left out, in order of arrival.
+
+        With `statuses`, also those that report the status of a workload or CRD.
+        """
         with self._log.open("rb") as log:
             log.seek(self._start)
             lines = log.read().split(b"\n")[:-1]
         # The first line is partial when the server was writing it at the starting moment.
         events = [json.loads(line) for line in lines if line.startswith(b'{"kind":"Event"')]
-        return sorted((_write(event) for event in events if _is_write(event)), key=lambda w: w.received)
+        wanted = (event for event in events if _is_write(event) or (statuses and "requestObject" in event))
+        return sorted(map(_write, wanted), key=lambda write: write.received)
 
     def creations(self):
         return [write for write in self.writes() if write.created]
@@ -113,4 +132,5 @@ def _write(event):
         status=event["responseStatus"]["code"],
         received=event["requestReceivedTimestamp"],
         answered=event["stageTimestamp"],
+        reported=event.get("requestObject"),
     )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tests.lab.cluster import Cluster
-from tests.lab.objects import parse
+from tests.lab.objects import parse, stream_of
 from tests.programs import ROOT, program
 
 EXAMPLES = ROOT / "examples"
@@ -79,10 +79,13 @@ class Release:
         return self.cluster.run(helm, *arguments, f"--namespace={self.namespace}", env=self._env())
 
 
-def chart_of(folder, objects):
-    """Write a chart that renders exactly these objects."""
+def chart_of(folder, objects, crds=()):
+    """Write a chart that renders exactly these objects, and has `crds` as one file in `crds/`."""
     (folder / "templates").mkdir(parents=True)
     (folder / "Chart.yaml").write_text(json.dumps({"apiVersion": "v2", "name": "test", "version": "0.1.0"}))
-    (folder / "objects.yaml").write_text("".join(f"---\n{json.dumps(obj)}\n" for obj in objects))
+    (folder / "objects.yaml").write_text(stream_of(objects))
     (folder / "templates" / "objects.yaml").write_text('{{ .Files.Get "objects.yaml" }}')
+    if crds:
+        (folder / "crds").mkdir()
+        (folder / "crds" / "all.yaml").write_text(stream_of(crds))
     return folder

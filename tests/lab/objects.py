@@ -1,6 +1,7 @@
 """Reading and making Kubernetes objects, held as plain dictionaries."""
 
 import base64
+import json
 import re
 
 import yaml
@@ -25,6 +26,10 @@ def parse(stream):
     """The objects of a YAML stream, with Lists flattened."""
     documents = [d for d in yaml.load_all(stream, _Loader) if isinstance(d, dict) and "kind" in d]
     return [obj for d in documents for obj in (d["items"] or [] if d["kind"] == "List" else [d])]
+
+
+def stream_of(objects, source="test/templates/objects.yaml"):
+    return "".join(f"---\n# Source: {source}\n{json.dumps(obj, ensure_ascii=False)}\n" for obj in objects)
 
 
 def dig(obj, *keys, default=None):
