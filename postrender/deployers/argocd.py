@@ -1,8 +1,6 @@
 """The order in which Argo CD syncs and deletes an Application."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
-from itertools import groupby
 from typing import Any
 
 from postrender.deployers.schedule import Marks, Phase, Position, Schedule, Step
@@ -10,20 +8,15 @@ from postrender.kube import annotations as a
 from postrender.kube.fields import dig, text
 from postrender.kube.kinds import CRD, KIND_ORDER
 from postrender.kube.resource import Resource
+from postrender.records import lazy
 
 _PRE_SYNC = Phase("install", "PreSync", hooks="before", unit="wave", awaits="health")
 _SYNC = Phase("install", "Sync", unit="wave", awaits="health")
 _POST_SYNC = Phase("install", "PostSync", hooks="after", unit="wave", awaits="health")
 _CLEARING = Phase("install", "its delete policy", does="delete", hooks="after", pace="at once")
 _PRE_DELETE = Phase("uninstall", "PreDelete", hooks="before", pace="at once", awaits="jobs")
-_CASCADE = Phase(
-    "uninstall",
-    "the deletion of the Application",
-    does="delete",
-    unit="wave",
-    pace="at once",
-    awaits="removal",
-)
+_DELETION = "the deletion of the Application"
+_CASCADE = Phase("uninstall", _DELETION, does="delete", unit="wave", pace="at once", awaits="removal")
 _POST_DELETE = Phase("uninstall", "PostDelete", hooks="after", pace="at once", awaits="jobs")
 _LAST_CLEARING = _CLEARING._replace(operation="uninstall")
 _SYNCING = _PRE_SYNC, _SYNC, _POST_SYNC
@@ -65,11 +58,8 @@ class ArgoCd(Schedule):
         is_cleared = self.is_hook(resource) and "HookSucceeded" in _delete_policies(resource)
         if phase.hooks:
             return is_cleared and (is_synced if phase == _CLEARING else self._creates(_POST_DELETE, resource))
-        survives = (
-            resource.core_kind == CRD
-            or "keep" in resource.annotation_items(a.RESOURCE_POLICY)
-            or "Delete=false" in resource.annotation_items(a.SYNC_OPTIONS)
-        )
+        is_kept = "keep" in resource.annotation_items(a.RESOURCE_POLICY) or resource.core_kind == CRD
+        survives = is_kept or "Delete=false" in resource.annotation_items(a.SYNC_OPTIONS)
         return not survives and ((is_synced and not is_cleared) or self._creates(_PRE_DELETE, resource))
 
     def _creates(self, phase: Phase, resource: Resource) -> bool:
@@ -96,7 +86,7 @@ class ArgoCd(Schedule):
         is_spared = phase == _SYNC and resource.wave == self._unawaited_wave and not self.is_hook(resource)
         return not is_spared and super().awaits(resource, phase)
 
-    @cached_property
+    @lazy
     def _unawaited_wave(self) -> int | None:
         """A sync ends without a look at its last wave, unless that holds a hook and is not the only one."""
         if self.members(_POST_SYNC):
@@ -111,30 +101,19 @@ class ArgoCd(Schedule):
 
     def steps(self) -> list[Step]:
         """What it prepares is moved directly in front of its first user, into that one's phase and wave."""
-        steps = super().steps()
-        tasks = [
-            (step[:2], resource) for step in steps if step.phase in _SYNCING for resource in step.resources
-        ]
-        pending = {resource for _, resource in tasks if self.prepares(resource)}
-        home = self.release.namespace.name
-        hoisted, ordered = set(), []
-        for place, resource in tasks:
-            namespace = self.release.named("Namespace", resource.namespace or home, resource)
-            for used in (namespace, self.release.crds.get((resource.group, resource.kind))):
-                if used in pending and used is not resource:
-                    pending.remove(used)
-                    hoisted.add(used)
-                    ordered.append((place, used))
-            pending.discard(resource)
-            if resource in hoisted:
-                hoisted.remove(resource)
-            else:
-                ordered.append((place, resource))
-        synced = [
-            Step(place[0], place[1], [task[1] for task in group])
-            for place, group in groupby(ordered, lambda task: task[0])
-        ]
-        return synced + [step for step in steps if step.phase not in _SYNCING]
+        steps, release = super().steps(), self.release
+        synced = [step for step in steps if step.phase in _SYNCING]
+        pending = {r: step for step in reversed(synced) for r in step.resources if self.prepares(r)}
+        for step in synced:
+            for resource in list(step.resources):
+                pending.pop(resource, None)
+                # A cluster-scoped object, too, counts as living in the destination namespace.
+                namespace = release.named("Namespace", resource.namespace or release.namespace.name, resource)
+                for used in (namespace, release.crds.get(resource.id.group_kind)):
+                    if used and used in pending:
+                        pending.pop(used).resources.remove(used)
+                        step.resources.insert(step.resources.index(resource), used)
+        return [step for step in steps if step.resources]
 
     def renews(self, resource: Resource) -> bool:
         if self.is_hook(resource):
@@ -152,19 +131,14 @@ class ArgoCd(Schedule):
         if kind == "HorizontalPodAutoscaler":
             return "is Degraded until it has metrics"
         switch = "paused" if kind == "Deployment" else "suspend" if kind == "Job" else None
-        return (
-            "is suspended, and so never healthy"
-            if switch and dig(resource.data, "spec", switch) is True
-            else None
-        )
+        is_suspended = switch and dig(resource.data, "spec", switch) is True
+        return "is suspended, and so never healthy" if is_suspended else None
 
     def unknown_hooks(self, resource: Resource) -> Iterator[tuple[str, str, Sequence[str]]]:
-        known = (*a.HELM_EVENTS, "test-success", "test-failure", "crd-install")
-        yield from (
-            (a.HOOK, name, a.HELM_EVENTS) for name in resource.annotation_items(a.HOOK) if name not in known
-        )
-        names = resource.annotation_items(a.ARGO_HOOK)
-        yield from ((a.ARGO_HOOK, name, a.ARGO_HOOKS) for name in names if name not in a.ARGO_HOOKS)
+        for key, known in ((a.HOOK, a.HELM_EVENTS), (a.ARGO_HOOK, a.ARGO_HOOKS)):
+            tolerated = ("test-success", "test-failure", "crd-install") if key == a.HOOK else ()
+            names = resource.annotation_items(key)
+            yield from ((key, name, known) for name in names if name not in (*known, *tolerated))
 
     def hook_at(self, phases: Sequence[Phase], level: int) -> Position:
         marks = {

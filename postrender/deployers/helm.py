@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
-from postrender.deployers.schedule import Operation, Phase, Position, Schedule
+from postrender.deployers.schedule import Awaited, Operation, Phase, Position, Schedule
 from postrender.kube import annotations as a
 from postrender.kube.kinds import CRD, KIND_ORDER
 from postrender.kube.resource import Resource
@@ -25,9 +25,7 @@ def _with_hooks(verb: str, phase: Phase) -> tuple[Phase, ...]:
     return *before, phase, *_hooks(phase.operation, "after", f"post-{verb}")
 
 
-def _phases(
-    crds: Literal["nothing", "readiness"], awaits: Literal["nothing", "readiness"]
-) -> tuple[Phase, ...]:
+def _phases(crds: Awaited, awaits: Awaited) -> tuple[Phase, ...]:
     return (
         Phase("install", _CRDS, awaits=crds),
         *_with_hooks("install", Phase("install", _ORDINARY, awaits=awaits, looks_up_kinds_first=True)),

@@ -20,6 +20,7 @@ Operation = Literal["install", "upgrade", "rollback", "uninstall", "test"]
 Standing = Literal["earlier phase", "earlier step", "same step", "later step", "later phase", "gone", "never"]
 """Where one object is, as seen from the step that sends another."""
 Unit = Literal["weight", "wave", ""]
+Awaited = Literal["nothing", "jobs", "readiness", "health", "removal"]
 Marks = dict[str, str]
 """Annotations that give an object its position."""
 
@@ -34,7 +35,7 @@ class Phase(Record):
     """What divides it into steps."""
     pace: Literal["in turn", "by kind", "as written", "at once"] = "by kind"
     """Within a step. "in turn" awaits each object before the next; "by kind" sends a kind's at once."""
-    awaits: Literal["nothing", "jobs", "readiness", "health", "removal"] = "nothing"
+    awaits: Awaited = "nothing"
     """Before the next step. "health" takes in custom resources, and fails on one that is Degraded."""
     looks_up_kinds_first: bool = False
     """The kinds of its objects must be served before the operation begins."""

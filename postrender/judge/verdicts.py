@@ -89,7 +89,8 @@ class Judge(Demands):
 
     def is_deleted_by_hook(self, resource: Resource) -> bool:
         """Ahead of the removal, by a teardown Job or by one of the author's."""
-        if not self.schedule.hook_phases("before", "uninstall"):
+        # Hooks that are all sent at once are not always awaited.
+        if not any(phase.pace == "in turn" for phase in self.schedule.hook_phases("before", "uninstall")):
             return False
         wait = api_wait(self.graph, "delete", resource.id, resource.version, resource.written_namespace)
         return wait.words in self._last_acts or self.graph.release.deletes_by_hook(resource.kind)
@@ -141,7 +142,7 @@ class Judge(Demands):
         if not self.is_for_the_removal(need):
             return False
         is_first = schedule.level(operator) < schedule.level(resource)
-        is_outlived = is_first and schedule.removal.awaits == "removal"
+        is_outlived = is_first and schedule.removal.unit and schedule.removal.awaits == "removal"
         is_spared = self.graph.policy.settings["resourcePolicy"] or not schedule.course(operator).is_removed
         return not (is_outlived or is_spared or self.is_deleted_by_hook(resource))
 

@@ -30,7 +30,7 @@ def backend_needs(survey: Survey) -> Iterator[Need]:
 
 
 def admission_needs(survey: Survey) -> Iterator[Need]:
-    """Whether the configuration is in force when the object arrives is for each deployer's model to say."""
+    """Whether the configuration is in force when the object arrives is for the judge to say."""
     release = survey.release
     for webhook in survey.interceptions.webhooks:
         assert webhook.endpoint
