@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from postrender.kube.resource import Resource
+from postrender.kube import Resource
 from postrender.records import Record
 from postrender.stream import Path
 

@@ -6,29 +6,16 @@ from collections import defaultdict
 from postrender.deployers.targets import TARGETS, Target
 from postrender.errors import PostrenderError
 from postrender.findings import Finding
-from postrender.kube.release import read_release
-from postrender.kube.resource import Resource
+from postrender.kube import Resource, read_release
 from postrender.kube.secrets import SecretValues
 from postrender.needs.graph import Graph
-from postrender.policy import Policy, load_policy
+from postrender.policy import load_policy
 from postrender.records import Record, lazy
-from postrender.repairs.model import Draft, Limits
+from postrender.repairs.model import Draft
+from postrender.repairs.model import Options as Options
 from postrender.repairs.planner import PlannedEdit, plan
 from postrender.reporting import findings_after, findings_before
 from postrender.stream import Edit, Stream, read_stream, write_stream
-
-
-class Options(Record):
-    target: str | None = None
-    """None for the policy's."""
-    namespace: str | None = None
-    policy: Policy | None = None
-    add_objects: bool = True
-    edit_hooks: bool = True
-    without: frozenset[str] = frozenset()
-    """Of "deferral" and "secretCopies", what the route to the cluster cannot carry."""
-    secrets: frozenset[str] = frozenset()
-    """Values of Secrets that are not in the stream, though it may repeat them."""
 
 
 class Change(Record):
@@ -76,7 +63,7 @@ class Rendering:
         """Those of the input, which a patch may have replaced, and those of the output."""
         written = [change.after for change in self.changes if change.after]
         originals = [document.data for document in self.stream.documents]
-        return SecretValues([*originals, *(item.data for item in written)], self.before.limits.secrets)
+        return SecretValues([*originals, *(item.data for item in written)], self.before.options.secrets)
 
     @lazy
     def problems(self) -> list[Finding]:
@@ -133,8 +120,7 @@ def render(raw: bytes, options: Options, name: str = "stdin") -> Rendering:
             "arrives empty: pass --target helm3."
         )
     graph = Graph(read_release(stream, options.namespace, policy.api), policy, not target.is_plain)
-    limits = Limits(options.add_objects, options.edit_hooks, options.without, options.secrets, stream=raw)
-    return Rendering(stream, Draft(graph, target, limits))
+    return Rendering(stream, Draft(graph, target, options, raw))
 
 
 def _target(name: str) -> Target:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from postrender.checks.order import about
 from postrender.findings import Finding
 from postrender.judge import Forecast, Judge
-from postrender.kube.resource import Resource
+from postrender.kube import Resource
 from postrender.needs.surface import Offer, finalizing_operators, offers
 from postrender.needs.waits import gates_of
 

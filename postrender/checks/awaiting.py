@@ -6,9 +6,7 @@ from postrender.checks.order import about
 from postrender.deployers.schedule import Schedule
 from postrender.findings import Finding, Severity
 from postrender.judge import Judge, stalls
-from postrender.kube.fields import text
-from postrender.kube.kinds import CRD
-from postrender.kube.resource import Resource
+from postrender.kube import CRD, Resource, text
 
 
 def fails_the_dry_run(judge: Judge, resource: Resource) -> bool:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from postrender.deployers.schedule import Schedule
 from postrender.findings import Finding
 from postrender.judge import Judge
+from postrender.kube import Resource
 from postrender.kube.annotations import HELM_EVENTS, HOOK
 from postrender.kube.kinds import ACCESS
-from postrender.kube.resource import Resource
 from postrender.needs.graph import Graph
 
 

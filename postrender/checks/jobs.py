@@ -5,10 +5,9 @@ from collections.abc import Iterator
 
 from postrender.findings import Finding, Severity
 from postrender.judge import Forecast, Judge
+from postrender.kube import Resource, dig, text
 from postrender.kube.annotations import HOOK
-from postrender.kube.fields import dig, text
 from postrender.kube.pods import Pod
-from postrender.kube.resource import Resource
 from postrender.needs.mesh import mesh_marker
 
 _APPLIED = frozenset({"pre-install", "post-install", "pre-upgrade", "post-upgrade"})

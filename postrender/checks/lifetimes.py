@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from postrender.deployers.schedule import Schedule
 from postrender.findings import Finding, Severity
 from postrender.judge import Forecast, Judge
+from postrender.kube import WEBHOOK_CONFIGURATIONS, Resource
 from postrender.kube import annotations as a
-from postrender.kube.kinds import WEBHOOK_CONFIGURATIONS
-from postrender.kube.resource import Resource
 from postrender.kube.webhooks import fail_closed_webhooks
 from postrender.needs.waits import api_wait, waits_in
 

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from postrender.findings import Finding, Severity
 from postrender.judge import Forecast
 from postrender.kube import annotations as a
-from postrender.kube.fields import dig
-from postrender.kube.resource import is_object
+from postrender.kube import dig, is_object
 from postrender.policy.types import nearest
 from postrender.stream import Path, Stream
 

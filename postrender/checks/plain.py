@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from postrender.checks.order import about
 from postrender.findings import Finding
 from postrender.judge import Judge
+from postrender.kube import CRD, Resource
 from postrender.kube.annotations import ARGO_HOOK
-from postrender.kube.kinds import CRD
-from postrender.kube.resource import Resource
 from postrender.needs.graph import Graph
 from postrender.needs.model import Need
 

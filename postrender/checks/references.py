@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from postrender.findings import Finding
 from postrender.judge import Forecast
-from postrender.kube.fields import dotted
-from postrender.kube.resource import ObjectId, Resource
+from postrender.kube import ObjectId, Resource, dotted
 from postrender.needs.model import Absent
 from postrender.records import grouped
 

@@ -6,8 +6,8 @@ from postrender.checks.catalog import RULES
 from postrender.checks.templates import idle_templates
 from postrender.findings import Finding
 from postrender.judge import Forecast
+from postrender.kube import Resource
 from postrender.kube.annotations import IGNORE
-from postrender.kube.resource import Resource
 from postrender.policy import Policy
 from postrender.policy.types import nearest
 

@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from postrender.findings import Finding
-from postrender.kube.fields import Data
-from postrender.kube.resource import Resource
+from postrender.kube import Data, Resource
 from postrender.policy.model import Part, Policy
 from postrender.policy.templates import expand, mistake_in
 from postrender.records import grouped

@@ -5,7 +5,7 @@ import re
 from postrender.checks.catalog import RULES
 from postrender.cli.console import read_input
 from postrender.errors import PostrenderError
-from postrender.kube.fields import Data
+from postrender.kube import Data
 from postrender.policy.format import POINTER, TARGET_NAMES
 from postrender.policy.loading import validated
 from postrender.policy.types import Choice, Flag, Form, Integer, ListOf, MapOf, Required, Text, Type

@@ -4,10 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from postrender.deployers.schedule import Marks, Phase, Position, Schedule, Step
+from postrender.kube import CRD, KIND_ORDER, Resource, dig, text
 from postrender.kube import annotations as a
-from postrender.kube.fields import dig, text
-from postrender.kube.kinds import CRD, KIND_ORDER
-from postrender.kube.resource import Resource
 from postrender.records import lazy
 
 _PRE_SYNC = Phase("install", "PreSync", hooks="before", unit="wave", awaits="health")

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 from postrender.deployers.schedule import Awaited, Operation, Phase, Position, Schedule
+from postrender.kube import CRD, KIND_ORDER, Resource
 from postrender.kube import annotations as a
-from postrender.kube.kinds import CRD, KIND_ORDER
-from postrender.kube.resource import Resource
 
 _CRDS = "crds/"
 _ORDINARY = "ordinary objects"

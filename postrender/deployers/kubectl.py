@@ -1,7 +1,7 @@
 """A plain apply: everything in the order of the stream, with no hooks and no waiting."""
 
 from postrender.deployers.schedule import Phase, Schedule
-from postrender.kube.resource import Resource
+from postrender.kube import Resource
 from postrender.records import lazy
 
 

@@ -10,9 +10,7 @@ from functools import cache
 from itertools import groupby
 from typing import Any, ClassVar, Literal
 
-from postrender.kube.kinds import CRD
-from postrender.kube.release import Release
-from postrender.kube.resource import Resource
+from postrender.kube import CRD, Release, Resource
 from postrender.records import Record, lazy
 
 Operation = Literal["install", "upgrade", "rollback", "uninstall", "test"]

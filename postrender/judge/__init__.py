@@ -3,5 +3,3 @@
 from postrender.judge.forecast import Forecast
 from postrender.judge.health import health_of, stalls
 from postrender.judge.verdicts import Judge, Verdict
-
-__all__ = ["Forecast", "Judge", "Verdict", "health_of", "stalls"]

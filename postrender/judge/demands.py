@@ -2,8 +2,7 @@
 
 from postrender.deployers.schedule import Phase, Schedule
 from postrender.judge.health import health_of
-from postrender.kube.fields import number
-from postrender.kube.kinds import CRD
+from postrender.kube import CRD, number
 from postrender.needs.graph import Graph
 from postrender.needs.model import Need
 

@@ -3,7 +3,7 @@
 from postrender.deployers.schedule import Unit
 from postrender.deployers.targets import Target
 from postrender.judge.verdicts import Judge
-from postrender.kube.resource import Resource
+from postrender.kube import Resource
 from postrender.needs.graph import Graph
 
 

@@ -1,7 +1,7 @@
 """What an object's health does, under a deployer that waits for it."""
 
 from postrender.deployers.schedule import Schedule
-from postrender.kube.resource import Resource
+from postrender.kube import Resource
 from postrender.needs.graph import Graph
 from postrender.needs.ingress import awaits_traffic
 

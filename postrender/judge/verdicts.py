@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from postrender.deployers.schedule import Phase, Schedule, Standing
 from postrender.judge.demands import Demands
-from postrender.kube.resource import Resource
+from postrender.kube import Resource
 from postrender.needs.graph import Graph
 from postrender.needs.model import Need
 from postrender.needs.waits import api_wait, covers, gates_of, waits_in

@@ -3,11 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from postrender.kube.fields import dotted
+from postrender.kube import Release, Resource, dotted
 from postrender.kube.pods import Container
 from postrender.kube.references import Reference
-from postrender.kube.release import Release
-from postrender.kube.resource import Resource
 from postrender.needs import commands
 from postrender.needs.causes import Cause
 from postrender.needs.model import Address, Need

@@ -2,10 +2,8 @@
 
 from collections import defaultdict
 
-from postrender.kube.kinds import CRD, WEBHOOK_CONFIGURATIONS
+from postrender.kube import CRD, WEBHOOK_CONFIGURATIONS, Release, Resource
 from postrender.kube.rbac import WRITE
-from postrender.kube.release import Release
-from postrender.kube.resource import Resource
 from postrender.kube.webhooks import ca_bundles
 from postrender.needs.products import Products
 from postrender.policy.matching import matches

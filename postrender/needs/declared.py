@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 
 from postrender.errors import PostrenderError
+from postrender.kube import CRD, GROUP_OF, Data, ObjectId, Resource
 from postrender.kube.annotations import NEEDS
-from postrender.kube.fields import Data
-from postrender.kube.kinds import CRD, GROUP_OF, POD_TEMPLATES
-from postrender.kube.resource import ObjectId, Resource
+from postrender.kube.kinds import POD_TEMPLATES
 from postrender.kube.services import ServiceSpec
 from postrender.needs.causes import Cause
 from postrender.needs.model import Address, Edge, Need, Remote, Until

@@ -6,10 +6,9 @@ from operator import attrgetter
 from typing import Any
 
 from postrender.digraph import components, shortest_path
+from postrender.kube import ObjectId, Release, Resource
 from postrender.kube.annotations import SKIP
 from postrender.kube.network import Network
-from postrender.kube.release import Release
-from postrender.kube.resource import ObjectId, Resource
 from postrender.needs import addresses, declared, jobs, pods, references, specs, webhooks
 from postrender.needs.model import Absent, Edge, Need, Remote
 from postrender.needs.revisions import changed_keys, renewed

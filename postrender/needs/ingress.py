@@ -1,7 +1,6 @@
 """Objects that become ready only once traffic from outside reaches the release, as in an HTTP challenge."""
 
-from postrender.kube.fields import walk
-from postrender.kube.resource import Resource
+from postrender.kube import Resource, walk
 from postrender.needs.causes import Cause
 from postrender.needs.graph import Graph
 from postrender.policy.templates import expand

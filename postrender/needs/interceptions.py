@@ -3,9 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from postrender.kube.kinds import KIND_ORDER, WEBHOOK_CONFIGURATIONS
-from postrender.kube.release import Release
-from postrender.kube.resource import Resource
+from postrender.kube import KIND_ORDER, WEBHOOK_CONFIGURATIONS, Release, Resource
 from postrender.kube.selectors import LabelIndex
 from postrender.kube.webhooks import Webhook, as_admitted, fail_closed_webhooks
 from postrender.records import lazy

@@ -1,6 +1,6 @@
 """Whether a service mesh gives a pod a sidecar, by the markers that the policy lists."""
 
-from postrender.kube.resource import Resource
+from postrender.kube import Resource
 from postrender.needs.graph import Graph
 from postrender.policy.matching import any_fits
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from postrender.kube.resource import ObjectId, Resource
+from postrender.kube import ObjectId, Resource
 from postrender.needs.causes import Cause, Consequence
 from postrender.policy.model import Part, Policy
 from postrender.records import Record

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from postrender.kube import Release, Resource
 from postrender.kube.rbac import WRITE
-from postrender.kube.release import Release
-from postrender.kube.resource import Resource
 from postrender.policy import Policy
 from postrender.policy.matching import any_fits
 from postrender.records import grouped, lazy

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from postrender.kube.fields import dotted, text_map, walk
+from postrender.kube import Release, Resource, dotted, walk
+from postrender.kube.fields import text_map
 from postrender.kube.references import BY_KIND, references_in
-from postrender.kube.release import Release
-from postrender.kube.resource import Resource
 from postrender.needs.causes import Cause
 from postrender.needs.model import Absent, Edge, Need
 from postrender.needs.products import Products

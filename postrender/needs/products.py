@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from postrender.kube.fields import Data
-from postrender.kube.release import Release
-from postrender.kube.resource import ObjectId, Resource
+from postrender.kube import Data, ObjectId, Release, Resource
 from postrender.needs.causes import Cause
 from postrender.needs.model import Absent, Need, Until
 from postrender.policy.model import Part

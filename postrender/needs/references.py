@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from postrender.kube.fields import dotted, text
-from postrender.kube.resource import ObjectId
+from postrender.kube import ObjectId, dotted, text
 from postrender.needs.causes import Cause
 from postrender.needs.model import Edge, Need, Until
 from postrender.needs.products import named_objects

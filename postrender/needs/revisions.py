@@ -6,8 +6,8 @@ They are those of the fields that no source reads, unless the policy names one, 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from postrender.kube import Resource
 from postrender.kube.annotations import HOOK_WEIGHT, SYNC_OPTIONS, SYNC_WAVE
-from postrender.kube.resource import Resource
 from postrender.needs.model import Edge, Need
 from postrender.needs.survey import Survey
 from postrender.stream import Edit, Path

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from postrender.kube.release import Release
-from postrender.kube.resource import ObjectId, Resource
+from postrender.kube import ObjectId, Release, Resource
 from postrender.kube.services import ServiceSpec
 from postrender.needs.model import Need
 from postrender.needs.products import Products

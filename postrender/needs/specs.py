@@ -6,9 +6,8 @@ An issuer or a secret store is Degraded without its credentials or its server, s
 import re
 from collections.abc import Iterator
 
-from postrender.kube.fields import dotted, strings, text
-from postrender.kube.release import Release
-from postrender.kube.resource import ObjectId, Resource
+from postrender.kube import ObjectId, Release, Resource, dotted, text
+from postrender.kube.fields import strings
 from postrender.needs.causes import Cause
 from postrender.needs.model import Need
 from postrender.needs.services import through_service

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from postrender.kube.resource import Resource
+from postrender.kube import Resource
 from postrender.kube.webhooks import fail_closed_webhooks
 from postrender.needs.graph import Graph
 from postrender.needs.waits import Wait, api_wait, kind_wait, tcp_wait, wait_for_state

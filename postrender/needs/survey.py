@@ -2,9 +2,7 @@
 
 from collections.abc import Collection
 
-from postrender.kube.fields import Data
-from postrender.kube.release import Release
-from postrender.kube.resource import Resource
+from postrender.kube import Data, Release, Resource
 from postrender.needs.authorities import ca_suppliers
 from postrender.needs.interceptions import Interceptions
 from postrender.needs.operators import Operators

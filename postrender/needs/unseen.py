@@ -6,8 +6,8 @@ It counts only where a repair would otherwise put the pod ahead of it. No reason
 import re
 from collections.abc import Iterator
 
-from postrender.kube.fields import strings, text
-from postrender.kube.resource import ObjectId, Resource
+from postrender.kube import ObjectId, Resource, text
+from postrender.kube.fields import strings
 from postrender.kube.secrets import entries_of
 from postrender.kube.services import ServiceSpec
 from postrender.needs.addresses import data_store_port, environment_of, makes_certificates

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from postrender.kube import CRD, GROUP_OF, ObjectId, Release, Resource
 from postrender.kube.fields import texts
-from postrender.kube.kinds import CRD, GROUP_OF, POD_TEMPLATES
-from postrender.kube.release import Release
-from postrender.kube.resource import ObjectId, Resource
+from postrender.kube.kinds import POD_TEMPLATES
 from postrender.needs.causes import Cause
 from postrender.needs.graph import Graph
 from postrender.needs.model import Address, Need, Remote

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
+from postrender.kube import WEBHOOK_CONFIGURATIONS, Resource
 from postrender.kube.catalog import storage_version
-from postrender.kube.kinds import WEBHOOK_CONFIGURATIONS
-from postrender.kube.resource import Resource
 from postrender.kube.webhooks import Endpoint, endpoints_of
 from postrender.needs.causes import Cause
 from postrender.needs.model import Address, Need, Until

@@ -2,5 +2,3 @@
 
 from postrender.policy.loading import load_policy
 from postrender.policy.model import Policy
-
-__all__ = ["Policy", "load_policy"]

@@ -1,7 +1,7 @@
 """The policy format, postrender/v1. A test keeps the manual's reference in step with it."""
 
+from postrender.kube import Data
 from postrender.kube.annotations import ARGO_HOOKS, HELM_EVENTS
-from postrender.kube.fields import Data
 from postrender.policy.templates import TEMPLATE
 from postrender.policy.types import Choice, Flag, Form, Integer, ListOf, MapOf, Required, Text, Type
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache, partial
 
 from postrender.errors import PostrenderError
-from postrender.kube.fields import Data, dotted
+from postrender.kube import Data, dotted
 from postrender.policy.format import POLICY
 from postrender.policy.model import LazyFile, Part, Policy, with_rules
 from postrender.policy.types import Form, Problems

@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
+from postrender.kube import Data, Resource
 from postrender.kube.annotations import ARGO_HOOK
-from postrender.kube.fields import Data
-from postrender.kube.resource import Resource
 
 
 def is_pattern(text: str) -> bool:

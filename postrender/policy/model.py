@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any
 
+from postrender.kube import Data, Resource, mappings, text
 from postrender.kube.catalog import Api, conventional_api
-from postrender.kube.fields import Data, mappings, text, texts
-from postrender.kube.resource import Resource
+from postrender.kube.fields import texts
 from postrender.policy.matching import fits_kind, matches
 from postrender.records import Record
 from postrender.stream import Document, Path

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from postrender.kube.fields import sequence, text, walk
-from postrender.kube.resource import Resource
+from postrender.kube import Resource, sequence, text, walk
 from postrender.policy.types import Text, nearest
 from postrender.stream import Path
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from postrender.kube.fields import Data, as_text
+from postrender.kube import Data
+from postrender.kube.fields import as_text
 from postrender.records import Record
 from postrender.stream import Path
 

@@ -4,8 +4,7 @@ The default takes away no attempt that would have started in time.
 """
 
 from postrender.checks.jobs import has_no_limit, retries_slowly
-from postrender.kube.fields import number
-from postrender.kube.resource import Resource
+from postrender.kube import Resource, number
 from postrender.needs.addresses import sole_probes
 from postrender.repairs.model import Amendment, Draft, Fix, Outcomes
 from postrender.stream import Edit

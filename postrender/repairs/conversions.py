@@ -7,7 +7,7 @@ from itertools import pairwise
 from postrender.deployers.schedule import Phase
 from postrender.digraph import reachable
 from postrender.judge import Judge, stalls
-from postrender.kube.resource import Resource
+from postrender.kube import Resource
 from postrender.needs.model import Need
 from postrender.needs.unseen import Unseen
 from postrender.records import Record

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 
+from postrender.kube import BINDINGS, Data, Resource, mapping, mappings, text
 from postrender.kube import annotations as a
-from postrender.kube.fields import Data, mapping, mappings, text
-from postrender.kube.kinds import BINDINGS
-from postrender.kube.resource import Resource
 from postrender.needs.model import Need
 from postrender.needs.unseen import Unseen
 from postrender.repairs.added.names import generated_name, manifest
@@ -101,10 +99,10 @@ def _check_copyable(draft: Draft, original: Resource) -> None:
             if key in original.annotations:
                 why = f"{original} is tied to a cloud identity by its name ({key})"
                 raise Declined(f"{why}; create it beforehand")
-    if original.kind == "Secret" and "secretCopies" in draft.limits.without:
+    if original.kind == "Secret" and "secretCopies" in draft.options.without:
         raise Declined(f"a copy of {original} would put its data {_STORED}")
     content = [original.data.get("data"), original.data.get("binaryData")]
-    if "secretCopies" in draft.limits.without and draft.secrets.are_in(content):
+    if "secretCopies" in draft.options.without and draft.secrets.are_in(content):
         raise Declined(f"a copy of {original} would put a Secret's value {_STORED}")
     is_a_token = text(original.data, "type") == "kubernetes.io/service-account-token"
     if is_a_token or "aggregationRule" in original.data:

@@ -2,8 +2,8 @@
 
 from postrender.deployers.schedule import Schedule
 from postrender.judge import Judge
+from postrender.kube import Resource
 from postrender.kube import annotations as a
-from postrender.kube.resource import Resource
 from postrender.kube.webhooks import lacks_ca
 from postrender.needs.graph import Graph
 from postrender.needs.model import Need
@@ -86,7 +86,7 @@ def _waits(graph: Graph, need: Need, client: Resource) -> list[Wait]:
 
 def _check(draft: Draft, schedule: Schedule, deferred: list[Resource]) -> None:
     graph = draft.graph
-    if deferred and "deferral" in draft.limits.without:
+    if deferred and "deferral" in draft.options.without:
         raise Declined("this version of the deployer cannot make a hook of a post-rendered object")
     for resource in deferred:
         draft.require_editable(resource)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from postrender.checks.assurances import lasting_offers
 from postrender.deployers.schedule import Position
 from postrender.judge import Judge, stalls
-from postrender.kube.resource import Resource
+from postrender.kube import Resource
 from postrender.needs.model import Need
 from postrender.needs.waits import Unobservable, Wait, gates_of
 from postrender.repairs.added.jobs import JobPlan, job_objects, last_hook, refuse_interception, stand_in

@@ -15,7 +15,7 @@ _SLIGHT = 32 << 10
 def without_harm(draft: Draft, fixes: list[Fix], trusted: bool) -> tuple[Draft, list[Fix], list[Refusal]]:
     """The draft after the fixes that are safe, those fixes, and a refusal for each of the others."""
     refusals = []
-    if not draft.limits.add_objects:
+    if not draft.options.add_objects:
         why = "it needs an added object, which patches cannot carry; pass --chart-out"
         refusals = [Refusal(fix.subject, _WHAT, why) for fix in fixes if fix.additions]
         fixes = [fix for fix in fixes if not fix.additions]
@@ -45,7 +45,7 @@ def _overfills(draft: Draft, fix: Fix) -> bool:
     if not fix.additions:
         return False
     added = len(zlib.compress(repr([addition.data for addition in fix.additions]).encode(errors="replace")))
-    return added > _SLIGHT and (2 * len(zlib.compress(draft.limits.stream)) + added) * 4 / 3 > _SECRET_BYTES
+    return added > _SLIGHT and (2 * len(zlib.compress(draft.raw)) + added) * 4 / 3 > _SECRET_BYTES
 
 
 def _harms(before: Draft, after: Draft, fixes: list[Fix]) -> dict[int, str]:

@@ -6,24 +6,27 @@ from postrender.deployers.schedule import Schedule
 from postrender.deployers.targets import AUTHORS_DEPLOYER, Target
 from postrender.findings import Severity
 from postrender.judge import Forecast
-from postrender.kube.fields import Data
-from postrender.kube.release import Release
-from postrender.kube.resource import Resource
+from postrender.kube import Data, Release, Resource
 from postrender.kube.secrets import SecretValues
 from postrender.needs.graph import Graph
+from postrender.policy import Policy
 from postrender.records import Record, grouped, lazy
 from postrender.stream import Edit
 
 
-class Limits(Record):
-    """What the route to the cluster cannot carry."""
+class Options(Record):
+    """From `add_objects` on, they say what the route to the cluster can carry."""
 
+    target: str | None = None
+    """None for the policy's."""
+    namespace: str | None = None
+    policy: Policy | None = None
     add_objects: bool = True
     edit_hooks: bool = True
     without: frozenset[str] = frozenset()
+    """Of "deferral" and "secretCopies"."""
     secrets: frozenset[str] = frozenset()
-    stream: bytes = b""
-    """The input, by whose size that of the stored release is judged."""
+    """Values of Secrets that are not in the stream, though it may repeat them."""
 
 
 class Amendment(Record):
@@ -66,9 +69,9 @@ def annotate(resource: Resource, key: str, value: str | int, reason: str) -> Ame
 class Draft(Forecast):
     """A release as the fixes so far have left it."""
 
-    def __init__(self, graph: Graph, target: Target, limits: Limits, next_key: int = 0) -> None:
+    def __init__(self, graph: Graph, target: Target, options: Options, raw: bytes, next_key: int = 0) -> None:
         super().__init__(graph, target)
-        self.limits = limits
+        self.options, self.raw = options, raw
         self.next_key = max(next_key, max(self.release.by_key, default=-1) + 1)
         """No key is used twice, not even that of an object that was dropped."""
         self.failing: dict[str, set[tuple[int, int]]] = {}
@@ -82,7 +85,7 @@ class Draft(Forecast):
 
     @lazy
     def secrets(self) -> SecretValues:
-        return SecretValues([resource.data for resource in self.release], self.limits.secrets)
+        return SecretValues([resource.data for resource in self.release], self.options.secrets)
 
     def why_untouchable(self, resource: Resource) -> str | None:
         if self.graph.is_skipped(resource):
@@ -95,7 +98,7 @@ class Draft(Forecast):
 
     def is_out_of_reach(self, resource: Resource) -> bool:
         authors_hook = resource.is_helm_hook and not resource.role and not resource.is_deferred
-        return authors_hook and not (self.limits.edit_hooks and self.target.sees_hooks)
+        return authors_hook and not (self.options.edit_hooks and self.target.sees_hooks)
 
     def may_edit(self, resource: Resource) -> bool:
         return self.why_untouchable(resource) is None
@@ -107,14 +110,14 @@ class Draft(Forecast):
     def holding(self, resources: Sequence[Resource]) -> "Draft":
         release = Release(resources, self.release.namespace, self.release.catalog)
         graph = Graph(release, self.graph.policy, self.graph.sorted_by_kind)
-        return Draft(graph, self.target, self.limits, self.next_key)
+        return Draft(graph, self.target, self.options, self.raw, self.next_key)
 
     def after(self, fixes: Sequence[Fix]) -> "Draft":
         """Additions get their keys in order, from `next_key` on."""
         edits = grouped((item.resource.key, item.edit) for fix in fixes for item in fix.amendments)
         additions = (addition.data for fix in fixes for addition in fix.additions)
         added = [self.release.resource(key, data, None) for key, data in enumerate(additions, self.next_key)]
-        return Draft(self.graph.edited(edits, added), self.target, self.limits, self.next_key)
+        return Draft(self.graph.edited(edits, added), self.target, self.options, self.raw, self.next_key)
 
 
 Outcomes = Iterator[Fix | Refusal]

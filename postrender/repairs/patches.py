@@ -3,8 +3,7 @@
 from typing import Any
 
 from postrender.errors import PostrenderError
-from postrender.kube.fields import Data, dig
-from postrender.kube.resource import Resource, is_object
+from postrender.kube import Data, Resource, dig, is_object
 from postrender.policy.model import Part
 from postrender.repairs.model import Amendment, Draft
 from postrender.stream import Stream, edits_between

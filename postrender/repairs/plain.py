@@ -3,7 +3,7 @@
 from postrender.checks.plain import misplaced_hooks, wanted_order
 from postrender.digraph import component_numbers, components
 from postrender.errors import PostrenderError
-from postrender.kube.resource import Resource
+from postrender.kube import Resource
 from postrender.records import grouped
 from postrender.repairs.model import Draft
 

@@ -6,7 +6,7 @@ from importlib import import_module
 
 from postrender.deployers.schedule import Unit
 from postrender.errors import PostrenderError
-from postrender.kube.resource import Resource
+from postrender.kube import Resource
 from postrender.records import Record
 from postrender.repairs.guard import without_harm
 from postrender.repairs.model import Draft, Fix, Outcomes, Refusal

@@ -1,7 +1,7 @@
 """Values that a policy rule sets outright."""
 
+from postrender.kube import number
 from postrender.kube.annotations import HOOK_WEIGHT, SYNC_WAVE
-from postrender.kube.fields import number
 from postrender.repairs.model import Amendment, Draft, Fix, Outcomes, Refusal, annotate
 from postrender.stream import Edit
 

@@ -8,10 +8,9 @@ copies, and expires soon after the author's Jobs have ended.
 from collections.abc import Sequence
 
 from postrender.deployers.schedule import Position, Schedule
+from postrender.kube import Data, Resource
 from postrender.kube import annotations as a
-from postrender.kube.fields import Data
 from postrender.kube.kinds import CLUSTER_SCOPED
-from postrender.kube.resource import Resource
 from postrender.needs.waits import api_wait
 from postrender.repairs.added.jobs import JobPlan, job_name, job_objects
 from postrender.repairs.model import Addition, Draft

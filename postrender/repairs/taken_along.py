@@ -8,9 +8,7 @@ from collections.abc import Callable, Iterator, Set
 
 from postrender.digraph import reachable
 from postrender.judge import Judge, stalls
-from postrender.kube.fields import number
-from postrender.kube.kinds import CRD
-from postrender.kube.resource import Resource
+from postrender.kube import CRD, Resource, number
 from postrender.needs.model import Need
 from postrender.records import grouped
 from postrender.repairs.solver import Constraint, Leaving, Solution

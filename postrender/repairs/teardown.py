@@ -7,9 +7,8 @@ from postrender.checks.assurances import removed_operators
 from postrender.deployers.schedule import Position, Schedule
 from postrender.digraph import components
 from postrender.judge import Judge
+from postrender.kube import BINDINGS, ObjectId, Resource
 from postrender.kube.annotations import DEFERRED
-from postrender.kube.kinds import BINDINGS
-from postrender.kube.resource import ObjectId, Resource
 from postrender.needs.graph import Graph
 from postrender.needs.waits import EVERY_NAMESPACE, Unobservable, Wait, api_wait
 from postrender.records import grouped

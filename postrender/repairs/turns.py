@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from postrender.deployers.schedule import Phase
 from postrender.digraph import components, reachable
-from postrender.kube.resource import Resource
+from postrender.kube import Resource
 from postrender.needs.graph import Graph
 from postrender.needs.model import Need
 from postrender.records import Record

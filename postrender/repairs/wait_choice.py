@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable
 from itertools import islice
 
-from postrender.kube.fields import dig, text
-from postrender.kube.resource import Resource
+from postrender.kube import Resource, dig, text
 from postrender.needs.graph import Graph
 from postrender.needs.mesh import mesh_marker
 from postrender.needs.model import Need

@@ -1,8 +1,7 @@
 """Puts a wait container into a pod, with the RBAC that it needs, unless it could block that pod."""
 
+from postrender.kube import Data, Resource, mappings, sequence, text
 from postrender.kube import annotations as a
-from postrender.kube.fields import Data, mappings, sequence, text
-from postrender.kube.resource import Resource
 from postrender.needs.mesh import mesh_marker
 from postrender.needs.model import Need, Remote
 from postrender.needs.waits import Wait, remote_wait
@@ -35,7 +34,7 @@ def with_waiter(draft: Draft, workload: Resource, needs: list[Need], remotes: li
                 raise Declined(why)
             reasons[wait.words] = wait, f"it needs {remote.subject} ({remote.reason})"
     waits = sorted((wait for wait, _ in reasons.values()), key=lambda wait: wait.is_guess)
-    if "secretCopies" in draft.limits.without and draft.secrets.are_in([w.subject for w in waits]):
+    if "secretCopies" in draft.options.without and draft.secrets.are_in([w.subject for w in waits]):
         raise Declined("the address is also a Secret's value, and would end up in a stored file")
     reason = "; ".join(reason for _, reason in reasons.values())
     seconds = seconds_per_attempt(draft, workload, all(wait.is_guess for wait in waits))

@@ -5,8 +5,7 @@ from collections.abc import Hashable, Iterator, Set
 
 from postrender.deployers.schedule import Phase, Schedule
 from postrender.judge import Judge, health_of
-from postrender.kube.kinds import CRD
-from postrender.kube.resource import Resource
+from postrender.kube import CRD, Resource
 from postrender.needs.ingress import awaits_traffic
 from postrender.needs.model import Need
 from postrender.needs.unseen import Unseen

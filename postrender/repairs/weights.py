@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from postrender.deployers.schedule import Phase, Schedule
+from postrender.kube import CRD, Resource
 from postrender.kube.annotations import HOOK_WEIGHT, SYNC_WAVE
-from postrender.kube.kinds import CRD
-from postrender.kube.resource import Resource
 from postrender.needs.model import Need
 from postrender.repairs.constraints import constraint_for, explain
 from postrender.repairs.model import Amendment, Draft, Fix, Outcomes, Refusal, annotate

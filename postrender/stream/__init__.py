@@ -12,20 +12,3 @@ from postrender.stream.emitting import dump
 from postrender.stream.errors import BadEdit, Origin, UnreadableInput, UnsafeEdit
 from postrender.stream.reading import read_stream
 from postrender.stream.writing import edited_text, write_stream
-
-__all__ = [
-    "BadEdit",
-    "Document",
-    "Edit",
-    "Origin",
-    "Path",
-    "Stream",
-    "UnreadableInput",
-    "UnsafeEdit",
-    "apply_edits",
-    "dump",
-    "edited_text",
-    "edits_between",
-    "read_stream",
-    "write_stream",
-]

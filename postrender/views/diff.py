@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from postrender.checks.plain import wanted_order
-from postrender.kube.fields import dig
-from postrender.kube.resource import Place, Resource
+from postrender.kube import Place, Resource, dig
 from postrender.kube.secrets import secrets_in
 from postrender.pipeline import Change, Rendering
 from postrender.records import grouped

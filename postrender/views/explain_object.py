@@ -4,8 +4,7 @@ import json
 from collections.abc import Iterator
 
 from postrender.errors import PostrenderError
-from postrender.kube.fields import dotted
-from postrender.kube.resource import Resource
+from postrender.kube import Resource, dotted
 from postrender.needs.model import Need
 from postrender.pipeline import Rendering
 from postrender.repairs.planner import PlannedEdit

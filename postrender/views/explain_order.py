@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from postrender.deployers.schedule import Schedule
-from postrender.kube.release import Release
-from postrender.kube.resource import Resource
+from postrender.kube import Release, Resource
 from postrender.pipeline import Rendering
 from postrender.views.lookup import full_name
 from postrender.views.text import as_lines, counted

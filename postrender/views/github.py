@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from postrender.kube.fields import Data
+from postrender.kube import Data
 from postrender.views.records import location
 from postrender.views.text import printable, way_out
 

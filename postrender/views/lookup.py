@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from postrender.kube.resource import Resource
+from postrender.kube import Resource
 from postrender.policy.types import nearest
 from postrender.views.text import printable
 

@@ -8,9 +8,8 @@ from typing import Any
 from jsonpointer import JsonPointer, JsonPointerException
 
 from postrender.deployers.targets import Target
-from postrender.kube.fields import Data, as_text, dig
-from postrender.kube.release import Release, read_release
-from postrender.kube.resource import Resource
+from postrender.kube import Data, Release, Resource, dig, read_release
+from postrender.kube.fields import as_text
 from postrender.pipeline import Options, Rendering, render
 from postrender.stream import Path, read_stream
 from postrender.views.lookup import named, suggestion

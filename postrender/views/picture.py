@@ -8,7 +8,7 @@ from postrender.checks.registry import hazards
 from postrender.checks.silencing import is_silenced
 from postrender.deployers.schedule import Phase, Schedule, Step
 from postrender.judge import Forecast, Judge
-from postrender.kube.resource import Resource
+from postrender.kube import Resource
 from postrender.kube.secrets import SecretValues
 from postrender.pipeline import Rendering
 from postrender.views.text import counted, printable

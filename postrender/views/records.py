@@ -7,8 +7,7 @@ from pathlib import PurePath
 
 from postrender.checks.catalog import RULES
 from postrender.findings import Finding
-from postrender.kube.fields import Data
-from postrender.kube.resource import Resource
+from postrender.kube import Data, Resource
 from postrender.stream import Stream
 
 

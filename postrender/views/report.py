@@ -3,8 +3,8 @@
 import json
 from collections.abc import Iterator
 
-from postrender.kube.fields import Data, pointer
-from postrender.kube.resource import Resource
+from postrender.kube import Data, Resource
+from postrender.kube.fields import pointer
 from postrender.kube.secrets import SecretValues
 from postrender.pipeline import Change, Rendering
 from postrender.repairs.planner import PlannedEdit

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from postrender import __version__
 from postrender.checks.catalog import RULES
-from postrender.kube.fields import Data
+from postrender.kube import Data
 from postrender.views.records import location
 from postrender.views.text import printable
 

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from postrender.kube.fields import dig
-from postrender.kube.resource import Resource
+from postrender.kube import Resource, dig
 from postrender.kube.secrets import HIDDEN, SecretValues, is_secret
 from postrender.stream import Path
 

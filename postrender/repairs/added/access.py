@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from postrender.kube.fields import Data
+from postrender.kube import Data, Release
 from postrender.kube.kinds import RBAC_GROUP
-from postrender.kube.release import Release
 from postrender.needs.waits import Wait
 from postrender.records import Record
 from postrender.repairs.added.names import manifest

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from postrender.kube.fields import Data, dig, mapping, number
+from postrender.kube import Data, dig, mapping, number
 from postrender.kube.pods import WAIT_CONTAINER, Pod
 from postrender.needs.waits import NAMESPACE_VARIABLE, Wait, arguments_of
 from postrender.policy import Policy

@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from postrender.deployers.schedule import Phase, Position, Schedule
+from postrender.kube import Data, Resource, mappings
 from postrender.kube import annotations as a
-from postrender.kube.fields import Data, mappings
-from postrender.kube.resource import Resource
 from postrender.kube.webhooks import fail_closed_webhooks
 from postrender.needs.waits import Wait
 from postrender.records import Record

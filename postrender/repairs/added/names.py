@@ -2,10 +2,8 @@
 
 import re
 
+from postrender.kube import Data, Release, Resource
 from postrender.kube.annotations import ROLE_LABEL
-from postrender.kube.fields import Data
-from postrender.kube.release import Release
-from postrender.kube.resource import Resource
 
 _LONGEST = 63
 """A Job's name becomes a label value."""

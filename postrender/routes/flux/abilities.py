@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from postrender.errors import PostrenderError
-from postrender.kube.resource import Resource
+from postrender.kube import Resource
 from postrender.routes.flux.helmrelease import HelmRelease
 
 Version = tuple[int, int, int]

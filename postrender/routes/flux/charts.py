@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from postrender.errors import PostrenderError
-from postrender.kube.fields import Data
+from postrender.kube import Data
 from postrender.routes.files import explaining
 from postrender.routes.flux.fields import Field
 from postrender.routes.flux.helmrelease import HelmRelease

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from postrender.errors import PostrenderError
-from postrender.kube.fields import Data, strings
+from postrender.kube import Data
+from postrender.kube.fields import strings
 from postrender.kube.secrets import SecretValues
 from postrender.pipeline import Change, Rendering
 from postrender.routes.flux.fields import nested

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from typing import Any, TypeVar
 
 from postrender.errors import PostrenderError
-from postrender.kube.fields import dotted
+from postrender.kube import dotted
 from postrender.stream import Document, Path
 
 T = TypeVar("T")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from postrender.errors import PostrenderError
-from postrender.kube.fields import text
+from postrender.kube import text
 from postrender.routes.files import read_yaml
 from postrender.routes.flux.fields import Field
 from postrender.routes.flux.patches import is_generated

@@ -7,10 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from postrender.errors import PostrenderError
+from postrender.kube import Data, Release, Resource, mapping, read_release
 from postrender.kube.catalog import conventional_api
-from postrender.kube.fields import Data, mapping
-from postrender.kube.release import Release, read_release
-from postrender.kube.resource import Resource
 from postrender.routes.flux.abilities import passes, reached
 from postrender.routes.flux.values import Values
 from postrender.routes.programs import ProgramFailed, run

@@ -4,8 +4,9 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from postrender.kube import Data, dig, mapping
 from postrender.kube.annotations import HOOK
-from postrender.kube.fields import Data, dig, mapping, pointer
+from postrender.kube.fields import pointer
 from postrender.stream import Edit, Path, apply_edits, edits_between
 
 Operation = dict[str, Any]

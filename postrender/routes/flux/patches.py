@@ -8,8 +8,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from postrender.kube.fields import Data
-from postrender.kube.resource import Resource
+from postrender.kube import Data, Resource
 from postrender.routes.flux.fields import Field, nested
 from postrender.routes.flux.operations import Operation, operations
 from postrender.stream import dump

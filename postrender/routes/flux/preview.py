@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from postrender.kube.resource import Resource
+from postrender.kube import Resource
 from postrender.routes.files import write_folder
 from postrender.routes.flux.charts import Files
 from postrender.routes.flux.kustomize import read_objects

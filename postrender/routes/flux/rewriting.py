@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from postrender.errors import PostrenderError
+from postrender.kube import ObjectId, Resource
 from postrender.kube.annotations import SKIP
-from postrender.kube.resource import ObjectId, Resource
 from postrender.pipeline import Options, Rendering, render
 from postrender.records import grouped
 from postrender.routes.flux.abilities import reached

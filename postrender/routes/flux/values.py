@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from postrender.errors import PostrenderError
-from postrender.kube.fields import Data
+from postrender.kube import Data
 from postrender.kube.secrets import SecretValues
 from postrender.routes.files import read_yaml
 from postrender.routes.flux.assignments import assign, parse_value
