@@ -30,9 +30,8 @@ def _repaired(finding: Finding, stops: dict[tuple[str, bool], Finding]) -> Findi
     if finding.severity != "error" or not stop:
         return finding._replace(fixable=True)
     cause = f"its need for {stop.other}" if stop.other else stop.rule
-    return finding._replace(
-        message=f"{finding.message}; once that is repaired, {stop.resource} still fails on {cause}"
-    )
+    rest = f"once that is repaired, {stop.resource} still fails on {cause}"
+    return finding._replace(message=f"{finding.message}; {rest}")
 
 
 def _of_the_run(before: Forecast, plan: Plan, stream: Stream) -> list[Finding]:

@@ -15,9 +15,7 @@ _TEMPLATE_KEYS = ("name", "hosts", "kind", "group", "namespace")
 def idle_templates(policy: Policy, resources: Iterable[Resource]) -> Iterator[Finding]:
     """A field that is simply absent may be optional, so that is only a note."""
     authored = (resource for resource in resources if policy.own_kinds and not resource.role)
-    described = grouped(
-        (id(part), resource) for resource in authored for part in policy.entries_for(resource)
-    )
+    described = grouped((id(part), one) for one in authored for part in policy.entries_for(one))
     for part in policy.own_kinds:
         if not part.built_in and (objects := described.get(id(part))):
             for path, item in _items(part.value):

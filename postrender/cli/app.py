@@ -15,11 +15,8 @@ from postrender.errors import PostrenderError
 
 _OWN_OPTIONS = ("--help", "-h", "--version", "--install-completion", "--show-completion")
 
-app = typer.Typer(
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+_HELP = {"help_option_names": ["-h", "--help"]}
+app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, context_settings=_HELP)
 
 
 def _show_version(wanted: bool) -> None:
@@ -55,14 +52,7 @@ def render(
     report: ReportFile = None,
 ) -> None:
     """Rewrite a rendered chart."""
-    request = rendering.Request(
-        file=file,
-        policy=tuple(policy or ()),
-        target=target,
-        namespace=namespace,
-        strict=strict,
-        report=report,
-    )
+    request = rendering.Request(file, tuple(policy or ()), target, namespace, strict=strict, report=report)
     rendering.run(request)
 
 

@@ -11,6 +11,8 @@ from postrender.policy import load_policy
 from postrender.stream import UnreadableInput
 from postrender.views.mismatches import Comparison
 
+_CASE_FILES = {"input.yaml", "expected.yaml"}
+
 
 def run_cases(folder: str, policies: Sequence[str]) -> dict[str, list[str]]:
     """What differed, by case. Cases that cannot be run are all reported in one error."""
@@ -31,15 +33,10 @@ def find_cases(folder: str) -> list[str]:
     def fail(error: OSError) -> None:
         raise PostrenderError(f"{error.filename}: cannot list the folder: {error.strerror}. Check the path.")
 
-    cases = sorted(
-        os.path.normpath(path)
-        for path, _, files in os.walk(folder, onerror=fail)
-        if "input.yaml" in files or "expected.yaml" in files
-    )
+    walked = os.walk(folder, onerror=fail)
+    cases = sorted(os.path.normpath(path) for path, _, files in walked if {*files} & _CASE_FILES)
     if not cases:
-        raise PostrenderError(
-            f"{folder} holds no case. A case is a folder with input.yaml and expected.yaml."
-        )
+        raise PostrenderError(f"{folder} holds no case. That is a folder with input.yaml and expected.yaml.")
     return cases
 
 

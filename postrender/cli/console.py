@@ -20,14 +20,12 @@ def read_input(file: str | None) -> tuple[bytes, str]:
             with open(str(file), "rb") as opened:
                 return opened.read(MAX_BYTES + 1), str(file)
         if sys.stdin is None or sys.stdin.isatty():
-            raise PostrenderError(
-                "no input. Pipe `helm template` in, or name a file; see `postrender --help`."
-            )
+            way_out = "Pipe `helm template` in, or name a file; see `postrender --help`."
+            raise PostrenderError(f"no input. {way_out}")
         return sys.stdin.buffer.read(MAX_BYTES + 1), "stdin"
     except OSError as error:
-        raise PostrenderError(
-            f"{file or 'stdin'}: cannot read it: {error.strerror}. Check the path."
-        ) from error
+        problem = f"{file or 'stdin'}: cannot read it: {error.strerror}"
+        raise PostrenderError(f"{problem}. Check the path.") from error
 
 
 def emit(data: bytes | str) -> None:
@@ -37,9 +35,8 @@ def emit(data: bytes | str) -> None:
     except BrokenPipeError:
         sys.exit(141)
     except OSError as error:
-        raise PostrenderError(
-            f"cannot write the output: {error.strerror}. Discard what was written."
-        ) from error
+        problem = f"cannot write the output: {error.strerror}"
+        raise PostrenderError(f"{problem}. Discard what was written.") from error
 
 
 def tell(text: str) -> None:

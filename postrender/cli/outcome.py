@@ -31,9 +31,8 @@ def conclude(rendering: Rendering, strict: bool, report: str | None) -> None:
         shown += [finding] if counts[finding.rule] <= _SHOWN_PER_RULE else []
     text = brief(finding_records(shown, rendering.stream))
     if len(shown) < len(findings):
-        text += (
-            f"postrender: {len(findings) - len(shown)} more of these; `postrender check` lists them all.\n"
-        )
+        more = len(findings) - len(shown)
+        text += f"postrender: {more} more of these; `postrender check` lists them all.\n"
     if strict and any(finding.severity == "error" for finding in findings):
         complain(f"{text}postrender: --strict: stopping, because an error could not be repaired.")
         sys.exit(1)
@@ -47,6 +46,5 @@ def _write_report(rendering: Rendering, path: str) -> None:
         with open(path, "w", encoding="utf-8") as file:
             file.write(report(rendering))
     except OSError as error:
-        raise PostrenderError(
-            f"{path}: cannot write the report: {error.strerror}. Choose another path."
-        ) from error
+        problem = f"{path}: cannot write the report: {error.strerror}"
+        raise PostrenderError(f"{problem}. Choose another path.") from error

@@ -42,13 +42,8 @@ _POD = {
 _SERVICE = {"name": str, "namespace": str, "port": int}
 _CLIENT = {"service": _SERVICE, "caBundle": str}
 _RULE = {"apiGroups": [str], "apiVersions": [str], "resources": [str], "operations": [str], "verbs": [str]}
-_WEBHOOK = {
-    "clientConfig": _CLIENT,
-    "failurePolicy": str,
-    "rules": [_RULE],
-    "namespaceSelector": _SELECTOR,
-    "objectSelector": _SELECTOR,
-}
+_SELECTORS = {"namespaceSelector": _SELECTOR, "objectSelector": _SELECTOR}
+_WEBHOOK = {"clientConfig": _CLIENT, "failurePolicy": str, "rules": [_RULE], **_SELECTORS}
 
 
 def _nested(path: Path, shape: Any) -> Any:

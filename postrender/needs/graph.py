@@ -1,7 +1,7 @@
 """The graph of needs for one release under one policy."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -11,12 +11,12 @@ from postrender.kube.annotations import SKIP
 from postrender.kube.network import Network
 from postrender.needs import addresses, declared, jobs, pods, references, specs, webhooks
 from postrender.needs.model import Absent, Edge, Need, Remote
-from postrender.needs.revisions import changed_keys, renewed
+from postrender.needs.revisions import Edits, changed_keys, renewed
 from postrender.needs.survey import Survey
 from postrender.policy import Policy
 from postrender.policy.model import Part
 from postrender.records import grouped, lazy
-from postrender.stream import Edit, apply_edits
+from postrender.stream import apply_edits
 
 SOURCES: list[Callable[[Survey], Iterable[Edge]]] = [
     pods.pod_needs,
@@ -65,7 +65,7 @@ class Graph(Survey):
         self._of = grouped((need.dependent.key, need) for need in self.needs)
         self._on = grouped((need.prerequisite.key, need) for need in self.needs)
 
-    def edited(self, edits: Mapping[int, Sequence[Edit]], added: Sequence[Resource]) -> "Graph":
+    def edited(self, edits: Edits, added: Sequence[Resource]) -> "Graph":
         """The graph after edits, by key. What is not edited stays the same Resource."""
         old = self.release
         resources = dict(old.by_key)

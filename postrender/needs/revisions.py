@@ -12,13 +12,12 @@ from postrender.needs.model import Edge, Need
 from postrender.needs.survey import Survey
 from postrender.stream import Edit, Path
 
+Edits = Mapping[int, Sequence[Edit]]
 _UNREAD: list[Path] = [("metadata", "annotations", key) for key in (HOOK_WEIGHT, SYNC_WAVE, SYNC_OPTIONS)]
 _UNREAD.append(("spec", "backoffLimit"))
 
 
-def changed_keys(
-    before: Survey, after: Mapping[int, Resource], edits: Mapping[int, Sequence[Edit]]
-) -> Iterator[int]:
+def changed_keys(before: Survey, after: Mapping[int, Resource], edits: Edits) -> Iterator[int]:
     """The keys of the objects that a source of needs, or the policy, may now read differently."""
     parts = [*before.near.own_rules, *before.near.own_kinds]
     policy = repr([part.value for part in parts])

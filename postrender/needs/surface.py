@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from postrender.kube import Resource
 from postrender.kube.webhooks import fail_closed_webhooks
 from postrender.needs.graph import Graph
+from postrender.needs.model import Address
 from postrender.needs.waits import Wait, api_wait, kind_wait, tcp_wait, wait_for_state
-from postrender.needs.webhooks import address_of
 from postrender.policy.matching import is_pattern
 from postrender.records import Record
 
@@ -28,7 +28,7 @@ def offers(graph: Graph, lasts: Callable[[Resource], bool]) -> Iterator[Offer]:
         backend = next((item for item in backends if lasts(item) and not item.is_scaled_to_zero), None)
         if endpoint and backend and lasts(configuration):
             by_api = [wait_for_state(graph, backend, "ready")] if backend.has_name else []
-            yield Offer(backend, [tcp_wait(graph, address_of(endpoint)), *by_api])
+            yield Offer(backend, [tcp_wait(graph, Address.of(*endpoint)), *by_api])
             # A supplier that is a Job has finished by then.
             suppliers = graph.ca_suppliers.get(configuration.key, [])
             if any(lasts(item) and not item.runs_once for item in suppliers):

@@ -91,10 +91,8 @@ def tcp_wait(graph: Graph, address: Address) -> Wait:
     return Wait("tcp", f"{host}:{address.port}", address=address, relative=not namespace)
 
 
-def api_wait(
-    graph: Graph, verb: str, target: ObjectId, version: str = "", written_namespace: str = ""
-) -> Wait:
-    """With no name in `target`, the subject is the kind's collection in its namespace."""
+def api_wait(graph: Graph, verb: str, target: ObjectId, version: str = "", written: str = "") -> Wait:
+    """With no name in `target`, the subject is the kind's collection in its namespace, as `written`."""
     api = graph.release.catalog.api(target.group, target.kind)
     if not (version := version or api.version) or (not target.group and GROUP_OF.get(target.kind) != ""):
         why = f"the API group and version of {target.kind} are unknown"
@@ -102,7 +100,7 @@ def api_wait(
     path = (f"/apis/{_escaped(target.group)}" if target.group else "/api") + f"/{_escaped(version)}"
     relative = False
     if api.namespaced and target.namespace != EVERY_NAMESPACE:
-        namespace = _namespace(graph, written_namespace, target)
+        namespace = _namespace(graph, written, target)
         path += f"/namespaces/{_escaped(namespace) or _OWN_NAMESPACE}"
         relative = not namespace
     path += f"/{_escaped(api.plural)}" + (f"/{_escaped(target.name)}" if target.name else "")

@@ -12,10 +12,6 @@ from postrender.needs.products import finished
 from postrender.needs.survey import Survey
 
 
-def address_of(endpoint: Endpoint) -> Address:
-    return Address.of(endpoint.service, endpoint.port)
-
-
 def backend_needs(survey: Survey) -> Iterator[Need]:
     release = survey.release
     for owner in release.of_kind(*WEBHOOK_CONFIGURATIONS, "APIService"):
@@ -52,6 +48,6 @@ def _passing(
 ) -> Iterator[Need]:
     need = partial(Need, resource, cause=Cause.WEBHOOK, via=via)
     for backend in survey.release.backends(endpoint.service):
-        yield need(backend, until="ready", reason=reason, address=address_of(endpoint))
+        yield need(backend, until="ready", reason=reason, address=Address.of(*endpoint))
     for supplier in survey.ca_suppliers.get(via.key, []):
         yield need(supplier, until=finished(supplier), reason=f"{reason}, and takes its CA")

@@ -97,9 +97,8 @@ def _flag_values(flag: str, resource: Resource) -> Iterator[tuple[str, Path]]:
     for container in resource.pod.containers if resource.pod else []:
         words = container.words
         for word, following in zip(words, [*words[1:], ""], strict=False):
-            value = (
-                following if word == flag else word.partition("=")[2] if word.startswith(flag + "=") else ""
-            )
+            joined = word.partition("=")[2] if word.startswith(flag + "=") else ""
+            value = following if word == flag else joined
             if value and "$(" not in value:
                 yield value, (*container.path, "args")
 

@@ -24,9 +24,7 @@ def arrows_as_svg(arrows: Sequence[Arrow], middles: Mapping[str, int], height: i
     tracks = _tracks(spans)
     count = max(tracks.values(), default=0) + 1
     gap = min(_TRACK_GAP, (_WIDEST - _FIRST_TRACK) / count)
-    drawn = [
-        _line(bundle, middles, round(_FIRST_TRACK + tracks[key] * gap)) for key, bundle in bundles.items()
-    ]
+    drawn = [_line(some, middles, round(_FIRST_TRACK + tracks[key] * gap)) for key, some in bundles.items()]
     return f'<svg width="{round(_FIRST_TRACK + count * gap)}" height="{height}">{"".join(drawn)}</svg>'
 
 

@@ -50,9 +50,7 @@ def apply_renderers(
 
 
 def _build(renderer: dict[str, Any], manifests: bytes, folder: Path) -> bytes:
-    patches = [
-        {key: patch[key] for key in ("patch", "target") if key in patch} for patch in renderer["patches"]
-    ]
+    patches = [{key: one[key] for key in ("patch", "target") if key in one} for one in renderer["patches"]]
     kustomization = {"resources": ["chart.yaml"], "patches": patches, "images": renderer["images"]}
     folder.mkdir(exist_ok=True)
     (folder / "chart.yaml").write_bytes(manifests)
