@@ -108,9 +108,9 @@ RULES = {
         "Remove one of the needs, or let it end at `until: exists`.",
     ),
     "apply-order": Rule(
-        "A plain apply sends an object before its prerequisite.",
+        "An object is sent before its prerequisite, by the order of the stream or of kinds.",
         "`namespaces not found` or `no matches for kind`; pods retry",
-        "Put the prerequisite first.",
+        "Put the prerequisite first; under Helm, make it a pre-install hook.",
     ),
     "hook-applied-plainly": Rule(
         "A delete, test or rollback hook runs at install.",

@@ -56,8 +56,8 @@ def _rule(judge: Judge, verdict: Verdict) -> str:
     is_hook = judge.schedule.is_hook
     if phase.does == "delete":
         return "operator-removed-first"
-    if outcome == "too late" and phase.pace == "as written" and not need.via:
-        return "crd-not-ready" if need.is_for_a_run_time_kind else "apply-order"
+    if _is_sent_too_soon(verdict):
+        return "apply-order"
     if need.is_for_admission:
         of_kinds = "crd-race" if _may_be_served_in_time(verdict) else "crd-not-ready"
         return "webhook-not-ready" if need.via else of_kinds
@@ -90,8 +90,9 @@ def _but(judge: Judge, verdict: Verdict) -> str:
         return f"that comes in {course.created[0].name}, after {phase.name} is healthy"
     if standing == "later phase":
         waits = ", which starts only once the workloads are ready" if outcome == "deadlock" else ""
-        hook = f"that is a {course.created[0].name} hook{waits}"
-        return f"that is applied after {phase.name} hooks" if phase.hooks else hook
+        if phase.hooks or not course.created[0].hooks:
+            return f"that is applied after {phase.name}{' hooks' * bool(phase.hooks)}"
+        return f"that is a {course.created[0].name} hook{waits}"
     if outcome == "tie" and _is_among_hooks(judge, verdict):
         return "that has no lower weight"
     is_not_ahead = standing in ("same step", "later step")
@@ -101,10 +102,19 @@ def _but(judge: Judge, verdict: Verdict) -> str:
         return "its Service may refuse connections at first"
     if outcome == "race" and phase.unit == "wave" and need.is_for_a_run_time_kind:
         return "only the pause between waves gives the operator time to make the CRD"
-    if outcome == "race" or not (phase.unit or phase.pace == "as written"):
+    if _is_sent_too_soon(verdict):
+        return "that comes later in the stream" if phase.pace == "as written" else "that kind is sent later"
+    if outcome == "race" or not phase.unit:
         return "it is sent without waiting for that" if need.is_for_admission else "nothing waits for that"
     by = "name, at the same weight," if own == other else "weight"
-    return f"by {by} that comes after it in {phase.name}" if phase.unit else "that comes later in the stream"
+    return f"by {by} that comes after it in {phase.name}"
+
+
+def _is_sent_too_soon(verdict: Verdict) -> bool:
+    """Within a phase that has no steps, where the other order would have been enough."""
+    need, phase, outcome, standing = verdict
+    is_short = need.via or need.is_for_a_run_time_kind or (need.is_for_admission and phase.pace == "by kind")
+    return outcome == "too late" and standing == "same step" and not phase.unit and not is_short
 
 
 def _may_be_served_in_time(verdict: Verdict) -> bool:

@@ -46,6 +46,6 @@ def plain_apply(judge: Judge) -> Iterator[Finding]:
         message = "is a hook for another moment, but a plain apply creates it at install"
         yield Finding("hook-applied-plainly", "error" if hook.pod else "note", hook, message)
     for need in judge.graph.needs:
-        pair = wanted_order(need)
+        pair = None if judge.is_incidental(need) else wanted_order(need)
         if pair and schedule.precedes(pair[1], pair[0], phase) and judge.outcome(need, phase) == "met":
             yield about(need, phase, "apply-order", "note", "that comes later in the stream")

@@ -73,7 +73,7 @@ class Helm(Schedule):
         return resource.weight
 
     def is_hook(self, resource: Resource) -> bool:
-        return resource.is_helm_hook
+        return resource.is_helm_hook and not resource.in_crds_folder
 
     def prepares(self, resource: Resource) -> bool:
         """The release's own Namespace must be there before Helm stores anything."""

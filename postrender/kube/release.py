@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from postrender.kube.annotations import FOR
+from postrender.kube.annotations import FOR, HOOK
 from postrender.kube.catalog import Api, Catalog, defined_kind
-from postrender.kube.fields import Data, mapping, sequence, text, text_map
+from postrender.kube.fields import Data, dig, mapping, sequence, text, text_map
 from postrender.kube.kinds import BINDINGS, CRD, GROUP_OF
 from postrender.kube.namespaces import ReleaseNamespace, infer_namespace
 from postrender.kube.rbac import Grant, Permission, bound_accounts
@@ -187,7 +187,8 @@ def _origins(stream: Stream) -> Iterator[Origin]:
     source = None
     for document in stream.documents:
         origin = document.origin
-        if not origin.source and source and is_in_crds_folder(source):
+        is_hook = dig(document.data, "metadata", "annotations", HOOK) not in (None, "crd-install")
+        if not origin.source and source and is_in_crds_folder(source) and not is_hook:
             origin = origin._replace(source=source)
         source = origin.source
         yield origin

@@ -47,12 +47,11 @@ def copy_for_hooks(draft: Draft) -> Outcomes:
 
 def _is_missing(draft: Draft, need: Need) -> bool:
     """Where steps await health, the Job moves to the original instead. An author's hook may gain an event."""
-    if need.via or need.prerequisite.core_kind == "Namespace":
+    if need.via or need.prerequisite.core_kind in ("Namespace", "NetworkPolicy"):
         return False
     return any(
         judge.standing(need, phase) in ("later phase", "gone")
         for judge in draft.judges
-        if not judge.is_incidental(need)
         for phase in judge.schedule.course(need.dependent).created
         if phase.awaits != "health"
         and not (phase.pace == "in turn" and judge.schedule.is_hook(need.prerequisite))
@@ -60,9 +59,7 @@ def _is_missing(draft: Draft, need: Need) -> bool:
 
 
 def _can_be_copied(need: Need) -> bool:
-    other = need.prerequisite
-    is_read = need.consequence in ("waits", "impaired")
-    return is_read and other.is_passive and other.core_kind != "NetworkPolicy"
+    return need.prerequisite.is_passive and need.consequence in ("waits", "impaired")
 
 
 def _originals(draft: Draft, job: Resource, unseen: Unseen) -> list[Resource]:

@@ -25,10 +25,10 @@ def defer(draft: Draft, judge: Judge) -> Outcomes:
     schedule = judge.schedule
     phases = schedule.hook_phases("after", "install") + [schedule.main] * draft.settings["deferral"]
     blocked: _Blocked = {}
-    for need, phase, _, _ in judge.unmet:
+    for need, phase, outcome, _ in judge.unmet:
         resource = need.dependent
         is_deferrable = resource.is_custom and not draft.graph.is_skipped(resource)
-        if need.is_for_admission and phase in phases and is_deferrable:
+        if need.is_for_admission and phase in phases and is_deferrable and outcome not in ("gone", "never"):
             blocked.setdefault(resource, []).append(need)
     if blocked:
         first = min(blocked, key=lambda resource: resource.id)

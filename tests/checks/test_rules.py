@@ -19,6 +19,7 @@ from tests.charts import (
     run,
     server,
     webhook,
+    workload,
 )  # fmt: skip
 
 PRE, POST = {"hook": "pre-install"}, {"hook": "post-install"}
@@ -246,3 +247,12 @@ def test_an_error_is_fixable_only_if_the_deployer_then_finishes(event, fixable):
     (finding,) = [item for item in found if item.severity == "error" and item.resource.name == "j"]
     assert finding.fixable == fixable
     assert ("Job/other still fails on its need for PersistentVolumeClaim/data" in finding.message) != fixable
+
+
+@pytest.mark.parametrize(("kind", "errors"), [("RuntimeClass", 1), ("PriorityClass", 0)])
+def test_helm_sends_a_bare_pod_ahead_of_one_of_its_classes(kind, errors):
+    pod = workload("Pod", "p", pod={f"{kind[0].lower()}{kind[1:]}Name": "c"})
+    left = run(obj(kind, "c"), pod, target="helm").left()
+    assert [text.startswith("apply-order") and text.endswith("sent later") for text in left] == [
+        True
+    ] * errors

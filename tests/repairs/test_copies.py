@@ -3,16 +3,20 @@ import random
 
 import pytest
 
+from postrender.pipeline import Options
 from tests.charts import (
     DELETE,
     HOOK,
+    Result,
     annotations_of,
+    crd,
     job,
     obj,
     pod_of,
     rbac,
     run,
     server,
+    stream,
     waits_of,
     weight_of,
 )
@@ -133,3 +137,20 @@ def test_under_argo_cd_a_job_owns_the_post_delete_copies(target, helm_hook):
     assert ("adopt", f"/api/v1/namespaces/ns/secrets/{copy['metadata']['name']}") in waits_of(sweeper)
     assert (annotations_of(sweeper).get(HOOK), result.left()) == (helm_hook, [])
     assert run(SECRET, job("j", secrets=["s"], hook="post-delete"), target="helm").added("sweep") == []
+
+
+def test_a_network_policy_that_is_gone_by_then_does_not_stand_in_the_way_of_the_copies():
+    fence = obj("NetworkPolicy", "fence", argo="PreDelete", spec={"podSelector": {}})
+    result = run(SECRET, fence, job("j", secrets=["s"], hook="pre-install,post-delete"))
+    assert len(result.added("copy", "Secret")) == 1
+
+
+def test_a_hook_that_follows_a_file_of_crds_is_not_part_of_that_file():
+    raw = stream(SECRET) + b"---\n# Source: c/crds/a.yaml\n" + stream(crd())[4:]
+    result = Result(raw + stream(job("j", secrets=["s"], hook="pre-install")), Options("helm", "ns"))
+    assert len(result.added("copy", "Secret")) == 1
+
+
+def test_helm_knows_no_hooks_in_crds():
+    result = run(SECRET, job("j", secrets=["s"], hook="pre-install", source="c/crds/a.yaml"), target="helm")
+    assert result.unchanged

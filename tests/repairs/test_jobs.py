@@ -204,3 +204,10 @@ def test_the_authors_hooks_make_room_for_a_gate_between_them(first, second):
 def test_the_keep_job_clears_conflicts_unless_told_not_to(forced, variables):
     (keeper,) = run(POLICIES, target="helm", settings={"forceConflicts": forced}).added("keep")
     assert variables_of(keeper) == variables
+
+
+def test_no_gate_waits_for_what_a_delete_policy_has_removed():
+    template = constraint_template(hook="pre-install", delete="hook-succeeded")
+    result = run(template, obj("Labels", "owner", hook="post-install"), target="flux")
+    assert result.unchanged
+    assert "has removed it by then" in result.left("crd-not-ready")[0]
