@@ -59,6 +59,7 @@ def test_no_trap_is_added_or_left_unreported_and_the_authors_order_stays(name, t
     # A trap may stay only if the chart came with it, and an error names the object.
     errors = {str(item.resource) for item in rendered(name, target).findings if item.severity == "error"}
     assert traps(after) <= {trap for trap in traps(before) if trap.split()[0] in errors}
+    assert name in WIDE_FILES or traps(after) == set()
     for event in {event for data in before for event in events_of(data)}:
         assert job_order(after, event) == job_order(before, event)
     assert [is_hook(data) for data in after if not role_of(data)] == [is_hook(data) for data in before]
