@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 
+from postrender.checks import registry
 from postrender.deployers.targets import TARGETS, Target
 from postrender.errors import PostrenderError
 from postrender.findings import Finding
@@ -51,12 +52,16 @@ class Rendering:
 
     @lazy
     def _left(self) -> list[Finding]:
-        return findings_after(self.before, self.plan, self.stream)
+        return findings_after(self.before, self.plan, self.stream, self._checked)
+
+    @lazy
+    def _checked(self) -> list[Finding]:
+        return registry.findings(self.after)
 
     @lazy
     def input_findings(self) -> list[Finding]:
         """What is wrong with the input, each marked with whether the output is free of it."""
-        return self._discreet(findings_before(self.before, self.plan, self.stream))
+        return self._discreet(findings_before(self.before, self.plan, self.stream, self._checked))
 
     @lazy
     def secrets(self) -> SecretValues:

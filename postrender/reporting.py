@@ -9,14 +9,14 @@ from postrender.stream import Stream
 _MOST_NAMED = 4
 
 
-def findings_after(before: Forecast, plan: Plan, stream: Stream) -> list[Finding]:
+def findings_after(before: Forecast, plan: Plan, stream: Stream, left: list[Finding]) -> list[Finding]:
     why = "is left out, since a plain apply would create it at install"
     dropped = [Finding("hook-dropped", "warning", hook, why) for hook in plan.dropped]
-    return _presented(before, plan, stream, registry.findings(plan.outcome) + dropped)
+    return _presented(before, plan, stream, left + dropped)
 
 
-def findings_before(before: Forecast, plan: Plan, stream: Stream) -> list[Finding]:
-    left = registry.findings(plan.outcome)
+def findings_before(before: Forecast, plan: Plan, stream: Stream, left: list[Finding]) -> list[Finding]:
+    """`left` is what the checks find in the plan's outcome."""
     remaining = {_identity(finding) for finding in left}
     stops = {(item.deployer, item.at_uninstall): item for item in reversed(left) if item.severity == "error"}
     found = registry.findings(before)

@@ -7,7 +7,7 @@ from postrender.findings import Finding
 from postrender.judge import Forecast, Judge
 from postrender.kube import Resource
 from postrender.needs.surface import Offer, finalizing_operators, offers
-from postrender.needs.waits import gates_of
+from postrender.needs.waits import gated
 
 
 def lasting_offers(judge: Judge) -> list[Offer]:
@@ -36,7 +36,7 @@ def missing_jobs(forecast: Forecast) -> Iterator[Finding]:
 
 
 def _closing_gate(judge: Judge) -> Iterator[Finding]:
-    awaited = {words for _, waits in gates_of(judge.graph.release) for words in waits}
+    awaited = gated(judge.graph.release)
     found = sorted(lasting_offers(judge), key=lambda offer: offer.owner.id)
     if owners := [owner for owner, ways in found if awaited.isdisjoint(wait.words for wait in ways)]:
         message = f"has no gate: the next release may rely on {owners[0]} at once"

@@ -34,8 +34,7 @@ def wanted_order(need: Need) -> tuple[Resource, Resource] | None:
     if need.via:
         # Nothing waits for a webhook here, so the only safe place is ahead of its configuration.
         return None if need.via.core_kind == CRD else (need.dependent, need.via)
-    supplies_a_ca = need.consequence == "unserved" and need.until != "exists"
-    return None if supplies_a_ca else (need.prerequisite, need.dependent)
+    return None if need.is_for_a_ca else (need.prerequisite, need.dependent)
 
 
 def plain_apply(judge: Judge) -> Iterator[Finding]:

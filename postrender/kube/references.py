@@ -16,10 +16,6 @@ class Reference(Record):
     """The field that holds the name."""
     optional: bool = False
 
-    @property
-    def pulls_images(self) -> bool:
-        return "imagePullSecrets" in self.path
-
 
 IN_POD: _Patterns = (
     ("Secret", ("volumes", "*", "secret", "secretName")),

@@ -74,6 +74,10 @@ class Need(Record):
         return self.until != "exists" and self.cause.consequence in ("unknown kind", "rejected")
 
     @property
+    def is_for_a_ca(self) -> bool:
+        return self.cause is Cause.CA
+
+    @property
     def is_for_a_run_time_kind(self) -> bool:
         return self.cause is Cause.KIND
 
@@ -103,12 +107,11 @@ class Absent(Record):
     dependent: Resource
     target: ObjectId
     path: Path
-    pulls_images: bool = False
 
     @property
     def is_content(self) -> bool:
         """A Secret or ConfigMap that is read, and that something of the release may make at run time."""
-        return self.target.kind in ("Secret", "ConfigMap") and not self.pulls_images
+        return self.target.kind in ("Secret", "ConfigMap") and "imagePullSecrets" not in self.path
 
 
 Edge = Need | Absent | Remote

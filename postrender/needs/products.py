@@ -57,4 +57,4 @@ class Products:
             return Need(dependent, found, until=until, cause=cause, reason=reason, path=path)
         if product := self.objects.get(target):
             return product.need(dependent, reason, path)
-        return Absent(dependent, target, path, pulls_images="imagePullSecrets" in path)
+        return Absent(dependent, target, path)

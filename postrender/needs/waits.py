@@ -136,6 +136,11 @@ def gates_of(release: Release) -> list[tuple[Resource, set[tuple[str, str]]]]:
     return [(job, waits_in(job)) for job in release.of_kind("Job") if job.role == "gate"]
 
 
+def gated(release: Release) -> set[tuple[str, str]]:
+    """The waits of all its gates."""
+    return {words for _, waits in gates_of(release) for words in waits}
+
+
 def covers(graph: Graph, present: set[tuple[str, str]], need: Need) -> bool:
     try:
         return bool(present) and any(wait.words in present for wait in waits_for(graph, need))

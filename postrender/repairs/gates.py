@@ -7,7 +7,7 @@ from postrender.deployers.schedule import Position
 from postrender.judge import Judge, stalls
 from postrender.kube import Resource
 from postrender.needs.model import Need
-from postrender.needs.waits import Unobservable, Wait, gates_of
+from postrender.needs.waits import Unobservable, Wait, gated, gates_of
 from postrender.repairs.added.jobs import JobPlan, job_objects, last_hook, refuse_interception, stand_in
 from postrender.repairs.model import Addition, Declined, Draft, Fix, Outcomes, Refusal
 from postrender.repairs.wait_choice import choose_wait, first_possible
@@ -47,7 +47,7 @@ def close_with_gate(draft: Draft) -> Outcomes:
     settings, states, (judge,) = draft.settings, draft.graph.policy.states, draft.judges
     if not (settings["closingGate"] if states("closingGate") else states("closingGateOnTimeout")):
         return
-    awaited = {words for _, waits in gates_of(draft.release) for words in waits}
+    awaited = gated(draft.release)
     offers: list[tuple[Resource, Wait]] = []
     client = stand_in(draft, "gate")
     try:

@@ -113,8 +113,7 @@ def missing_needs(judge: Judge, resource: Resource) -> Iterator[Need]:
     main = judge.schedule.main
     for need in judge.graph.needs_of(resource):
         if judge.standing(need, main) in ("later phase", "never"):
-            lacks_its_ca = need.consequence == "unserved" and need.until != "exists"
-            yield from [need] if lacks_its_ca or judge.lead(need, main) is not None else ()
+            yield from [need] if need.is_for_a_ca or judge.lead(need, main) is not None else ()
 
 
 def _strictly_after(nodes: list[int], leaving: Leaving) -> set[int]:

@@ -100,5 +100,5 @@ def _presence_guard(added: list[Resource], objects: list[Resource], strategy: st
 
 
 def _added(rendering: Rendering) -> list[Resource]:
-    added = [change.after for change in rendering.changes if change.after and not change.before]
+    added = (change.after for change in rendering.added if change.after)
     return sorted(added, key=lambda item: item.written_id)
