@@ -28,6 +28,11 @@ def about(need: Need, phase: Phase, rule: str, severity: Severity, but: str) -> 
 
 
 def _severity(judge: Judge, verdict: Verdict) -> Severity:
+    severity = _severity_if_true(judge, verdict)
+    return "warning" if severity == "error" and verdict.need.is_guess else severity
+
+
+def _severity_if_true(judge: Judge, verdict: Verdict) -> Severity:
     need, phase, outcome, _ = verdict
     resource, other, is_hook = need.dependent, need.prerequisite, judge.schedule.is_hook
     if outcome == "deadlock" or phase.does == "delete":

@@ -2,13 +2,24 @@
 
 from collections.abc import Callable, Iterator
 
-from postrender.checks import assurances, awaiting, events, jobs, lifetimes, metadata, order, references
+from postrender.checks import (
+    assurances,
+    awaiting,
+    events,
+    jobs,
+    kinds,
+    lifetimes,
+    metadata,
+    order,
+    references,
+)
 from postrender.checks.plain import plain_apply
 from postrender.findings import Finding
 from postrender.judge import Forecast, Judge
 
 _OF_A_SCHEDULE: list[Callable[[Judge], Iterator[Finding]]] = [
     plain_apply,
+    kinds.unknown_kinds,
     awaiting.awaited_health,
     lifetimes.deferred_leftovers,
     events.lacking_events,

@@ -175,6 +175,11 @@ class Schedule(ABC):
         """It is an ordinary object that goes with the release."""
         return self.is_ordinary(resource) and self.course(resource).is_removed
 
+    def first_place(self, resource: Resource) -> tuple[int, int] | None:
+        """The index of the phase in which an install first creates it, and its level."""
+        phases = self.course(resource).installed
+        return (self.phases.index(phases[0]), self.level(resource)) if phases else None
+
     def members(self, phase: Phase) -> list[Resource]:
         """In the order of the stream."""
         return self._members[phase]

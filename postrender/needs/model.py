@@ -59,6 +59,8 @@ class Need(Record):
     """The evidence is a command that connects there."""
     remote: Remote | None = None
     """The declared address that leads to the prerequisite."""
+    is_guess: bool = False
+    """The evidence is likely but not sure. Unmet, it is a warning at most."""
 
     @property
     def consequence(self) -> Consequence:

@@ -1,4 +1,4 @@
-"""Objects and kinds that come into being at run time, as the policy's `kinds` describe them."""
+"""Objects that come into being at run time, as the policy's `kinds` describe them."""
 
 from collections.abc import Iterator, Mapping
 
@@ -40,14 +40,11 @@ class Products:
         """`entries` holds those of the policy's `kinds` that describe each object."""
         self._release = release
         self.objects: dict[ObjectId, Product] = {}
-        self.kinds: dict[tuple[str, str], Resource] = {}
         self.described = [(resource, part.value) for resource in release for part in entries[resource.key]]
         for resource, entry in self.described:
             for created in entry.get("creates", []):
                 for identity, _ in named_objects(release, resource, created):
                     self.objects.setdefault(identity, Product(resource, identity, created.get("port")))
-            if (made := entry.get("createsKind")) and (kind := expand_one(made["kind"], resource)):
-                self.kinds[made["group"], kind] = resource
 
     def resolve(
         self, dependent: Resource, target: ObjectId, until: Until, cause: Cause, reason: str, path: Path

@@ -23,7 +23,7 @@ def custom_resource_needs(survey: Survey) -> Iterator[Need]:
         kind, need = resource.id.group_kind, partial(Need, resource, until="ready", path=("kind",))
         if crd := survey.release.crds.get(kind):
             yield need(crd, cause=Cause.CRD, reason="it defines the kind")
-        elif maker := survey.products.kinds.get(kind):
+        elif maker := survey.kinds.makers.get(kind):
             yield need(maker, cause=Cause.KIND, reason="the kind's CRD is made from it")
         described = survey.policy.describe(*kind)
         until: Until = described.get("operator", {}).get("until", "ready") if described else "exists"

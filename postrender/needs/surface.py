@@ -19,7 +19,7 @@ class Offer(Record):
 
 def offers(graph: Graph, lasts: Callable[[Resource], bool]) -> Iterator[Offer]:
     """`lasts` tells what is in place when the install ends."""
-    for (group, kind), maker in graph.products.kinds.items():
+    for (group, kind), maker in graph.kinds.makers.items():
         if lasts(maker):
             yield Offer(maker, [kind_wait(graph, group, kind)])
     for webhook in fail_closed_webhooks(graph.release):

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from postrender.kube import Data, Release, Resource
 from postrender.needs.authorities import ca_suppliers
 from postrender.needs.interceptions import Interceptions
+from postrender.needs.kinds import Kinds
 from postrender.needs.operators import Operators
 from postrender.needs.products import Products
 from postrender.needs.services import Services
@@ -45,6 +46,10 @@ class Survey:
     @lazy
     def products(self) -> Products:
         return Products(self.release, self._entries)
+
+    @lazy
+    def kinds(self) -> Kinds:
+        return Kinds(self.release, self.policy, self.products, self.operators)
 
     @lazy
     def services(self) -> Services:

@@ -1,6 +1,6 @@
 """Pulls prerequisites into earlier sync waves where Argo CD would otherwise reject, fail or hang."""
 
-from postrender.checks.awaiting import fails_the_dry_run
+from postrender.checks.kinds import fails_the_dry_run
 from postrender.judge import Judge
 from postrender.kube.annotations import SKIP_DRY_RUN, SYNC_OPTIONS, SYNC_WAVE
 from postrender.repairs.constraints import explain
