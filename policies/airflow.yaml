@@ -20,6 +20,6 @@ rules:
       command: "*airflow_wait_for_db_migrations*"
     needs:
       - kind: Job
-        match: {command: ["*airflow_execute db migrate*", "*airflow_execute db upgrade*"]}
+        match: {command: ["*airflow_execute db migrate*", "*airflow_execute db upgrade*", "*airflow db migrate*"]}
         until: complete
         wait: false

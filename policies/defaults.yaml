@@ -9,6 +9,7 @@ settings:
   backoffLimit: true
   waits: true
   hookCopies: true
+  migrations: true
   gates: true
   deferral: true
   teardown: true

@@ -51,6 +51,7 @@ SOURCES = {
         "argocd-cli=3.4.3", version_args=("version", "--client", "--short"), version_pattern=r"v3\."
     ),
     "redis-server": Source("redis-server=8.8.0"),
+    "postgres": Source("postgresql=18.6"),
     "curl": Source("curl=8.23.0"),
     "bwrap": Source("bubblewrap=0.11.1"),
     "helmfile": Source("helmfile=1.5.2"),

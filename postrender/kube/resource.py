@@ -125,6 +125,11 @@ class Resource:
         return ObjectId(self.group, self.kind, self.written_namespace, self.name if self.has_name else "")
 
     @property
+    def given_name(self) -> str:
+        """By which a policy or `postrender/needs` knows it."""
+        return self.annotations.get(a.RENAMED) or self.annotations.get(a.INLINED) or self.name
+
+    @property
     def stored_name(self) -> str:
         """How the annotation postrender/for names it. Live releases hold this, so it must not change."""
         return f"{self.kind}/{self.name}"

@@ -69,10 +69,8 @@ class _Declarations:
         condition, retries = entry.get("condition", ""), entry.get("wait") is False
         until: Until = "ready" if condition else entry.get("until") or self._usual(group, kind)
         is_search = is_pattern(target.name) or "match" in entry
-        if is_search:
-            found = self._search(resource, target, entry.get("match"))
-        else:
-            found = [other] if (other := self._release.find(target, resource)) else []
+        named = None if is_search else self._release.find(target, resource)
+        found = [named] if named else self._search(resource, target, entry.get("match"))
         for other in found:
             state = finished(other) if until != "exists" and other.runs_once and not condition else until
             need = Need(resource, other, until=state, cause=Cause.DECLARED, reason=reason, path=path)
@@ -88,7 +86,7 @@ class _Declarations:
 
     def _search(self, resource: Resource, target: ObjectId, match: Data | None) -> list[Resource]:
         near = self._by_kind.get((target.group, target.kind, target.namespace), [])
-        found = [other for other in near if fits(other.name, target.name) and other is not resource]
+        found = [other for other in near if fits(other.given_name, target.name) and other is not resource]
         if match is None:
             return found
         found = [other for other in found if matches(match, other)]

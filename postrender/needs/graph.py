@@ -9,7 +9,7 @@ from postrender.digraph import components, shortest_path
 from postrender.kube import ObjectId, Release, Resource
 from postrender.kube.annotations import SKIP
 from postrender.kube.network import Network
-from postrender.needs import addresses, declared, jobs, pods, references, specs, webhooks
+from postrender.needs import addresses, declared, jobs, migrations, pods, references, specs, webhooks
 from postrender.needs.model import Absent, Edge, Need, Remote
 from postrender.needs.revisions import Edits, changed_keys, renewed
 from postrender.needs.survey import Survey
@@ -30,6 +30,7 @@ SOURCES: list[Callable[[Survey], Iterable[Edge]]] = [
     addresses.address_needs,
     jobs.awaited_jobs,
     declared.declared_needs,
+    migrations.awaited_migrations,
 ]
 """None may read a field that `revisions` takes to be unread."""
 
@@ -80,7 +81,7 @@ class Graph(Survey):
 
     def _found(self) -> Iterable[Edge]:
         seen = set()
-        for edge in (edge for source in SOURCES for edge in source(self)):
+        for edge in migrations.on_inlined_jobs(self, (edge for source in SOURCES for edge in source(self))):
             if not isinstance(edge, Need) or edge.consequence == "nothing":
                 yield edge
             elif edge.dependent is not edge.prerequisite and (same := _substance(edge)) not in seen:

@@ -39,9 +39,14 @@ class Mention(Record):
 
 
 def through_service(release: Release, need: Need) -> Iterator[Need]:
-    """To need a Service is to need it to exist, and to need the workloads behind it."""
+    """To need a Service is to need it to exist, and to need the workloads behind it.
+
+    One that leads to pods before they are ready is there for whoever makes them so.
+    """
     if need.prerequisite.core_kind == "Service":
         yield need._replace(until="exists")
+        if need.retries and need.dependent.runs_once and ServiceSpec(need.prerequisite).publishes_unready:
+            need = need._replace(until="exists")
         yield from (need._replace(prerequisite=server) for server in release.backends(need.prerequisite))
     else:
         yield need

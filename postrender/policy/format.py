@@ -13,6 +13,7 @@ MECHANISMS = {
     "backoffLimit": "Give hook Jobs a default backoffLimit.",
     "waits": "Add wait init containers and their RBAC.",
     "hookCopies": "Give hooks copies of the ordinary objects that they need.",
+    "migrations": "Move an install's hook Jobs to where Helm and Flux can run them.",
     "gates": "Add gate Jobs.",
     "deferral": "Apply custom resources after a gate. Needs `gates`.",
     "teardown": "Add a Job that deletes custom resources before their operator.",

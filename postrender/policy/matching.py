@@ -45,4 +45,4 @@ def _field_matches(key: str, wanted: list[str] | dict[str, str], resource: Resou
         return any_fits((container.image for container in containers), wanted)
     if key == "command":
         return any_fits((" ".join(container.words) for container in containers), wanted)
-    return any_fits([getattr(resource, key)], wanted)
+    return any_fits([resource.given_name if key == "name" else getattr(resource, key)], wanted)

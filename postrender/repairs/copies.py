@@ -1,6 +1,6 @@
 """Hook copies: what a pre-install or post-delete hook needs, at a moment when the original is not there."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from postrender.kube import BINDINGS, Data, Resource, mapping, mappings, text
 from postrender.kube import annotations as a
@@ -20,11 +20,10 @@ _APPLY_OPTIONS = ("ServerSideApply=true", "Replace=true")
 
 def copy_for_hooks(draft: Draft) -> Outcomes:
     users: _Users = {}
-    unseen = Unseen(draft.graph)
     for job in draft.release.workloads:
         if job.runs_once and draft.is_hook(job) and draft.may_edit(job) and not job.role:
             try:
-                for original in _originals(draft, job, unseen):
+                for original in originals_of(draft, job, lambda need: _is_missing(draft, need)):
                     users.setdefault(original, []).append(job)
             except Declined as why:
                 yield Refusal(job, "gets no hook copies", why)
@@ -62,16 +61,32 @@ def _can_be_copied(need: Need) -> bool:
     return need.prerequisite.is_passive and need.consequence in ("waits", "impaired")
 
 
-def _originals(draft: Draft, job: Resource, unseen: Unseen) -> list[Resource]:
+def ordinary_copies(
+    draft: Draft, jobs: list[Resource], users: _Users, role: str
+) -> tuple[dict[Resource, list[Edit]], list[Addition]]:
+    names = {original: generated_name(draft.release, original, role) for original in users}
+    edits: dict[Resource, list[Edit]] = {job: [] for job in jobs}
+    additions = []
+    for original, own in users.items():
+        for job in own:
+            edits[job] += [item.edit for item in _repoint(job, original, names[original])]
+        copy = _copy(draft, original, users, names)
+        copy["metadata"] |= {"labels": {a.ROLE_LABEL: role}, "annotations": {a.FOR: original.stored_name}}
+        additions.append(Addition(copy, f"{own[0]} runs when {original} is not there"))
+    return edits, additions
+
+
+def originals_of(draft: Draft, job: Resource, is_missing: Callable[[Need], bool]) -> list[Resource]:
+    unseen = Unseen(draft.graph)
     needs = draft.graph.needs_of(job)
-    missing = [need for need in needs if _is_missing(draft, need)]
+    missing = [need for need in needs if is_missing(need)]
     if not any(map(_can_be_copied, missing)):
         return []
     for need in missing:
         if not _can_be_copied(need):
             raise Declined(f"it also needs {need.prerequisite}, {_NO_COPY}")
     for need in unseen.evident_to(job):
-        if _is_missing(draft, need):
+        if is_missing(need):
             raise Declined(f"it may also need {need.prerequisite} ({need.reason}), {_NO_COPY}")
     originals = {need.prerequisite: None for need in missing}
     assert job.pod

@@ -8,10 +8,11 @@ from postrender.kube.webhooks import lacks_ca
 from postrender.needs.graph import Graph
 from postrender.needs.model import Need
 from postrender.needs.waits import Wait, api_wait
-from postrender.repairs.added.jobs import JobPlan, job_objects, last_hook, stand_in
-from postrender.repairs.added.names import generated_name
+from postrender.records import grouped
+from postrender.repairs.added.jobs import JobPlan, job_objects, last_hook, refuse_interception, stand_in
 from postrender.repairs.added.script import FORCE_VARIABLE
 from postrender.repairs.model import Addition, Declined, Draft, Fix, Outcomes, Refusal, annotate
+from postrender.repairs.pruning import release_mark, stamp_of
 from postrender.repairs.turns import take_turns
 from postrender.repairs.wait_choice import choose_wait
 
@@ -37,6 +38,29 @@ def defer(draft: Draft, judge: Judge) -> Outcomes:
             yield _gate_and_defer(draft, schedule, first, in_stream_order)
         except Declined as why:
             yield Refusal(first, "is not deferred, nor is any other custom resource", why)
+    elif hasty := _behind_a_webhook(judge):
+        first = min(hasty, key=lambda resource: resource.id)
+        try:
+            fix = _gate_and_defer(draft, schedule, first, hasty)
+            refuse_interception(draft, [addition.data for addition in fix.additions])
+            yield fix
+        except Declined as why:
+            yield Refusal(first, "gets no gate", why, severity="note")
+
+
+def _behind_a_webhook(judge: Judge) -> _Blocked:
+    """The author's hooks that follow at once. A backend is ready a moment before its Service answers."""
+    schedule, found = judge.schedule, []
+    (phase,) = schedule.hook_phases("after", "install")
+    for hook in schedule.in_order(phase):
+        if hook.runs_once and not hook.role:
+            break
+        if hook.is_custom and not judge.graph.is_skipped(hook):
+            needs = (need for need in judge.graph.needs_of(hook) if need.address and need.is_for_admission)
+            found += [
+                need for need in needs if judge.lead(need, phase) and schedule.is_ordinary(need.prerequisite)
+            ]
+    return grouped((need.dependent, need) for need in found if not judge.is_waited_for(need, phase))
 
 
 def _gate_and_defer(draft: Draft, schedule: Schedule, anchor: Resource, blocked: _Blocked) -> Fix:
@@ -56,25 +80,20 @@ def _gate_and_defer(draft: Draft, schedule: Schedule, anchor: Resource, blocked:
         position = schedule.hook_at(phases, weight)
         plan = JobPlan("gate", anchor, position, waits=[*waits.values()], label=f"gate{number}")
         additions += [Addition(data, f"{needs[0].dependent} {needs[0]}") for data in job_objects(draft, plan)]
-    mark = _mark(draft, schedule, anchor, blocked)
+    mark, stamp = release_mark(draft, schedule, blocked, anchor), stamp_of(deferred)
     for resource in deferred:
         marks = {
             a.HOOK: ",".join(phase.name for phase in phases),
             a.HOOK_WEIGHT: str(turns.weights[resource.key]),
             a.HOOK_DELETE_POLICY: _NEVER_DELETED,
             a.DEFERRED: mark,
+            a.DEFERRED_WITH: stamp,
         }
         reason = f"it {blocked[resource][0]}"
         amendments += [annotate(resource, key, value, reason) for key, value in marks.items()]
     if deferred:
         additions += _keeper(draft, schedule, anchor, deferred)
     return Fix(anchor, amendments, additions)
-
-
-def _mark(draft: Draft, schedule: Schedule, anchor: Resource, blocked: _Blocked) -> str:
-    """Tells this release's deferred objects from those of the same name that another has taken over."""
-    own = [r for r in schedule.members(schedule.main) if r not in blocked and not r.role]
-    return generated_name(draft.release, min(own, key=lambda r: (not r.pod, r.id), default=anchor), "release")
 
 
 def _waits(graph: Graph, need: Need, client: Resource) -> list[Wait]:

@@ -9,6 +9,7 @@ from postrender.judge import Forecast
 from postrender.kube import Data, Release, Resource
 from postrender.kube.secrets import SecretValues
 from postrender.needs.graph import Graph
+from postrender.needs.model import Remote
 from postrender.policy import Policy
 from postrender.records import Record, grouped, lazy
 from postrender.stream import Edit
@@ -82,6 +83,10 @@ class Draft(Forecast):
         """The order that the chart's author had in mind."""
         own = (schedule for schedule in self.schedules if isinstance(schedule, AUTHORS_DEPLOYER))
         return next(own, None) or AUTHORS_DEPLOYER(self.release)
+
+    @lazy
+    def remotes(self) -> dict[Resource, list[Remote]]:
+        return grouped((remote.dependent, remote) for remote in self.graph.remote)
 
     @lazy
     def secrets(self) -> SecretValues:

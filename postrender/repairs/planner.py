@@ -47,12 +47,15 @@ REPAIRS = [
     Repair("hookWeights", "weights.order_hooks", edits_hooks=True),
     Repair("syncWaves", "waves.skip_dry_runs", by="wave"),
     Repair("syncWaves", "waves.order_waves", by="wave"),
+    Repair("migrations", "migrations.move_migrations", edits_hooks=True, by="weight"),
     Repair("hookCopies", "copies.copy_for_hooks", edits_hooks=True),
     Repair("gates", "deferral.defer", adds_jobs=True, by="weight"),
+    Repair("waits", "waits.inject_fixed_waits"),
     Repair("waits", "waits.inject_waits"),
     Repair("backoffLimit", "backoff.default_backoff", edits_hooks=True),
     Repair("gates", "gates.gate_waves", adds_jobs=True, by="wave"),
     Repair("gates", "gates.close_with_gate", adds_jobs=True),
+    Repair("deferral", "pruning.prune", adds_jobs=True, by="weight"),
     Repair("teardown", "teardown.tear_down", adds_jobs=True, by="weight"),
 ]
 

@@ -1,10 +1,13 @@
 """Puts a wait container into a pod, with the RBAC that it needs, unless it could block that pod."""
 
+from collections.abc import Callable
+
 from postrender.kube import Data, Resource, mappings, sequence, text
 from postrender.kube import annotations as a
 from postrender.needs.mesh import mesh_marker
 from postrender.needs.model import Need, Remote
 from postrender.needs.waits import Wait, remote_wait
+from postrender.records import Record
 from postrender.repairs.added.access import Account, access
 from postrender.repairs.added.container import as_guest, container, token_volume, uses_api
 from postrender.repairs.added.jobs import home
@@ -15,13 +18,38 @@ from postrender.repairs.wait_choice import choose_wait, obstacle
 from postrender.stream import Edit
 
 
+class Guest(Record):
+    edits: list[Edit]
+    access: list[Data]
+
+
 def with_waiter(draft: Draft, workload: Resource, needs: list[Need], remotes: list[Remote]) -> Fix:
-    graph, settings, pod = draft.graph, draft.settings, workload.pod
-    assert pod
-    _check_workload(draft, workload)
-    reasons: dict[tuple[str, str], tuple[Wait, str]] = {}
+    guest, reason = checked_guest(draft, workload, needs, remotes)
+    edits, objects = guest(workload)
+    additions = [Addition(data, f"lets {workload} read what it waits for") for data in objects]
+    return Fix(workload, [Amendment(workload, edit, reason) for edit in edits], additions)
+
+
+def checked_guest(
+    draft: Draft, workload: Resource, needs: list[Need], remotes: list[Remote]
+) -> tuple[Callable[[Resource], Guest], str]:
+    """What puts the container into the workload, under whatever name, and the reason for it."""
+    check_pod(draft, workload)
     for need in needs:
         _check_need(draft, need)
+    chosen = chosen_waits(draft, workload, needs, remotes)
+    waits = [wait for wait, _ in chosen]
+    seconds = seconds_per_attempt(draft, workload, all(wait.is_guess for wait in waits))
+    return lambda host: guest_of(draft, host, waits, seconds), "; ".join(reason for _, reason in chosen)
+
+
+def chosen_waits(
+    draft: Draft, workload: Resource, needs: list[Need], remotes: list[Remote]
+) -> list[tuple[Wait, str]]:
+    """Each with its reason; the guesses last."""
+    graph = draft.graph
+    reasons: dict[tuple[str, str], tuple[Wait, str]] = {}
+    for need in needs:
         # A Service is awaited through the workloads behind it.
         is_a_service = need.address and need.address.resource is need.prerequisite
         if not (is_a_service and graph.release.backends(need.prerequisite)):
@@ -33,34 +61,36 @@ def with_waiter(draft: Draft, workload: Resource, needs: list[Need], remotes: li
             if why := obstacle(graph, wait, workload):
                 raise Declined(why)
             reasons[wait.words] = wait, f"it needs {remote.subject} ({remote.reason})"
-    waits = sorted((wait for wait, _ in reasons.values()), key=lambda wait: wait.is_guess)
-    if "secretCopies" in draft.options.without and draft.secrets.are_in([w.subject for w in waits]):
+    if "secretCopies" in draft.options.without and draft.secrets.are_in([subject for _, subject in reasons]):
         raise Declined("the address is also a Secret's value, and would end up in a stored file")
-    reason = "; ".join(reason for _, reason in reasons.values())
-    seconds = seconds_per_attempt(draft, workload, all(wait.is_guess for wait in waits))
+    return sorted(reasons.values(), key=lambda item: item[0].is_guess)
+
+
+def guest_of(draft: Draft, workload: Resource, waits: list[Wait], seconds: int) -> Guest:
+    graph, settings, pod = draft.graph, draft.settings, workload.pod
+    assert pod
+    if not waits:
+        return Guest([], [])
     waiter = as_guest(container(settings, waits, seconds), pod, graph.policy)
     edits = [Edit("insert", (*pod.path, "initContainers", 0), waiter)]
     present = [text(secret, "name") for secret in mappings(pod.spec, "imagePullSecrets")]
     missing = [name for name in settings["imagePullSecrets"] if name not in present]
     for index, name in enumerate(missing, len(present)):
         edits.append(Edit("insert", (*pod.path, "imagePullSecrets", index), {"name": name}))
-    additions = []
-    if uses_api(waits):
-        at = (*pod.path, "volumes", len(sequence(pod.spec, "volumes")))
-        edits.append(Edit("insert", at, token_volume()))
-        account = Account(pod.account.name, workload.written_namespace or home(draft))
-        name = generated_name(graph.release, workload, "wait")
-        template = {"name": name, "role": "wait", "annotations": _marks_like(draft, workload)}
-        objects = access(graph.release, account, waits, template, roles_elsewhere=True)
-        additions = [Addition(data, f"lets {workload} read what it waits for") for data in objects]
-    return Fix(workload, [Amendment(workload, edit, reason) for edit in edits], additions)
+    if not uses_api(waits):
+        return Guest(edits, [])
+    if why := next(filter(None, (obstacle(graph, wait, workload) for wait in waits if wait.target)), None):
+        raise Declined(why)
+    edits.append(Edit("insert", (*pod.path, "volumes", len(sequence(pod.spec, "volumes"))), token_volume()))
+    account = Account(pod.account.name, workload.written_namespace or home(draft))
+    name = generated_name(graph.release, workload, "wait")
+    template = {"name": name, "role": "wait", "annotations": _marks_like(draft, workload)}
+    return Guest(edits, access(graph.release, account, waits, template, roles_elsewhere=True))
 
 
-def _check_workload(draft: Draft, workload: Resource) -> None:
+def check_pod(draft: Draft, workload: Resource) -> None:
     assert workload.pod
     spec = workload.pod.spec
-    if workload.core_kind in ("Job", "Pod") and not draft.is_hook(workload):
-        raise Declined(f"an upgrade cannot change the pod of an ordinary {workload.kind}; make it a hook")
     if marker := mesh_marker(draft.graph, workload):
         why = f"its mesh sidecar ({marker}) would block an init container"
         raise Declined(f"{why}; wait in the main container")

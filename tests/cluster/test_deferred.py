@@ -34,6 +34,20 @@ def test_the_uninstall_deletes_what_is_still_this_releases_and_has_no_resource_p
     assert widgets(cluster, namespace) == ["given-away", "retained"]
 
 
+def test_what_leaves_the_chart_is_pruned_unless_it_is_kept_or_another_releases(cluster, namespace, release):
+    kept = widget("kept", {"helm.sh/resource-policy": "keep"})
+    leaving = [widget("leaves"), widget("given-away"), kept]
+    release([widget_crd(), SETTINGS, widget("stays"), *leaving]).through_postrender().install().check()
+    release([widget("given-away")], "heir").install("--take-ownership").check()
+    cluster.api.create(widget("by-hand"), namespace)
+    shutil.rmtree(cluster.folder / "demo")
+    demo = release([widget_crd(), SETTINGS, widget("stays")]).through_postrender()
+
+    demo.upgrade().check()
+
+    assert widgets(cluster, namespace) == ["by-hand", "given-away", "kept", "stays"]
+
+
 @pytest.mark.parametrize("propagation", ["orphan", "background"])
 def test_dependents_follow_the_stated_propagation(cluster, namespace, release, propagation):
     demo = release([widget_crd(), widget("w")]).through_postrender(

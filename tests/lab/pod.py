@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path
 
-from tests.lab import sandbox
 from tests.lab.api import ApiError, ignoring
 from tests.lab.objects import dig
 from tests.lab.pod_inputs import NotYet, PodInputs, expand
@@ -127,7 +126,7 @@ class Pod:
             self._sleep(self._node.restart_seconds)
 
     def _is_real(self, container):
-        own = self._node.runs_chart_commands and fnmatch(container["image"], sandbox.IMAGE)
+        own = self._node.runs_chart_commands and self._node.sandbox.runs(container["image"])
         return own or container["name"].startswith("postrender-")
 
     def _attempt(self, container, real):
@@ -147,7 +146,7 @@ class Pod:
 
     def _execute(self, container, argv, env, run):
         security = self.spec.get("securityContext", {}) | container.get("securityContext", {})
-        assert fnmatch(container["image"], sandbox.IMAGE), f"the lab cannot run {container['image']}"
+        assert self._node.sandbox.runs(container["image"]), f"the lab cannot run {container['image']}"
         assert security.get("runAsUser") or not security.get("runAsNonRoot"), (
             f"{run.container}: the image's user is not numeric, so runAsNonRoot needs runAsUser"
         )

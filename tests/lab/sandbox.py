@@ -1,6 +1,7 @@
 """The `curlimages/curl` image, rebuilt from real BusyBox and real curl with bubblewrap."""
 
 import subprocess
+from fnmatch import fnmatch
 from pathlib import Path
 
 from tests.programs import program
@@ -16,11 +17,19 @@ class Sandbox:
         self._bwrap = program("bwrap")
         self._curl = Path(program("curl")).resolve()
         self._busybox = program("busybox")
+        self._prefixes = {IMAGE: self._curl.parents[1]}
         self._bin = folder / "bin"
         self._bin.mkdir(parents=True)
         (self._bin / "curl").symlink_to(self._curl)
         for applet in subprocess.check_output([self._busybox, "--list"], text=True).split():
             (self._bin / applet).symlink_to("/.lab/busybox")
+
+    def add(self, image, prefix):
+        """Run another image too, with the programs that are installed under `prefix`."""
+        self._prefixes[image] = prefix
+
+    def runs(self, image):
+        return any(fnmatch(image, pattern) for pattern in self._prefixes)
 
     def start(self, argv, env, security, mounts, hosts_file, log):
         """Start a container. `mounts` holds (source, mount path, writable)."""
@@ -36,7 +45,10 @@ class Sandbox:
             *("--ro-bind", hosts_file.parent, "/.lab/hosts"),
             *("--symlink", f"/.lab/hosts/{hosts_file.name}", "/etc/hosts", "--clearenv"),
         ]
-        for name, value in ({"PATH": "/bin", "HOME": "/"} | env).items():
+        added = [prefix for image, prefix in self._prefixes.items() if image != IMAGE]
+        options += [word for prefix in added for word in ("--ro-bind", prefix, prefix)]
+        path = ":".join(["/bin", *(str(prefix / "bin") for prefix in added)])
+        for name, value in ({"PATH": path, "HOME": "/"} | env).items():
             options += ["--setenv", name, value]
         for source, path, writable in mounts:
             options += ["--bind" if writable else "--ro-bind", source, path]

@@ -17,6 +17,7 @@ class Services:
         self._folder = folder
         self._folder.mkdir(parents=True)
         self._lock = threading.Lock()
+        self.real_ports = set()  # on which a real server listens
         self._backends = {}
         self._headless = {}
         self._records = []
@@ -36,7 +37,8 @@ class Services:
                 if address := self._address(service, ready):
                     records.append((address, service["metadata"]["namespace"], _names(service, ready)))
                 if address and ready:
-                    wanted |= {(address, port): (service, ready[0]) for port in _ports(service)}
+                    ports = (port for port in _ports(service) if port not in self.real_ports)
+                    wanted |= {(address, port): (service, ready[0]) for port in ports}
             self._listen(wanted)
             self._records = records
             for namespace in self._written:

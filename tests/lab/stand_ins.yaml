@@ -28,6 +28,23 @@ writers:
   - {image: "*/gatekeeper:*", names: [], fills: [gatekeeper-webhook-server-cert]}
   - {image: "*/pilot:*", names: [istio-ca-root-cert]}
 
+# A container whose command line fits `awaited_by` is held back until a Job has run one that fits `job`.
+# With `for_each_image`, that Job must have been on the same image.
+preparations:
+  - {name: init, image: "*zitadel/zitadel:*", job: "init *", awaited_by: ["setup *"]}
+  - {name: setup, image: "*zitadel/zitadel:*", job: "setup *", awaited_by: ["start *"], for_each_image: true}
+  - name: migration
+    image: "*apache/airflow:*"
+    job: "*/db_migrations.py*"
+    awaited_by: ["*db check-migrations*"]
+    for_each_image: true
+  - name: migration
+    image: "*bitnami/airflow:*"
+    job: "*airflow_execute db migrate*"
+    awaited_by: ["*airflow_wait_for_db_migrations*"]
+    for_each_image: true
+  - {name: init, image: "*cockroachdb/cockroach:*", job: "*cockroach init*", awaited_by: ["*start --join*"]}
+
 # While its pod is ready, an operator gives each resource of its kinds a healthy status (`status`, on top
 # of the usual conditions), adds `finalizer`, and clears the finalizers of one that is deleted. It
 # creates the CRDs of the groups in `makes`. If the release does not run the image, another release does.

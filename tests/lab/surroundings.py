@@ -12,6 +12,7 @@ from tests.lab.demands import Demands, in_job
 from tests.lab.node import OPERATORS
 from tests.lab.objects import dig, group_of, holds, is_custom, manifest, name_of, open_crd, secret
 from tests.lab.operators import cert_manager, described, gatekeeper, housekeeping, istio
+from tests.lab.preparations import Preparations
 from tests.lab.waiting import wait_for
 
 STAND_INS = yaml.safe_load(Path(__file__).with_name("stand_ins.yaml").read_text())
@@ -38,13 +39,15 @@ class Surroundings:
         self._kinds = sorted({(obj["apiVersion"], obj["kind"]) for obj in objects if is_custom(obj)})
         self._operators = [entry for entry in STAND_INS["operators"] if self._kinds_of(entry)]
         self._writers = [entry for entry in STAND_INS["writers"] if self._runs(entry["image"])]
+        self._prepared = [entry for entry in STAND_INS["preparations"] if self._prepares(entry)]
+        self.preparations = None
         self._demands = Demands(objects, namespace, STAND_INS["store_ports"])
         self._absent = self._absent_inputs()
         self._crds = self._undefined_kinds()
 
     def description(self):
         """All that the data file contributes, for telling whether an earlier result still holds."""
-        return [self._operators, self._writers, self._crds, STAND_INS["store_ports"]]
+        return [self._operators, self._writers, self._crds, STAND_INS["store_ports"], *self._prepared]
 
     def provide(self, cluster):
         api, node = cluster.api, cluster.node
@@ -60,6 +63,7 @@ class Surroundings:
         node.operate(partial(housekeeping.collect_garbage, self._kinds))
         if any(obj["kind"].endswith("WebhookConfiguration") for obj in self._objects):
             node.operate(partial(housekeeping.publish_authority, node.authority.certificate))
+        self.preparations = Preparations(self._prepared)
         node.before_start = partial(self._start_program, node, set())
 
     def _start_other_releases(self, node):
@@ -76,6 +80,7 @@ class Surroundings:
 
     def _start_program(self, node, operating, pod, env, argv):
         self._demands.check(node, pod, env, argv)
+        self.preparations.start(pod, argv)
         for entry in self._writers:
             if pod.runs_image(entry["image"]) and not entry.get("coded") and in_job(pod) == ("job" in entry):
                 for kind, namespace, name in self._absent:
@@ -155,6 +160,11 @@ class Surroundings:
 
     def _makes(self, entry):
         return entry.get("makes", []) if self._runs(entry["image"]) else []
+
+    def _prepares(self, entry):
+        containers = (container for _, spec in self._pods for container in spec["containers"])
+        lines = (" ".join(map(str, (c.get("command") or []) + (c.get("args") or []))) for c in containers)
+        return self._runs(entry["image"]) and any(fnmatch(line, entry["job"]) for line in lines)
 
     def _runs(self, pattern):
         return any(fnmatch(image, pattern) for image in self._images)

@@ -117,7 +117,10 @@ class Bench:
             deployer = Helm(cluster, watch, arm.chart, versions, wait=arm.deployer == "helm-wait")
         api, namespace = cluster.api, arm.chart.namespace
         # What was an ordinary object must last also if it became a hook, but for a Job.
-        objects = [*objects_of(arm.steps[0][1]), *(obj for obj in arm.plain if obj["kind"] != "Job")]
+        objects = [
+            *(obj for own in versions.values() for obj in objects_of(own)),
+            *(obj for obj in arm.plain if obj["kind"] != "Job"),
+        ]
         steps, before = {}, {}
         for name, documents in arm.steps:
             earlier = len(cluster.node.runs)

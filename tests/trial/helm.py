@@ -51,6 +51,8 @@ class Helm:
             (folder / path).write_text(text)
 
     def apply(self, version):
+        if version == "rollback":
+            return self._run("rollback", self._chart.release)
         verb, self._installed = "upgrade" if self._installed else "install", True
         renderer = [
             "--disable-openapi-validation",

@@ -31,8 +31,9 @@ def live(api, objects, namespace):
 
 
 def uids(api, objects, namespace):
-    """Ordinary objects only: hooks are made anew by design, and a finished Job may expire."""
+    """Ordinary objects only: hooks and inlined Jobs are made anew by design, and a Job may expire."""
     lasting = [obj for obj in objects if not hook_of(obj) and not dig(obj, "spec", "ttlSecondsAfterFinished")]
+    lasting = [obj for obj in lasting if not dig(obj, "metadata", "annotations", "postrender/inlined")]
     return {name: obj["metadata"].get("uid") for name, obj in live(api, lasting, namespace).items()}
 
 

@@ -12,9 +12,12 @@ from postrender.repairs.model import Declined
 ASK_FOR_NAMESPACE = "the release namespace is not certain from the stream; pass --namespace"
 _VERBS = {
     "delete": {"get", "delete"},
+    "prune": {"list", "delete"},
     "keep": {"get", "patch"},
     # OpenShift lets only those who may delete an object set its owners.
     "adopt": {"get", "patch", "delete"},
+    "ticket": {"get", "patch", "delete"},
+    "withdraw": {"get", "patch"},
 }
 
 

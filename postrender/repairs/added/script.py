@@ -8,6 +8,7 @@ TOKEN_FOLDER = "/var/run/postrender"
 DRY_RUN_VARIABLE = "POSTRENDER_DRY_RUN"
 MARK_VARIABLE = "POSTRENDER_MARK"
 PROPAGATION_VARIABLE = "POSTRENDER_PROPAGATION"
+STAMP_VARIABLE = "POSTRENDER_STAMP"
 FORCE_VARIABLE = "POSTRENDER_FORCE"
 IMAGE_VARIABLE = "POSTRENDER_OPERATOR_IMAGE"
 EXCUSED_VARIABLE = "POSTRENDER_EXCUSED_STATUS"
@@ -19,7 +20,7 @@ _DELETE_THE_REST = 'while [ $# -gt 1 ]; do [ "$1" != delete ] || try_delete "$2"
 
 def has_dry_run_guard(verbs: Set[str]) -> bool:
     """Whether the script for these verbs does nothing when DRY_RUN_VARIABLE is set."""
-    return not verbs.isdisjoint({"delete", "drained"})
+    return not verbs.isdisjoint({"delete", "drained", "prune"})
 
 
 def script(verbs: Set[str], fails: bool, guesses: int = 0) -> str:

@@ -141,6 +141,14 @@ try_delete() {
     " json {\"propagationPolicy\":\"" ENVIRON["POSTRENDER_PROPAGATION"] "\"}"')"
 }
 
+# Only the exact mark counts. Like Helm, it spares what the live object says to keep.
+try_prune() {
+  carry_out "$(survey "$1" 'if (has["postrender/deferred:"] == mark && has["helm.sh/hook:"] &&
+    has["postrender/deferred-with:"] != ENVIRON["POSTRENDER_STAMP"] && has["helm.sh/resource-policy:"] != "keep")
+    print "DELETE " asked "/" has["name:"] \
+      " json {\"propagationPolicy\":\"" ENVIRON["POSTRENDER_PROPAGATION"] "\"}"' List)"
+}
+
 try_gone() { nothing_in "$(survey "$1" 'if (has["deletionTimestamp:"]) print has["name:"]')"; }
 
 try_holder() {
@@ -152,6 +160,17 @@ try_adopt() {
   patch=$(survey "$1" 'print "PATCH " path " merge-patch+json {\"metadata\":{\"ownerReferences\":" \
     "[{\"apiVersion\":\"batch/v1\",\"kind\":\"Job\"," ENVIRON["holder"] "}]}}"')
   seen='it is not there'; [ -n "$patch" ] && carry_out "$patch"
+}
+
+try_ticket() { if try_adopt "$1"; then ticket=1; else [ -z "$patch" ]; fi; }
+
+# With no completions left to make, the Job is complete, and Kubernetes removes this pod.
+try_withdraw() {
+  [ -z "$ticket" ] || return 0
+  [ -n "$withdrawn" ] || echo "postrender: the chart does not run this Job in this operation, so it withdraws"
+  withdrawn=1; trap 'exit 143' TERM
+  carry_out "PATCH $1 merge-patch+json {\"spec\":{\"completions\":0,\"parallelism\":0}}" &&
+    seen='the pod has not been removed'; return 1
 }
 
 # Another Deployment on the operator's image is taken to serve whatever remains.
