@@ -1,5 +1,5 @@
-# Istio's in-cluster operator, which removes the control plane before it lets an IstioOperator go.
-# Checked against istio/istio 1.22.8; the operator is gone from 1.24.
+# Istio's sidecar injector, and its operator, which removes the control plane before an IstioOperator goes.
+# Checked against istio/istio 1.30.3; the operator, which is gone from 1.24, against 1.22.8.
 # Read for: istio
 apiVersion: postrender/v1
 kind: Policy
@@ -10,3 +10,8 @@ kinds:
     operator: {images: ["*istio*/operator[:@]*", "*istio-operator[:@]*"]}
     health: patient
     finalizer: true
+  # The webhooks' selectors read the labels. istiod also reads this key as an annotation.
+  - group: apps
+    kind: Deployment
+    when: {image: "*istio*pilot[:@]*"}
+    injects: {markers: sidecar.istio.io/inject, values: "true", unless: "false"}

@@ -23,3 +23,30 @@ kinds:
     kind: ClusterObservability
     scope: Namespaced
     finalizer: true
+  # It has no replicas of its own, and is Healthy once the operator has seen it.
+  - group: opentelemetry.io
+    kind: OpenTelemetryCollector
+    when: {fields: {spec.mode: sidecar}}
+    health: patient
+    injects: {markers: sidecar.opentelemetry.io/inject, unless: "false"}
+  - group: opentelemetry.io
+    kind: Instrumentation
+    injects:
+      markers: &languages
+        - instrumentation.opentelemetry.io/inject-apache-httpd
+        - instrumentation.opentelemetry.io/inject-dotnet
+        - instrumentation.opentelemetry.io/inject-go
+        - instrumentation.opentelemetry.io/inject-java
+        - instrumentation.opentelemetry.io/inject-nginx
+        - instrumentation.opentelemetry.io/inject-nodejs
+        - instrumentation.opentelemetry.io/inject-python
+        - instrumentation.opentelemetry.io/inject-sdk
+      unless: "false"
+  - group: apps
+    kind: Deployment
+    when: {image: "*opentelemetry-operator[:@]*"}
+    injects: {markers: *languages, unless: "false"}
+  - group: apps
+    kind: Deployment
+    when: {image: "*opentelemetry-operator[:@]*"}
+    injects: {markers: sidecar.opentelemetry.io/inject, unless: "false"}

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from postrender.checks.order import about
-from postrender.findings import Finding
+from postrender.findings import Finding, Severity
 from postrender.judge import Forecast, Judge
 from postrender.kube import Resource
-from postrender.needs.surface import Offer, finalizing_operators, offers
+from postrender.needs.surface import Offer, finalized_crds, finalizing_operators, offers
 from postrender.needs.waits import gated
+from postrender.records import grouped
 
 
 def lasting_offers(judge: Judge) -> list[Offer]:
@@ -33,6 +34,8 @@ def missing_jobs(forecast: Forecast) -> Iterator[Finding]:
     for judge in forecast.judges if forecast.target.adds_jobs else ():
         yield from _closing_gate(judge)
         yield from _wave_gates(judge) if judge.schedule.main.unit else _teardown(judge)
+    for judge in forecast.judges_by("weight"):
+        yield from _stuck_crds(judge, is_guarded=forecast.target.adds_jobs)
 
 
 def _closing_gate(judge: Judge) -> Iterator[Finding]:
@@ -59,3 +62,29 @@ def _teardown(judge: Judge) -> Iterator[Finding]:
     if found and not is_kept and not any(job.role == "teardown" for job in release.of_kind("Job")):
         message = "is removed by an uninstall without a wait for the resources that it finalizes"
         yield Finding("no-teardown", "note", min(found, key=lambda operator: operator.id), message)
+
+
+def _stuck_crds(judge: Judge, is_guarded: bool) -> Iterator[Finding]:
+    """One for each operator. Where a policy knows the kinds, another target guards them, and it is a note."""
+    graph, removes = judge.graph, judge.schedule.removes
+    if graph.policy.settings["resourcePolicy"] or not any(map(removes, graph.release.crds.values())):
+        return
+    has_job = any(job.role == "teardown" for job in graph.release.of_kind("Job"))
+    guarded = removed_operators(judge) if is_guarded or has_job else {}
+    pairs = (
+        (operator, (kind, crd))
+        for kind, crd, operator in finalized_crds(graph)
+        if removes(crd) and removes(operator) and kind not in guarded
+        if not graph.release.deletes_by_hook(kind[1])
+    )
+    for operator, found in grouped(pairs).items():
+        kind, crd = min(found, key=lambda item: (bool(graph.policy.describe(*item[0])), item[0]))
+        is_known = bool(graph.policy.describe(*kind))
+        plural = graph.release.catalog.api(*kind).plural
+        more = f" and {len(found) - 1} more" if found[1:] else ""
+        message = (
+            f"is uninstalled together with {crd}{more}, so remaining {plural} "
+            f"will be stuck on its finalizer{'' if is_known else ', which its rights suggest'}"
+        )
+        severity: Severity = "note" if is_known else "warning"
+        yield Finding("crd-removed-with-operator", severity, operator, message, other=crd, at_uninstall=True)

@@ -7,14 +7,25 @@ from postrender.deployers.schedule import Phase
 from postrender.findings import Finding, Severity
 from postrender.judge import Judge, Verdict
 from postrender.needs.model import Need
+from postrender.records import grouped
 
 
 def unmet_needs(judge: Judge) -> Iterator[Finding]:
-    """One for each need: an error of the removal, else its first error, else its first trouble."""
+    """One for each need: an error of the removal, else its first error, else its first trouble.
+
+    A guess about a finalizer is said once for each kind and operator.
+    """
+    guessed = grouped((_guess(v.need), v.need) for v in judge.unmet if _guesses_a_finalizer(judge, v))
     for _, verdicts in groupby(judge.unmet, lambda verdict: id(verdict.need)):
         rated = [(_severity(judge, verdict), verdict) for verdict in verdicts]
         severity, verdict = min(rated, key=lambda item: (item[0] != "error", item[1].phase.does != "delete"))
-        yield about(verdict.need, verdict.phase, _rule(judge, verdict), severity, _but(judge, verdict))
+        but = _but(judge, verdict) + _caveat(judge, verdict)
+        if _guesses_a_finalizer(judge, verdict):
+            alike = guessed[_guess(verdict.need)]
+            if verdict.need is not alike[0]:
+                continue
+            but += f"; likewise {len(alike) - 1} more of the kind" if len(alike) > 1 else ""
+        yield about(verdict.need, verdict.phase, _rule(judge, verdict), severity, but)
 
 
 def failing_pairs(judge: Judge) -> set[tuple[int, int]]:
@@ -29,7 +40,23 @@ def about(need: Need, phase: Phase, rule: str, severity: Severity, but: str) -> 
 
 def _severity(judge: Judge, verdict: Verdict) -> Severity:
     severity = _severity_if_true(judge, verdict)
-    return "warning" if severity == "error" and verdict.need.is_guess else severity
+    is_unsure = verdict.need.is_guess or _guesses_a_finalizer(judge, verdict)
+    return "warning" if severity == "error" and is_unsure else severity
+
+
+def _guesses_a_finalizer(judge: Judge, verdict: Verdict) -> bool:
+    return verdict.phase.does == "delete" and judge.guesses_a_finalizer(verdict.need)
+
+
+def _guess(need: Need) -> tuple[object, ...]:
+    return need.dependent.id.group_kind, need.prerequisite.key
+
+
+def _is_left_to_wait(judge: Judge, verdict: Verdict) -> bool:
+    """A hook whose pods are held back while the deployer goes on."""
+    need, phase, outcome, _ = verdict
+    is_held = outcome == "too late" and need.stops_the_dependent
+    return is_held and judge.holds_up_nothing(need.dependent, phase)
 
 
 def _severity_if_true(judge: Judge, verdict: Verdict) -> Severity:
@@ -40,6 +67,8 @@ def _severity_if_true(judge: Judge, verdict: Verdict) -> Severity:
         return "warning" if phase.pace == "as written" else "error"
     if need.is_for_admission:
         return "warning" if _may_be_served_in_time(verdict) else "error"
+    if need.is_for_injection:
+        return "warning"
     if need.is_a_grant and is_hook(other) and not is_hook(resource):
         return "note"  # It is meant for a hook that shares the account.
     if outcome == "tie" and not _is_among_hooks(judge, verdict):
@@ -52,6 +81,7 @@ def _severity_if_true(judge: Judge, verdict: Verdict) -> Severity:
         or need.consequence in ("impaired", "untended")
         or (outcome == "never" and other.runs_once)
         or (is_unwatched and need.consequence == "fails")
+        or _is_left_to_wait(judge, verdict)
     )
     return "error" if not may_pass else "note" if phase.operation == "test" else "warning"
 
@@ -61,6 +91,8 @@ def _rule(judge: Judge, verdict: Verdict) -> str:
     is_hook = judge.schedule.is_hook
     if phase.does == "delete":
         return "operator-removed-first"
+    if need.is_for_injection:
+        return "pod-before-injector"
     if _is_sent_too_soon(verdict):
         return "apply-order"
     if need.is_for_admission:
@@ -113,6 +145,14 @@ def _but(judge: Judge, verdict: Verdict) -> str:
         return "it is sent without waiting for that" if need.is_for_admission else "nothing waits for that"
     by = "name, at the same weight," if own == other else "weight"
     return f"by {by} that comes after it in {phase.name}"
+
+
+def _caveat(judge: Judge, verdict: Verdict) -> str:
+    if _guesses_a_finalizer(judge, verdict):
+        return "; only the operator's rights suggest a finalizer, which a policy can confirm or deny"
+    if _is_left_to_wait(judge, verdict):
+        return f"; no hook {verdict.need.dependent.kind} is awaited, so that only holds back its pods"
+    return ""
 
 
 def _is_sent_too_soon(verdict: Verdict) -> bool:

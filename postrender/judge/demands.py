@@ -21,6 +21,9 @@ class Demands:
             return self._lead_on_the_server(need, phase)
         if consequence == "nothing" or self.is_incidental(need):
             return None
+        if consequence == "uninjected":
+            # After the install, the injector is in place.
+            return int(bool(phase.unit) and not need.retries) if phase.operation == "install" else None
         if phase.awaits == "health":
             return self._lead_for_health(need, phase, is_awaited)
         # Nobody looks at what has no pod.
@@ -37,11 +40,22 @@ class Demands:
         return not via or via.core_kind == CRD or self.schedule.precedes(via, need.dependent, phase)
 
     def is_for_the_removal(self, need: Need) -> bool:
-        """The dependent is to go with the release, and only this operator takes its finalizer off."""
-        resource, schedule = need.dependent, self.schedule
-        if need.consequence != "untended" or not self.graph.operators.finalizes(resource):
+        """The dependent is to go with the release, and surely or likely bears this operator's finalizer."""
+        resource, schedule, operators = need.dependent, self.schedule, self.graph.operators
+        if need.consequence != "untended":
+            return False
+        kind = resource.id.group_kind
+        if not operators.finalizes(resource) and not operators.may_finalize(need.prerequisite, *kind):
             return False
         return schedule.removes(resource) or (resource.is_deferred and not resource.is_kept)
+
+    def guesses_a_finalizer(self, need: Need) -> bool:
+        """It is for the removal, and only the operator's rights say so."""
+        return self.is_for_the_removal(need) and not self.graph.operators.finalizes(need.dependent)
+
+    def is_beside_the_install(self, need: Need) -> bool:
+        """The install ends as well without it."""
+        return need.is_for_injection or self.is_for_the_removal(need)
 
     def _lead_on_the_server(self, need: Need, phase: Phase) -> int | None:
         if self.schedule.prepares(need.prerequisite):

@@ -4,12 +4,13 @@ from bisect import bisect
 from typing import Any, Literal
 
 from postrender.deployers.schedule import Phase, Schedule, Standing
+from postrender.digraph import reachable
 from postrender.judge.demands import Demands
 from postrender.kube import Resource
 from postrender.needs.graph import Graph
 from postrender.needs.model import Need
 from postrender.needs.waits import api_wait, covers, gates_of, waits_in
-from postrender.records import Record, lazy
+from postrender.records import Record, grouped, lazy
 
 Outcome = Literal[
     "met",
@@ -63,6 +64,7 @@ class Judge(Demands):
         if need.consequence == "unknown kind" and phase.looks_up_kinds_first:
             return "too late"
         turn_matters = phase.pace == "in turn" or need.consequence in ("rejected", "unknown kind")
+        turn_matters |= need.is_for_injection and need.until == "exists"
         if standing in ("later step", "later phase") or (standing == "same step" and turn_matters):
             if not schedule.precedes(need.prerequisite, need.dependent, phase):
                 return self._late(need, phase)
@@ -87,6 +89,13 @@ class Judge(Demands):
         ahead = (waits for gate, waits in self._gates if self.schedule.is_ahead(gate, need.dependent, phase))
         return any(covers(self.graph, waits, need) for waits in ahead)
 
+    def holds_up_nothing(self, hook: Resource, phase: Phase) -> bool:
+        """The deployer does not wait for this workload, and neither does a hook for which it does."""
+        if phase.awaits != "jobs" or not hook.is_long_running:
+            return False
+        users = (self.graph.release.by_key[key] for key in reachable([hook.key], self._waiters))
+        return not any(user.runs_once and phase in self.schedule.course(user).created for user in users)
+
     def is_deleted_by_hook(self, resource: Resource) -> bool:
         """Ahead of the removal, by a teardown Job or by one of the author's."""
         # Hooks that are all sent at once are not always awaited.
@@ -96,6 +105,8 @@ class Judge(Demands):
         return wait.words in self._last_acts or self.graph.release.deletes_by_hook(resource.kind)
 
     def _late(self, need: Need, phase: Phase) -> Outcome:
+        if need.is_for_injection:
+            return "too late"
         resource, checks_health = need.dependent, phase.awaits == "health"
         is_unhealthy = checks_health and (need.until != "exists" or not (resource.is_custom or resource.pod))
         is_held = need.stops_the_dependent and (resource.pod or checks_health)
@@ -145,6 +156,11 @@ class Judge(Demands):
         is_outlived = is_first and schedule.removal.unit and schedule.removal.awaits == "removal"
         is_spared = self.graph.policy.settings["resourcePolicy"] or not schedule.course(operator).is_removed
         return not (is_outlived or is_spared or self.is_deleted_by_hook(resource))
+
+    @lazy
+    def _waiters(self) -> dict[int, list[int]]:
+        waits = (need for need in self.graph.needs if need.until != "exists")
+        return grouped((need.prerequisite.key, need.dependent.key) for need in waits)
 
     @lazy
     def _gates(self) -> list[tuple[Resource, set[tuple[str, str]]]]:

@@ -21,6 +21,11 @@ class Permission(Record):
         wanted = {"*", group}, {"*", plural}, {"*", *verbs}
         return not any(map(set.isdisjoint, wanted, (self.groups, self.resources, self.verbs)))
 
+    def expressly_writes(self, group: str, plural: str, subresource: str) -> bool:
+        """By the subresource's name, which a right to everything does not give."""
+        names = (name for name in (f"{plural}/{subresource}", f"*/{subresource}") if name in self.resources)
+        return any(self.allows(group, name, WRITE) for name in names)
+
 
 class Grant(Record):
     binding: Resource
@@ -29,13 +34,18 @@ class Grant(Record):
 
     @property
     def permissions(self) -> list[Permission]:
-        rules = mappings(self.role and self.role.data, "rules")
-        return [Permission(texts(r, "apiGroups"), texts(r, "resources"), texts(r, "verbs")) for r in rules]
+        """Those that the role itself lists."""
+        return permissions_in(self.role) if self.role else []
 
     @property
     def is_open_ended(self) -> bool:
         """It may allow more than the stream shows."""
         return not self.role or "aggregationRule" in self.role.data
+
+
+def permissions_in(role: Resource) -> list[Permission]:
+    rules = mappings(role.data, "rules")
+    return [Permission(texts(r, "apiGroups"), texts(r, "resources"), texts(r, "verbs")) for r in rules]
 
 
 def bound_accounts(binding: Resource, home: str) -> list[tuple[str, str]]:

@@ -5,10 +5,10 @@ from typing import Any
 
 from postrender.kube.annotations import FOR, HOOK
 from postrender.kube.catalog import Api, Catalog, defined_kind
-from postrender.kube.fields import Data, dig, mapping, sequence, text, text_map
+from postrender.kube.fields import Data, dig, mapping, mappings, sequence, text, text_map
 from postrender.kube.kinds import BINDINGS, CRD, GROUP_OF
 from postrender.kube.namespaces import ReleaseNamespace, infer_namespace
-from postrender.kube.rbac import Grant, Permission, bound_accounts
+from postrender.kube.rbac import Grant, Permission, bound_accounts, permissions_in
 from postrender.kube.resource import ObjectId, Place, Resource, group_of, is_in_crds_folder, is_object
 from postrender.kube.selectors import LabelIndex, Selector
 from postrender.records import grouped, lazy
@@ -120,7 +120,22 @@ class Release:
         return grants
 
     def permissions(self, workload: Resource) -> list[Permission]:
-        return [permission for grant in self.grants(workload) for permission in grant.permissions]
+        roles = (item for _, role in self.grants(workload) if role for item in (role, *self.parts_of(role)))
+        return [permission for role in roles for permission in permissions_in(role)]
+
+    def parts_of(self, role: Resource) -> list[Resource]:
+        """The stream's ClusterRoles whose rules the cluster gathers into this one, directly or not."""
+        found, seen = [role], {role}
+        for whole in found:
+            for selector in mappings(whole.data, "aggregationRule", "clusterRoleSelectors"):
+                fresh = [part for part in self._cluster_roles.select(Selector(selector)) if part not in seen]
+                found += fresh
+                seen.update(fresh)
+        return found[1:]
+
+    @lazy
+    def _cluster_roles(self) -> LabelIndex[Resource]:
+        return LabelIndex((role, role.labels) for role in self.of_kind("ClusterRole") if not role.role)
 
     def settings_in(self, name: str, user: Resource) -> dict[str, str]:
         """The entries of a ConfigMap."""

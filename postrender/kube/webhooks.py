@@ -53,6 +53,8 @@ class Webhook:
     def __init__(self, configuration: Resource, data: Data, path: Path, endpoint: Endpoint | None) -> None:
         self.configuration, self.data, self.path, self.endpoint = configuration, data, path, endpoint
         self.name = text(data, "name")
+        default = "Ignore" if configuration.version == "v1beta1" else "Fail"
+        self.fails_closed = (text(data, "failurePolicy") or default) == "Fail"
         self.is_conditional = bool(data.get("matchConditions"))
         self.namespaces = Selector(data.get("namespaceSelector"))
         self.objects = Selector(data.get("objectSelector"))
@@ -82,11 +84,21 @@ class Webhook:
         in_namespace = namespace_labels is None or self.namespaces.selects(namespace_labels)
         return in_namespace and self.objects.selects(labels)
 
+    @property
+    def is_opt_in(self) -> bool:
+        """It takes only what carries some label. A list of namespaces by name is nobody's request."""
+        selectors = self.namespaces, self.objects
+        keys = {key for selector in selectors for key in selector.labels}
+        keys |= {key for item in selectors for key, op, _ in item.expressions if op in ("In", "Exists")}
+        return bool(keys - {"kubernetes.io/metadata.name"})
+
+
+def webhooks_in(release: Release, *kinds: str) -> Iterator[Webhook]:
+    for configuration in release.of_kind(*kinds):
+        endpoints = dict(endpoints_of(release, configuration))
+        for path, data in walk(configuration.data, ("webhooks", "*")):
+            yield Webhook(configuration, mapping(data), path, endpoints.get((*path, "clientConfig")))
+
 
 def fail_closed_webhooks(release: Release) -> Iterator[Webhook]:
-    for configuration in release.of_kind(*WEBHOOK_CONFIGURATIONS):
-        endpoints = dict(endpoints_of(release, configuration))
-        default = "Ignore" if configuration.version == "v1beta1" else "Fail"
-        for path, data in walk(configuration.data, ("webhooks", "*")):
-            if (text(data, "failurePolicy") or default) == "Fail":
-                yield Webhook(configuration, mapping(data), path, endpoints.get((*path, "clientConfig")))
+    return (webhook for webhook in webhooks_in(release, *WEBHOOK_CONFIGURATIONS) if webhook.fails_closed)

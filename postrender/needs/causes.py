@@ -12,6 +12,7 @@ Consequence = Literal[
     "impaired",  # It runs, and may never miss what it lacks.
     "unserved",  # The requests that it passes on fail.
     "untended",  # Nothing acts on it.
+    "uninjected",  # Its pods are made without what they ask for, and stay so.
     "nothing",
 ]
 
@@ -31,6 +32,7 @@ class Cause(Enum):
     WEBHOOK = "rejected", "the backend or CA supplier of a webhook that the object must pass"
     BACKEND = "unserved", "the Service or workload behind a webhook or APIService"
     CA = "unserved", "whatever gives a webhook or APIService its CA", "suppliesCA"
+    INJECTION = "uninjected", "the injector that a pod asks for, and what that is to inject", "injects"
     PRODUCT = "waits", "the maker of an object that is created at run time", "creates"
     REFERENCE = "impaired", "an object that a custom resource or autoscaler names", "needs"
     ADDRESS = "crashes", "a Service, or its workload, that a pod connects to"

@@ -10,6 +10,7 @@ from postrender.kube import ObjectId, Release, Resource
 from postrender.kube.annotations import SKIP
 from postrender.kube.network import Network
 from postrender.needs import addresses, declared, jobs, pods, references, specs, webhooks
+from postrender.needs.injectors import injection_needs
 from postrender.needs.model import Absent, Edge, Need, Remote
 from postrender.needs.revisions import Edits, changed_keys, renewed
 from postrender.needs.survey import Survey
@@ -80,7 +81,8 @@ class Graph(Survey):
 
     def _found(self) -> Iterable[Edge]:
         seen = set()
-        for edge in (edge for source in SOURCES for edge in source(self)):
+        edges = [edge for source in SOURCES for edge in source(self)]
+        for edge in (*edges, *injection_needs(self, edges)):
             if not isinstance(edge, Need) or edge.consequence == "nothing":
                 yield edge
             elif edge.dependent is not edge.prerequisite and (same := _substance(edge)) not in seen:

@@ -84,13 +84,18 @@ class Need(Record):
         return self.cause is Cause.KIND
 
     @property
+    def is_for_injection(self) -> bool:
+        return self.cause is Cause.INJECTION
+
+    @property
     def is_a_grant(self) -> bool:
         return self.cause is Cause.RBAC
 
     @property
     def is_about_order(self) -> bool:
         """Even where it is met, unlike a pod's need for its ServiceAccount."""
-        return self.cause in (Cause.KIND, Cause.OPERATOR, Cause.WEBHOOK, Cause.PRODUCT, Cause.DECLARED)
+        of_admission = Cause.KIND, Cause.WEBHOOK, Cause.INJECTION
+        return self.cause in (*of_admission, Cause.OPERATOR, Cause.PRODUCT, Cause.DECLARED)
 
     def policy_parts(self, policy: Policy) -> list[Part]:
         """The entries under `kinds` that give rise to the need."""

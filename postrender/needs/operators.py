@@ -35,6 +35,10 @@ class Operators:
         described = self._policy.describe(resource.group, resource.kind)
         return bool(described.get("finalizer") or resource.has_finalizers)
 
+    def may_finalize(self, operator: Resource, group: str, kind: str) -> bool:
+        """Likely, from its rights. Scaffolds grant this one unasked, so a policy that knows better wins."""
+        return not self._policy.describe(group, kind) and self._writes(operator, group, kind, "finalizers")
+
     def namespaces(self, operator: Resource, group: str, kind: str) -> list[str] | None:
         """Where it serves the kind, by its settings and its bindings; None for the whole cluster."""
         release, api = self._release, self._release.catalog.api(group, kind)
@@ -61,23 +65,26 @@ class Operators:
         if crd and not images_differ:
             candidates = candidates or [w for w in self._by_group.get("*", []) if w.chart == crd.chart]
         watchers = [server for server in candidates if self._may(server, group, kind, {"watch"})]
-        reporters = [server for server in watchers if self._reports_status(server, group, kind)]
-        if not crd:
+        # A right on finalizers also serves whoever merely makes such an object the owner of others.
+        tending = [server for server in watchers if self._writes(server, group, kind, "status")]
+        tending = tending or [item for item in watchers if self._writes(item, group, kind, "finalizers")]
+        if not crd and (images_differ or (group, kind) not in self._with_finalizers):
             # Whoever edits such objects is more often their user, and surely so on an image of its own.
-            return [] if images_differ else reporters
-        if reporters:
-            return reporters
-        writers = [server for server in watchers if self._may(server, group, kind, WRITE)]
-        return writers or ([] if images_differ else watchers)
+            return [] if images_differ else tending
+        writers = tending or [server for server in watchers if self._may(server, group, kind, WRITE)]
+        return writers or (watchers if crd and not images_differ else [])
 
     def _may(self, workload: Resource, group: str, kind: str, verbs: Iterable[str]) -> bool:
         plural = self._release.catalog.api(group, kind).plural
         return any(rule.allows(group, plural, verbs) for rule in self._release.permissions(workload))
 
-    def _reports_status(self, workload: Resource, group: str, kind: str) -> bool:
-        status = f"{self._release.catalog.api(group, kind).plural}/status"
-        rules = self._release.permissions(workload)
-        return any(status in rule.resources and rule.allows(group, status, WRITE) for rule in rules)
+    def _writes(self, workload: Resource, group: str, kind: str, subresource: str) -> bool:
+        plural, rules = self._release.catalog.api(group, kind).plural, self._release.permissions(workload)
+        return any(rule.expressly_writes(group, plural, subresource) for rule in rules)
+
+    @lazy
+    def _with_finalizers(self) -> set[tuple[str, str]]:
+        return {resource.id.group_kind for resource in self._release.custom if resource.has_finalizers}
 
     @lazy
     def _by_group(self) -> dict[str, list[Resource]]:

@@ -41,6 +41,20 @@ def finalizing_operators(graph: Graph) -> Iterator[tuple[tuple[str, str], Resour
     for group, kind in dict.fromkeys([*kinds, *graph.release.crds]):
         if not is_pattern(kind) and graph.policy.describe(group, kind).get("finalizer"):
             for operator in graph.operators.of(group, kind):
-                wanted = not graph.is_skipped(operator) and graph.ruled(operator, "teardown") is not False
-                if wanted and not operator.is_scaled_to_zero:
+                if _is_in_service(graph, operator):
                     yield (group, kind), operator
+
+
+def finalized_crds(graph: Graph) -> Iterator[tuple[tuple[str, str], Resource, Resource]]:
+    """Each kind whose objects surely or likely bear a finalizer, with its CRD and each such operator."""
+    for kind, crd in graph.release.crds.items():
+        is_known = graph.policy.describe(*kind).get("finalizer")
+        for operator in graph.operators.of(*kind):
+            finalizes = is_known or graph.operators.may_finalize(operator, *kind)
+            if finalizes and _is_in_service(graph, operator):
+                yield kind, crd, operator
+
+
+def _is_in_service(graph: Graph, operator: Resource) -> bool:
+    wanted = not graph.is_skipped(operator) and graph.ruled(operator, "teardown") is not False
+    return wanted and not operator.is_scaled_to_zero

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
-from postrender.kube import Data, Resource
+from postrender.kube import Data, Resource, walk
 from postrender.kube.annotations import ARGO_HOOK
+from postrender.kube.fields import as_text
 
 
 def is_pattern(text: str) -> bool:
@@ -32,6 +33,8 @@ def matches(match: Data, resource: Resource) -> bool:
 
 
 def _field_matches(key: str, wanted: list[str] | dict[str, str], resource: Resource) -> bool:
+    if isinstance(wanted, dict) and key == "fields":
+        return all(any_fits(_values(resource, path), [pattern]) for path, pattern in wanted.items())
     if isinstance(wanted, dict):
         have = resource.labels if key == "labels" else resource.annotations
         return all(name in have and fits(have[name], pattern) for name, pattern in wanted.items())
@@ -46,3 +49,8 @@ def _field_matches(key: str, wanted: list[str] | dict[str, str], resource: Resou
     if key == "command":
         return any_fits((" ".join(container.words) for container in containers), wanted)
     return any_fits([getattr(resource, key)], wanted)
+
+
+def _values(resource: Resource, path: str) -> list[str]:
+    found = (value for _, value in walk(resource.data, tuple(path.split("."))))
+    return [as_text(value) for value in found if isinstance(value, (str, int, float))]

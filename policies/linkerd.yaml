@@ -1,0 +1,10 @@
+# Linkerd's proxy injector, whose webhook takes nearly every pod and injects those that are annotated.
+# Checked against linkerd/linkerd2 edge-26.8.3.
+# Read for: linkerd
+apiVersion: postrender/v1
+kind: Policy
+kinds:
+  - group: apps
+    kind: Deployment
+    when: {image: "*linkerd*controller[:@]*"}
+    injects: {markers: linkerd.io/inject, values: [enabled, ingress], unless: disabled}

@@ -1,0 +1,6 @@
+target: argocd
+namespace: ns
+order:
+- [Deployment/injector, Deployment/shop]
+- [MutatingWebhookConfiguration/injector, Deployment/shop]
+findings: []
