@@ -77,10 +77,20 @@ RULES = {
         "`failed calling webhook`, with `connection refused` or an x509 error",
         "Use target helm, flux or argocd; or move the object to a later release.",
     ),
+    "pod-before-injector": Rule(
+        "A pod that asks for injection may be made before its injector works, and then stays as it is.",
+        "a pod without its sidecar or agent, or ImagePullBackOff on a placeholder image",
+        "Install the injector and what it reads in an earlier release or wave; or restart the pods once.",
+    ),
     "operator-removed-first": Rule(
         "The operator is deleted while its resources still carry its finalizer.",
         "resources, CRDs or a namespace stuck in Terminating",
         "Use target helm or flux for a teardown Job; under Argo CD, put the operator in an earlier wave.",
+    ),
+    "crd-removed-with-operator": Rule(
+        "The uninstall deletes a CRD, and so all its objects, with the operator that finalizes them.",
+        "resources and their CRD stuck in Terminating",
+        "Delete the objects first, or mark the CRD `helm.sh/resource-policy: keep`.",
     ),
     "left-behind": Rule(
         "A deferred custom resource stays after the uninstall.",

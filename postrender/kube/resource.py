@@ -131,7 +131,9 @@ class Resource:
 
     @property
     def has_finalizers(self) -> bool:
-        return bool(sequence(self.data, "metadata", "finalizers"))
+        """Other than the two that the garbage collector takes off."""
+        named = sequence(self.data, "metadata", "finalizers")
+        return any(name not in ("foregroundDeletion", "orphan") for name in named)
 
     @property
     def origin(self) -> Origin | None:

@@ -91,3 +91,6 @@ def _account(release: Release, products: Products, workload: Resource) -> Iterat
         yield Need(workload, binding, cause=Cause.RBAC, reason=f"it binds ServiceAccount/{name}", path=path)
         if role:
             yield Need(workload, role, cause=Cause.RBAC, reason=f"{binding} grants it", path=path)
+            # A hook could not be given a copy of an ordinary part, which counts only by its labels.
+            for part in (p for p in release.parts_of(role) if p.is_any_hook or not workload.is_any_hook):
+                yield Need(workload, part, cause=Cause.RBAC, reason=f"{role} aggregates it", path=path)

@@ -48,6 +48,7 @@ MATCH = Form(
     source=(_GLOBS, "The template, such as `app/templates/job.yaml`."),
     image=(_GLOBS, "The image of any container."),
     command=(_GLOBS, "The command and arguments of any container, joined by spaces."),
+    fields=(MapOf(_TEXT), "Fields, such as `spec.mode`, with a pattern for each value."),
 )
 
 
@@ -144,6 +145,11 @@ _VIA_INGRESS = Form(
     hosts=Required(TEMPLATE, "The host names; a template. Names within the cluster do not count."),
     ifNeedHas=Required(_TEXT, "Only if what it needs ready has this field, or is outside the stream."),
 )
+_INJECTS = Form(
+    markers=Required(_GLOBS, "The labels or annotations, of a pod or its Namespace, that ask for it."),
+    values=(_GLOBS, "The values that ask, in lower case. Default: any."),
+    unless=(_GLOBS, "The values that refuse, even where a webhook's selectors take the pod."),
+)
 _SCOPE = Choice("Namespaced", "Cluster")
 _HEALTH = Choice("none", "patient", "strict", "unsteady")
 
@@ -168,6 +174,7 @@ KIND = Form(
     creates=(ListOf(_CREATES), "Objects that come into being because of it."),
     createsKind=(_CREATES_KIND, "A CRD that comes into being because of it."),
     suppliesCA=(_SUPPLIES_CA, "Webhook configurations, APIServices or CRDs whose CA it provides."),
+    injects=(_INJECTS, "How a pod asks for this injector, or names this object for one to inject."),
 )
 
 _AMOUNTS = MapOf(_QUANTITY), "As in a container."

@@ -101,7 +101,7 @@ def _check(draft: Draft, schedule: Schedule, deferred: list[Resource]) -> None:
     for resource in deferred:
         for need in graph.needs_on(resource):
             is_awaited = need.dependent.key not in keys and schedule.is_ordinary(need.dependent)
-            if is_awaited and need.consequence != "unserved":
+            if is_awaited and need.consequence not in ("unserved", "uninjected"):
                 raise Declined(f"{need.dependent} needs {resource} to become ready, {way_out}")
     for absent in graph.absent:
         if absent.is_content and absent.dependent.pod and schedule.is_ordinary(absent.dependent):

@@ -36,7 +36,7 @@ class WaveProblem:
         self._demanded = {need.prerequisite.key for need in firm}
 
     def solve(self) -> tuple[Solution, list[Refusal]]:
-        """A sync that passes is not put at risk for the sake of the deletion."""
+        """A sync that passes is not put at risk for the sake of the deletion, or of an injection."""
         answer = self._settle(orders_deletion=True)
         modest = self._settle(orders_deletion=False) if self._awaits_crds(answer[0]) else answer
         return answer if self._awaits_crds(modest[0]) else modest
@@ -141,6 +141,10 @@ class WaveProblem:
             for phase in course(resource).installed:
                 gap = self._gap(need, phase, resource.key not in unawaited)
                 if phase in course(need.prerequisite).phases:
+                    if gap is not None and self._is_waived(need, gap, orders_deletion):
+                        if not self._judge.guesses_a_finalizer(need):
+                            refusals.append(Refusal(resource, WHAT, self._objection(need, False) or ""))
+                        gap = None if need.is_for_injection else self._judge.lead(need, phase, None)
                     constraint = self._keep(need, index) if gap is None else self._require(need, gap)
                     by_dependent[resource.key] += [constraint] if constraint else []
                     is_unmet = constraint and constraint.firmness is Firmness.NEED
@@ -163,9 +167,19 @@ class WaveProblem:
         follows = need.prerequisite.is_passive or need.until != "exists"
         return 1 if gap == 0 and origin and origin.hooks == "before" and follows else gap
 
+    def _is_waived(self, need: Need, gap: int, orders_deletion: bool) -> bool:
+        """What the sync does not depend on is left out alone, and the object's other needs are still met."""
+        judge = self._judge
+        is_unmet = self._start[need.prerequisite.key] + gap > self._start[need.dependent.key]
+        is_dispensable = not orders_deletion or judge.guesses_a_finalizer(need)
+        is_optional = is_unmet and is_dispensable and judge.is_beside_the_install(need)
+        return is_optional and bool(self._objection(need, orders_deletion))
+
     def _require(self, need: Need, gap: int) -> Constraint:
         keys = need.dependent.key, need.prerequisite.key
         constraint = constraint_for(need, gap, self._start[keys[1]] + gap <= self._start[keys[0]])
+        if constraint.firmness is Firmness.NEED and self._judge.guesses_a_finalizer(need):
+            return constraint._replace(group=("finalizer", *keys))
         if phase := self.converted.get(keys[0]) or self.converted.get(keys[1]):
             return constraint._replace(firmness=Firmness.CONVERSION, group=phase)
         return constraint
@@ -187,7 +201,7 @@ class WaveProblem:
 
     def _objection(self, need: Need, orders_deletion: bool) -> str | None:
         resource, other = need.dependent, need.prerequisite
-        if not orders_deletion and self._judge.is_for_the_removal(need):
+        if not orders_deletion and self._judge.is_beside_the_install(need):
             return (
                 f"{other} would take its CRDs into an earlier wave, where a first sync may fail or stall on "
                 "them; install the CRDs apart, or raise the setting `mostAwaitedCrds`"

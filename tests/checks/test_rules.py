@@ -21,6 +21,8 @@ from tests.charts import (
     webhook,
     workload,
 )  # fmt: skip
+from tests.needs.test_injectors import ASKS, injector
+from tests.needs.test_operators import operator
 
 PRE, POST = {"hook": "pre-install"}, {"hook": "post-install"}
 SECRET, USES = obj("Secret", "s"), {"secrets": ["s"]}
@@ -43,6 +45,12 @@ CASES = {
         [secret(**PRE), job("j", **PRE, **USES)],
         [secret(**PRE, weight=-1), job("j", **PRE, **USES)],
     ),
+    "pod-before-injector": (
+        "argocd",
+        [injector(), deployment("d", pod_labels=ASKS)],
+        [injector(wave=-1), deployment("d", pod_labels=ASKS)],
+    ),
+    "crd-removed-with-operator": ("helm", [crd(), *operator()], [crd(annotations=KEEP), *operator()]),
     "hook-order-tie": (
         "all",
         [secret(**PRE), job("t", **PRE, **USES)],
