@@ -10,7 +10,7 @@ from postrender.kube import CRD, Resource
 
 def fails_the_dry_run(judge: Judge, resource: Resource) -> bool:
     graph, kind = judge.graph, (resource.group, resource.kind)
-    is_made_later = kind in graph.kinds.makers or graph.policy.describe(*kind).get("definedAtRunTime")
+    is_made_later = graph.kinds.makers_of(*kind) or graph.policy.describe(*kind).get("definedAtRunTime")
     return bool(is_made_later) and kind not in graph.release.crds and judge.schedule.dry_runs(resource)
 
 
@@ -21,7 +21,10 @@ def unknown_kinds(judge: Judge) -> Iterator[Finding]:
     for resource in graph.release.custom:
         if fails_the_dry_run(judge, resource):
             message = "is of a kind whose CRD is made at run time, and the dry run looks it up before that"
-            severity: Severity = "error" if resource.id.group_kind in graph.kinds.makers else "warning"
+            makers = graph.kinds.makers_of(resource.group, resource.kind)
+            severity: Severity = "warning" if all(maker.is_guess for maker in makers) else "error"
+            if makers and severity == "warning":
+                message = f"is of a kind that may come with {makers[0].resource}, after the dry run"
             yield Finding("dry-run-unknown-kind", severity, resource, message, path=("kind",))
     # A controller with no discovery cache yet looks kinds up once for the dry run and the first step.
     # That gets no wave: a retry passes, and an awaited CRD has a race of its own.

@@ -9,7 +9,7 @@ from postrender.policy.templates import expand, mistake_in
 from postrender.records import grouped
 from postrender.stream import Path
 
-_TEMPLATE_KEYS = ("name", "hosts", "kind", "group", "namespace")
+_TEMPLATE_KEYS = ("name", "hosts", "kind", "group", "namespace", "chart")
 
 
 def idle_templates(policy: Policy, resources: Iterable[Resource]) -> Iterator[Finding]:
@@ -31,7 +31,10 @@ def idle_templates(policy: Policy, resources: Iterable[Resource]) -> Iterator[Fi
 def _items(entry: Data) -> Iterator[tuple[Path, Data]]:
     for key in ("needs", "creates"):
         yield from (((key, index), item) for index, item in enumerate(entry.get(key, [])))
-    yield from (((key,), entry[key]) for key in ("createsKind", "suppliesCA", "viaIngress") if key in entry)
+    for index, made in enumerate(entry.get("createsKind", [])):
+        for key in ("chart", "kind", "group"):
+            yield from ((("createsKind", index), {key: template}) for template in made.get(key, []))
+    yield from (((key,), entry[key]) for key in ("suppliesCA", "viaIngress") if key in entry)
 
 
 def _finding(template: Part, objects: list[Resource]) -> Finding:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from functools import partial
 
-from postrender.kube import ObjectId, dotted, text
+from postrender.kube import ObjectId, Release, Resource, dotted, text
 from postrender.needs.causes import Cause
 from postrender.needs.model import Edge, Need, Until
 from postrender.needs.products import named_objects
 from postrender.needs.survey import Survey
+from postrender.records import grouped
 
 
 def namespace_needs(survey: Survey) -> Iterator[Need]:
@@ -23,8 +24,8 @@ def custom_resource_needs(survey: Survey) -> Iterator[Need]:
         kind, need = resource.id.group_kind, partial(Need, resource, until="ready", path=("kind",))
         if crd := survey.release.crds.get(kind):
             yield need(crd, cause=Cause.CRD, reason="it defines the kind")
-        elif maker := survey.kinds.makers.get(kind):
-            yield need(maker, cause=Cause.KIND, reason="the kind's CRD is made from it")
+        for maker, reason, is_guess, condition in survey.kinds.makers_of(*kind):
+            yield need(maker, cause=Cause.KIND, reason=reason, is_guess=is_guess, condition=condition)
         described = survey.policy.describe(*kind)
         until: Until = described.get("operator", {}).get("until", "ready") if described else "exists"
         for operator in survey.operators.of(*kind):
@@ -33,13 +34,39 @@ def custom_resource_needs(survey: Survey) -> Iterator[Need]:
 
 def reference_needs(survey: Survey) -> Iterator[Edge]:
     release, products = survey.release, survey.products
+    alike: dict[ObjectId, list[Resource]] = {}
     for resource, entry in products.described:
         for wanted in entry.get("needs", []):
             for target, path in named_objects(release, resource, wanted):
                 until = wanted.get("until", "exists")
-                yield products.resolve(resource, target, until, Cause.REFERENCE, dotted(path), path)
+                if wanted["name"] == "*":
+                    alike = alike or grouped((item.id._replace(name="*"), item) for item in release)
+                    reason = f"it uses whichever {target.kind} is there"
+                    for other in alike.get(target, []):
+                        yield Need(resource, other, until=until, cause=Cause.REFERENCE, reason=reason)
+                    continue
+                if target.namespace == "*":
+                    target = _in_any_namespace(release, target, resource)
+                edge = products.resolve(resource, target, until, Cause.REFERENCE, dotted(path), path)
+                yield _for_the_finalizer(survey, edge) if wanted.get("toFinalize") else edge
     for autoscaler in release.of_kind("HorizontalPodAutoscaler"):
         path = ("spec", "scaleTargetRef")
         kind, name = text(autoscaler.data, *path, "kind"), text(autoscaler.data, *path, "name")
         if found := release.named(kind, name, autoscaler):
             yield Need(autoscaler, found, cause=Cause.REFERENCE, reason=dotted(path), path=path)
+
+
+def _in_any_namespace(release: Release, target: ObjectId, user: Resource) -> ObjectId:
+    """That of `user`, unless the stream has the object only in others."""
+    own = target._replace(namespace=user.namespace)
+    if own in release.by_id:
+        return own
+    named = (item.id for item in release.by_name.get(target.name, ()))
+    return min((other for other in named if other.group_kind == target.group_kind), default=own)
+
+
+def _for_the_finalizer(survey: Survey, edge: Edge) -> Edge:
+    """A prerequisite with a finalizer of its own is taken to stay while it is in use."""
+    if not isinstance(edge, Need) or edge.cause is not Cause.REFERENCE or edge.prerequisite.has_finalizers:
+        return edge
+    return edge._replace(cause=Cause.FINALIZER) if survey.operators.finalizes(edge.dependent) else edge

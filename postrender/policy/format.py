@@ -1,5 +1,7 @@
 """The policy format, postrender/v1. A test keeps the manual's reference in step with it."""
 
+import re
+
 from postrender.kube import Data
 from postrender.kube.annotations import ARGO_HOOKS, HELM_EVENTS
 from postrender.policy.templates import TEMPLATE
@@ -126,14 +128,45 @@ _LEFTOVER = Form(
     namespace=(_LITERAL, "Its namespace."),
     version=(_API_WORD, "Its API version."),
 )
-_REFERS = Form(**_OBJECT, until=(_UNTIL, "Default: `exists`."))
+_REFERS = Form(
+    group=_OBJECT["group"],
+    kind=_OBJECT["kind"],
+    name=Required(TEMPLATE, 'The name; a template, or "*" for each one that the stream has.'),
+    namespace=(TEMPLATE, 'The namespace; a template, or "*" for any. Default: that of the described object.'),
+    until=(_UNTIL, "Default: `exists`."),
+    toFinalize=(_FLAG, "A finalizer needs it too, so it must be deleted later, unless it has one itself."),
+)
 _OPERATOR = Form(
     images=(_GLOBS, "Images of the operator's workloads. Default: whoever may watch the kind."),
     until=(Choice("exists", "ready"), "`exists` if an object may arrive together with its operator."),
 )
+
+
+def _check_made_kind(made: Data) -> str | None:
+    for pattern in made.get("where", {}).values():
+        try:
+            re.compile(pattern)
+        except (re.error, OverflowError, RecursionError) as error:
+            return f"has {pattern!r} under where, which is no regular expression: {error}"
+    if "chart" in made:
+        return None if made.keys() <= {"chart", "where"} else "takes no other key beside chart and where"
+    return None if made.keys() >= {"group", "kind"} else "needs the keys group and kind, or the key chart"
+
+
+_TEMPLATES = ListOf(TEMPLATE, single=True)
 _CREATES_KIND = Form(
-    group=Required(_TEXT, "The API group of the new kind."),
-    kind=Required(TEMPLATE, "The new kind; a template."),
+    _check_made_kind,
+    group=(_TEMPLATES, "The API group of the new kind, or several; templates, which may be patterns."),
+    kind=(_TEMPLATES, "The new kind, likewise."),
+    plural=(TEMPLATE, "Its resource name; a template."),
+    scope=(TEMPLATE, "Its scope; a template. Any value but `Namespaced` means the cluster."),
+    condition=(_CONDITION, "A condition of the described object, awaited instead of the kind."),
+    guess=(_FLAG, "The kind may as well come from elsewhere. Unmet, the need is a warning at most."),
+    chart=(_TEMPLATES, "Instead of a kind: the name or path of a chart that it installs. Always a guess."),
+    where=(
+        MapOf(_TEXT),
+        "Templates, each with a regular expression for its whole value. `$1` to `$9` stand for the groups.",
+    ),
 )
 _SUPPLIES_CA = Form(
     name=(TEMPLATE, "The name of the webhook configurations; a template."),
@@ -166,7 +199,8 @@ KIND = Form(
     viaIngress=(_VIA_INGRESS, "It may be ready only once traffic reaches the release, so it is not moved."),
     needs=(ListOf(_REFERS), "Objects that its fields name."),
     creates=(ListOf(_CREATES), "Objects that come into being because of it."),
-    createsKind=(_CREATES_KIND, "A CRD that comes into being because of it."),
+    createsKind=(ListOf(_CREATES_KIND, single=True), "Kinds that come into being because of it."),
+    charts=(_GLOBS, "The charts that bring the kind's CRD. Default: those named after its group."),
     suppliesCA=(_SUPPLIES_CA, "Webhook configurations, APIServices or CRDs whose CA it provides."),
 )
 
