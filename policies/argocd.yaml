@@ -1,0 +1,26 @@
+# Argo CD's own kinds: an Application cannot be finalized without its project, and its chart may bring CRDs.
+# Checked against argoproj/argo-cd v3.5.1.
+# Read for: argoproj, argo-rollouts
+apiVersion: postrender/v1
+kind: Policy
+kinds:
+  - {group: argoproj.io, kind: [Application, AppProject], version: v1alpha1, operator: {until: exists},
+     health: none}
+  - group: argoproj.io
+    kind: Application
+    needs: [{group: argoproj.io, kind: AppProject, name: "{spec.project}", namespace: "*", toFinalize: true}]
+    createsKind:
+      where:
+        "{spec.destination.server|spec.destination.name}": 'in-cluster|https://kubernetes\.default\.svc.*'
+      chart: ["{spec.source.chart|spec.source.path}", "{spec.sources.*.chart}", "{spec.sources.*.path}"]
+  - group: argoproj.io
+    kind: ApplicationSet
+    version: v1alpha1
+    operator: {until: exists}
+    # Degraded whenever a generator fails.
+    health: unsteady
+rules:
+  # Its finalizer deletes all that it deployed.
+  - name: argocd-keeps-what-it-deployed
+    match: {group: argoproj.io, kind: [Application, ApplicationSet]}
+    teardown: false

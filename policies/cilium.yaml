@@ -1,0 +1,18 @@
+# Cilium: the operator registers the CRDs. Its network policies are in pod-support.yaml.
+# Checked against cilium/cilium 0520fcd (the registration) and 3b84ddf, and the chart of 1.20.0.
+# Read for: cilium
+apiVersion: postrender/v1
+kind: Policy
+kinds:
+  - group: apps
+    kind: Deployment
+    when: {image: ["*cilium?operator[:@]*", "*cilium?operator-*"]}
+    # The group's other kinds are Tetragon's.
+    createsKind: {group: cilium.io, kind: "Cilium*"}
+  - group: cilium.io
+    kind: [CiliumLoadBalancerIPPool, CiliumL2AnnouncementPolicy, CiliumEgressGatewayPolicy, CiliumCIDRGroup,
+           CiliumPodIPPool, CiliumBGPClusterConfig, CiliumBGPPeerConfig, CiliumBGPAdvertisement,
+           CiliumBGPPeeringPolicy, CiliumBGPNodeConfigOverride, CiliumClusterwideEnvoyConfig]
+    scope: Cluster
+    operator: {until: exists}
+    health: none

@@ -1,0 +1,5 @@
+target: argocd
+namespace: ns
+order:
+- [AppProject/writers, Application/blog]
+findings: []

@@ -1,0 +1,6 @@
+target: helm
+namespace: ns
+objects:
+- object: CiliumLoadBalancerIPPool/public
+  annotations: {helm.sh/hook: "post-install,post-upgrade,post-rollback"}
+findings: []

@@ -1,0 +1,5 @@
+target: argocd
+namespace: ns
+order:
+- [OCIRepository/keda, HelmRelease/scaler, TriggerAuthentication/login]
+findings: []
