@@ -7,6 +7,7 @@ kinds:
   - group: postgresql.cnpg.io
     kind: "*"
     version: v1
+    charts: cloudnative-pg
     operator: {images: "*cloudnative-pg[:@]*"}
     health: none
     finalizer: false

@@ -7,6 +7,7 @@ kinds:
   - group: monitoring.coreos.com
     kind: "*"
     version: v1
+    charts: [kube-prometheus-stack, "prometheus-operator*"]
     operator: {images: "*prometheus-operator[:@]*", until: exists}
     health: none
     # The status-cleanup finalizer needs the feature gate StatusForConfigurationResources, off by default.

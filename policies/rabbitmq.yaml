@@ -7,6 +7,7 @@ kinds:
   - group: rabbitmq.com
     kind: RabbitmqCluster
     version: v1beta1
+    charts: rabbitmq-cluster-operator
     operator: {images: "*rabbitmq*cluster-operator[:@]*"}
     ready: AllReplicasReady
     # Degraded without its TLS Secret.

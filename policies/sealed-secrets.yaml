@@ -7,6 +7,7 @@ kinds:
   - group: bitnami.com
     kind: SealedSecret
     version: v1alpha1
+    charts: sealed-secrets
     operator: {images: ["*sealed-secrets-controller*", "*/sealed-secrets[:@]*"]}
     ready: Synced
     health: patient

@@ -7,8 +7,9 @@ from postrender.checks import registry
 from postrender.deployers.targets import TARGETS, Target
 from postrender.errors import PostrenderError
 from postrender.findings import Finding
-from postrender.kube import Resource, read_release
+from postrender.kube import Resource
 from postrender.kube.secrets import SecretValues
+from postrender.needs.claims import read_described
 from postrender.needs.graph import Graph
 from postrender.policy import load_policy
 from postrender.records import Record, lazy
@@ -124,7 +125,7 @@ def render(raw: bytes, options: Options, name: str = "stdin") -> Rendering:
             "Check that the command before this one succeeded. Under Helm 3, a chart of only hooks "
             "arrives empty: pass --target helm3."
         )
-    graph = Graph(read_release(stream, options.namespace, policy.api), policy, not target.is_plain)
+    graph = Graph(read_described(stream, options.namespace, policy), policy, not target.is_plain)
     return Rendering(stream, Draft(graph, target, options, raw))
 
 

@@ -60,7 +60,8 @@ RULES = {
     "crd-not-ready": Rule(
         "A custom resource is sent before its kind exists.",
         "`no matches for kind`",
-        "Use target helm, flux or argocd; or move the CRD to `crds/`, or the resource to a later release.",
+        "Use target helm, flux or argocd; or move the CRD to `crds/`, or the resource to a later release. "
+        "A warning may be ignored if the cluster has the kind already.",
     ),
     "crd-race": Rule(
         "A custom resource follows its CRD with nothing waiting in between.",

@@ -43,11 +43,19 @@ class Demands:
             return False
         return schedule.removes(resource) or (resource.is_deferred and not resource.is_kept)
 
+    def outlasts_health(self, need: Need) -> bool:
+        """A kind may come after its maker is healthy. A guess gets no gate, unless health says nothing."""
+        is_silent = health_of(self.graph, need.prerequisite) == "none"
+        return need.is_for_a_run_time_kind and (is_silent or not (need.is_guess or need.condition))
+
     def _lead_on_the_server(self, need: Need, phase: Phase) -> int | None:
         if self.schedule.prepares(need.prerequisite):
             return None
         if not need.is_for_admission:
             return None if need.via else int(bool(phase.unit))
+        is_guessed = need.is_guess and need.is_for_a_run_time_kind and phase.awaits == "health"
+        if is_guessed and self.schedule.is_ahead(need.dependent, need.prerequisite, phase):
+            return None  # The author's order says that the kind comes from elsewhere.
         # After the install, kinds are served and webhooks answer.
         return 1 if phase.operation == "install" and self.is_in_force(need, phase) else None
 

@@ -117,7 +117,7 @@ class Judge(Demands):
             return True
         # A pod is ready a moment before its Service accepts connections, which is enough to fail a probe.
         # Nor does the health of an object show that its operator has made a CRD from it.
-        is_hidden = (need.probe and schedule.is_hook(resource)) or need.is_for_a_run_time_kind
+        is_hidden = (need.probe and schedule.is_hook(resource)) or self.outlasts_health(need)
         is_ahead = standing != "same step" or phase.pace == "in turn"
         if is_ahead and schedule.awaits(other, since) and (other.runs_once or not is_hidden):
             return True

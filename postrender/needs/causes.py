@@ -33,6 +33,7 @@ class Cause(Enum):
     CA = "unserved", "whatever gives a webhook or APIService its CA", "suppliesCA"
     PRODUCT = "waits", "the maker of an object that is created at run time", "creates"
     REFERENCE = "impaired", "an object that a custom resource or autoscaler names", "needs"
+    FINALIZER = "untended", "such an object that the custom resource's finalizer reads", "needs"
     ADDRESS = "crashes", "a Service, or its workload, that a pod connects to"
     DECLARED = "fails", "a need that a policy, an annotation or an init container states"
     MENTION = "nothing", "what an object merely names: not a need, but kept satisfied where it already is"

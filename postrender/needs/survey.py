@@ -49,7 +49,7 @@ class Survey:
 
     @lazy
     def kinds(self) -> Kinds:
-        return Kinds(self.release, self.policy, self.products, self.operators)
+        return Kinds(self.release, self.policy, self.products)
 
     @lazy
     def services(self) -> Services:

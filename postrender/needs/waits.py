@@ -33,6 +33,8 @@ class Wait(Record):
     """The subject holds no namespace, and so is right only for a pod in the release namespace."""
     is_guess: bool = False
     """When time runs out, the container succeeds all the same."""
+    is_public: bool = False
+    """Every ServiceAccount may read the subject."""
 
     @property
     def words(self) -> tuple[str, str]:
@@ -58,8 +60,8 @@ def waits_for(graph: Graph, need: Need) -> Iterator[Wait]:
         yield tcp_wait(graph, need.address)
     if need.cause is Cause.WEBHOOK and need.via and not need.address:
         yield api_wait(graph, "bundle", need.via.id)
-    elif need.cause is Cause.KIND:
-        yield kind_wait(graph, need.dependent.group, need.dependent.kind)
+    elif need.cause is Cause.KIND and not need.condition:
+        yield kind_wait(graph, need.dependent.group, need.dependent.kind, need.dependent.version)
     elif not other.has_name:
         raise Unobservable(f"{other} has no fixed name")
     else:
@@ -80,9 +82,28 @@ def remote_wait(graph: Graph, remote: Remote) -> Wait:
     return api_wait(graph, verb, remote.subject, remote.version, remote.written_namespace)
 
 
-def kind_wait(graph: Graph, group: str, kind: str) -> Wait:
-    name = f"{graph.release.catalog.api(group, kind).plural}.{group}"
+def kind_wait(graph: Graph, group: str, kind: str, version: str = "") -> Wait:
+    """The name of the CRD takes the plural. Where nothing states that, discovery is asked for the kind."""
+    api, plural = graph.release.catalog.api(group, kind), graph.kinds.stated_plural(group, kind)
+    if not plural and (version := version or api.version):
+        return _discovery_wait("served", group, version, kind)
+    name = f"{plural or api.plural}.{group}"
     return api_wait(graph, "condition=Established", graph.release.identify(CRD, "", name))
+
+
+def address_checks(graph: Graph, resources: Sequence[Resource]) -> Iterator[Wait]:
+    """A Job that looks for an object under a wrong plural or scope would take it to be absent."""
+    for group, version, kind in sorted({(item.group, item.version, item.kind) for item in resources}):
+        if graph.kinds.makers_of(group, kind) and not graph.kinds.stated_plural(group, kind):
+            api = graph.release.catalog.api(group, kind)
+            scope = "Namespaced" if api.namespaced else "Cluster"
+            yield _discovery_wait("addressed", group, version, kind, api.plural, scope)
+
+
+def _discovery_wait(verb: str, group: str, version: str, kind: str, *details: str) -> Wait:
+    verb = "=".join(map(_escaped, (verb, kind, *details)))
+    path = f"/apis/{_escaped(group)}/{_escaped(version)}"
+    return Wait(verb, path, target=ObjectId(group, kind, "", ""), is_public=True)
 
 
 def tcp_wait(graph: Graph, address: Address) -> Wait:

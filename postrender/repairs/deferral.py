@@ -7,7 +7,7 @@ from postrender.kube import annotations as a
 from postrender.kube.webhooks import lacks_ca
 from postrender.needs.graph import Graph
 from postrender.needs.model import Need
-from postrender.needs.waits import Wait, api_wait
+from postrender.needs.waits import Wait, address_checks, api_wait
 from postrender.repairs.added.jobs import JobPlan, job_objects, last_hook, stand_in
 from postrender.repairs.added.names import generated_name
 from postrender.repairs.added.script import FORCE_VARIABLE
@@ -27,7 +27,7 @@ def defer(draft: Draft, judge: Judge) -> Outcomes:
     blocked: _Blocked = {}
     for need, phase, outcome, _ in judge.unmet:
         resource = need.dependent
-        is_deferrable = resource.is_custom and not draft.graph.is_skipped(resource)
+        is_deferrable = resource.is_custom and not draft.graph.is_skipped(resource) and not need.is_guess
         if need.is_for_admission and phase in phases and is_deferrable and outcome not in ("gone", "never"):
             blocked.setdefault(resource, []).append(need)
     if blocked:
@@ -120,7 +120,7 @@ def _keeper(draft: Draft, schedule: Schedule, anchor: Resource, deferred: list[R
     waits += [wait._replace(verb="keep=again") for r, wait in zip(ordered, waits, strict=True) if r.is_kept]
     # After the author's hooks, which may be what repairs a broken operator.
     position = last_hook(schedule, schedule.hook_phases("before", "upgrade", "rollback"))
-    plan = JobPlan("keep", anchor, position, waits=waits)
+    plan = JobPlan("keep", anchor, position, waits=[*address_checks(draft.graph, ordered), *waits])
     if draft.settings["forceConflicts"]:
         plan = plan._replace(variables={FORCE_VARIABLE: "true"})
     reason = "keeps Helm from deleting objects on the upgrade that first defers them"

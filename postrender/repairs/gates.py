@@ -25,6 +25,8 @@ def gate_waves(draft: Draft, judge: Judge) -> Outcomes:
         wave = previous.get(schedule.level(resource))
         if wave is None or schedule.course(resource).created != (main,) or not judge.lead(need, main):
             continue
+        if need.is_for_a_run_time_kind and not judge.outlasts_health(need):
+            continue
         if all(schedule.is_ahead(item, resource, main) for item in involved if item):
             by_wave[wave].append(need)
     client = stand_in(draft, "gate")

@@ -8,8 +8,9 @@ from typing import Any
 from jsonpointer import JsonPointer, JsonPointerException
 
 from postrender.deployers.targets import Target
-from postrender.kube import Data, Release, Resource, dig, read_release
+from postrender.kube import Data, Release, Resource, dig
 from postrender.kube.fields import as_text
+from postrender.needs.claims import read_described
 from postrender.pipeline import Options, Rendering, render
 from postrender.stream import Path, read_stream
 from postrender.views.lookup import named, suggestion
@@ -23,7 +24,7 @@ class Comparison:
     def __init__(self, raw: bytes, rendering: Rendering, options: Options) -> None:
         self.raw, self.rendering, self.options = raw, rendering, options
         self.stream = read_stream(rendering.output, "the output")
-        self.output = read_release(self.stream, options.namespace, rendering.before.graph.policy.api)
+        self.output = read_described(self.stream, options.namespace, rendering.before.graph.policy)
 
     def mismatches(self, expected: Data) -> Iterator[str]:
         for entry in expected.get("objects", []):

@@ -35,7 +35,7 @@ def access(
     home = account.namespace or release.namespace.name
     scopes: dict[str | None, dict[tuple[str, str, str], set[str]]] = {}
     for wait in waits:
-        if not (target := wait.target):
+        if not (target := wait.target) or wait.is_public:
             continue
         api = release.catalog.api(target.group, target.kind)
         local = api.namespaced and wait.is_in_a_namespace and (target.namespace == home or roles_elsewhere)

@@ -117,6 +117,22 @@ try_replicas() {
     /^  (readyReplicas|numberReady):/ {have = $2} END {exit have + 0 < want + 0}'
 }
 
+# Sets `listed` to the plural and scope under which the API version $1 serves the kind that the verb $2 names.
+discover() {
+  listed=; fetch "$1" && seen='not served yet' && listed=$(printf '%s' "$body" |
+    awk -v verb="$2" 'BEGIN {split(verb, word, "=")} /^[- ] kind: / {kind = $NF} /^[- ] name: / {name = $NF}
+      /^[- ] namespaced: / && kind == word[2] && name !~ "/" {
+        print name "=" ($NF == "true" ? "Namespaced" : "Cluster")}')
+}
+
+try_served() { discover "$1" "$2" && [ -n "$listed" ]; }
+
+try_addressed() {
+  discover "$1" "$2" || [ "$seen" = 'HTTP 404' ] || return 1
+  case $listed in ''|"$(echo "$2" | cut -d= -f3-)") return 0;; esac
+  seen="its plural and scope are $listed; state them under kinds in a policy"; end=0; return 1
+}
+
 try_bundle() { fetch "$1" && seen='no CA yet' && has '^ *caBundle: .....'; }
 
 # With a rival's entry gone from managedFields, Helm's next apply meets no conflict.
