@@ -35,6 +35,7 @@ class Cause(Enum):
     INJECTION = "uninjected", "the injector that a pod asks for, and what that is to inject", "injects"
     PRODUCT = "waits", "the maker of an object that is created at run time", "creates"
     REFERENCE = "impaired", "an object that a custom resource or autoscaler names", "needs"
+    FINALIZER = "untended", "such an object that the custom resource's finalizer reads", "needs"
     ADDRESS = "crashes", "a Service, or its workload, that a pod connects to"
     DECLARED = "fails", "a need that a policy, an annotation or an init container states"
     MENTION = "nothing", "what an object merely names: not a need, but kept satisfied where it already is"
