@@ -17,13 +17,20 @@ kinds:
     health: unsteady
     needs:
       - {kind: Secret, name: "{spec.bootstrap.initdb.secret.name}"}
+      - {kind: Secret, name: "{spec.bootstrap.recovery.secret.name}"}
+      - {kind: Secret, name: "{spec.bootstrap.pg_basebackup.secret.name}"}
       - {kind: Secret, name: "{spec.superuserSecret.name}"}
       - {kind: Secret, name: "{spec.certificates.serverTLSSecret}"}
       - {kind: Secret, name: "{spec.certificates.serverCASecret}"}
+      - {kind: Secret, name: "{spec.certificates.clientCASecret}"}
+      - {kind: Secret, name: "{spec.certificates.replicationTLSSecret}"}
+      - {group: postgresql.cnpg.io, kind: "{spec.imageCatalogRef.kind}", name: "{spec.imageCatalogRef.name}"}
     creates:
       - {kind: Secret, name: "{metadata.name}-app"}
       - {kind: Secret, name: "{metadata.name}-superuser"}
       - {kind: Secret, name: "{metadata.name}-ca"}
+      - {kind: Secret, name: "{metadata.name}-server"}
+      - {kind: Secret, name: "{metadata.name}-replication"}
       - {kind: Service, name: "{metadata.name}-rw", port: 5432}
       # No port, so no wait: -ro has no endpoints with one instance, and either can be switched off.
       - {kind: Service, name: "{metadata.name}-ro"}

@@ -12,3 +12,4 @@ kinds:
       - {kind: Secret, name: envoy}
       - {kind: Secret, name: envoy-rate-limit}
       - {kind: Secret, name: envoy-oidc-hmac}
+    suppliesCA: {to: [{kind: MutatingWebhookConfiguration, name: "envoy-gateway-topology-injector.*"}]}

@@ -33,3 +33,11 @@ kinds:
   - group: mutations.gatekeeper.sh
     kind: AssignImage
     version: v1alpha1
+  - group: expansion.gatekeeper.sh
+    kind: ExpansionTemplate
+    version: v1alpha1
+    plural: "{kind}"
+    scope: Cluster
+    health: none
+    operator: {images: ["*/gatekeeper[:@]*", "*openpolicyagent-gatekeeper[:@]*"], until: exists}
+    finalizer: false

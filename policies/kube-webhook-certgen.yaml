@@ -12,4 +12,9 @@ kinds:
     kind: Job
     when: {image: "*kube-webhook-certgen*", command: ["patch *", "* patch *"]}
     needs: [{kind: Secret, name: "{--secret-name}", namespace: "{--namespace}"}]
-    suppliesCA: {name: "{--webhook-name|--apiservice-name}"}
+    suppliesCA: {name: "{--webhook-name}"}
+  # One Job may patch both.
+  - group: batch
+    kind: Job
+    when: {image: "*kube-webhook-certgen*", command: ["patch *", "* patch *"]}
+    suppliesCA: {name: "{--apiservice-name}"}

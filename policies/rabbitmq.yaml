@@ -12,9 +12,12 @@ kinds:
     # Degraded without its TLS Secret.
     health: strict
     finalizer: true
-    needs: [{kind: Secret, name: "{spec.tls.secretName}"}]
+    needs:
+      - {kind: Secret, name: "{spec.tls.secretName}"}
+      - {kind: Secret, name: "{spec.tls.caSecretName}"}
+      - {kind: Secret, name: "{spec.secretBackend.externalSecret.name}"}
     creates:
-      - {kind: Secret, name: "{metadata.name}-default-user"}
+      - {kind: Secret, name: "{metadata.name}-default-user", unless: spec.secretBackend.externalSecret.name}
       # No port, so no wait: disableNonTLSListeners closes 5672.
       - {kind: Service, name: "{metadata.name}"}
   - group: rabbitmq.com
@@ -31,6 +34,7 @@ kinds:
         name: "{spec.rabbitmqClusterReference.name}"
         namespace: "{spec.rabbitmqClusterReference.namespace}"
         until: ready
+      - {kind: Secret, name: "{spec.rabbitmqClusterReference.connectionSecret.name}"}
   - group: rabbitmq.com
     kind: [Binding, Exchange, Permission, Policy, Queue, Shovel, User, Vhost]
     # Degraded while the broker does not answer, or lacks the vhost.
@@ -44,3 +48,12 @@ kinds:
     kind: User
     needs: [{kind: Secret, name: "{spec.importCredentialsSecret.name}"}]
     creates: [{kind: Secret, name: "{metadata.name}-user-credentials"}]
+  - group: rabbitmq.com
+    kind: [Permission, TopicPermission]
+    needs: [{group: rabbitmq.com, kind: User, name: "{spec.userReference.name}", until: ready}]
+  - group: rabbitmq.com
+    kind: [Federation, Shovel]
+    needs: [{kind: Secret, name: "{spec.uriSecret.name}"}]
+  - group: rabbitmq.com
+    kind: SchemaReplication
+    needs: [{kind: Secret, name: "{spec.upstreamSecret.name}"}]

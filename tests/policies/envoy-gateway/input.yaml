@@ -27,3 +27,14 @@ spec:
       volumes:
       - name: envoy-gateway
         secret: {secretName: envoy-gateway}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: envoy-gateway-topology-injector.ns
+  annotations: {helm.sh/hook: pre-install, helm.sh/hook-weight: '-1'}
+webhooks:
+- name: topology.example.com
+  failurePolicy: Ignore
+  clientConfig:
+    service: {name: gateway, namespace: ns}

@@ -25,3 +25,16 @@ apiVersion: batch/v1
 kind: Job
 metadata: {name: smoke, annotations: {helm.sh/hook: post-install}}
 spec: {template: {spec: {containers: [{name: main, image: "smoke:1"}]}}}
+---
+apiVersion: rabbitmq.com/v1beta1
+kind: User
+metadata: {name: shop}
+spec:
+  rabbitmqClusterReference: {name: broker}
+---
+apiVersion: rabbitmq.com/v1beta1
+kind: Permission
+metadata: {name: shop}
+spec:
+  rabbitmqClusterReference: {name: broker}
+  userReference: {name: shop}
