@@ -79,7 +79,7 @@ class _Declarations:
             yield from self._with_address(need._replace(condition=condition, retries=retries))
         if found or is_search:
             return
-        if product := self._products.objects.get(target):
+        if product := self._products.find(target):
             yield product.need(resource, reason, path)
         if not retries:
             remote = Remote(resource, verb=until, subject=target, reason=reason, condition=condition)

@@ -1,8 +1,9 @@
 """Objects that come into being at run time, as the policy's `kinds` describe them."""
 
+import re
 from collections.abc import Iterator, Mapping
 
-from postrender.kube import Data, ObjectId, Release, Resource
+from postrender.kube import Data, ObjectId, Release, Resource, walk
 from postrender.needs.causes import Cause
 from postrender.needs.model import Absent, Need, Until
 from postrender.policy.model import Part
@@ -35,6 +36,21 @@ def finished(resource: Resource) -> Until:
     return "complete" if resource.runs_once else "ready"
 
 
+def _made_by(release: Release, resource: Resource, entry: Data) -> Iterator[Product]:
+    """What an object is handed it does not make, even under the name that it would have chosen."""
+    handed = {one for item in entry.get("needs", []) for one, _ in named_objects(release, resource, item)}
+
+    def is_set(field: str) -> bool:
+        return any(value for _, value in walk(resource.data, tuple(field.split("."))))
+
+    for item in entry.get("creates", []):
+        if is_set(item.get("onlyIf", "kind")) and not ("unless" in item and is_set(item["unless"])):
+            written = expand_one(item.get("portFrom", ""), resource)
+            port = int(written) if re.fullmatch(r"[1-9][0-9]{0,4}", written) else item.get("port")
+            names = (identity for identity, _ in named_objects(release, resource, item))
+            yield from (Product(resource, identity, port) for identity in names if identity not in handed)
+
+
 class Products:
     def __init__(self, release: Release, entries: Mapping[int, list[Part]]) -> None:
         """`entries` holds those of the policy's `kinds` that describe each object."""
@@ -42,9 +58,14 @@ class Products:
         self.objects: dict[ObjectId, Product] = {}
         self.described = [(resource, part.value) for resource in release for part in entries[resource.key]]
         for resource, entry in self.described:
-            for created in entry.get("creates", []):
-                for identity, _ in named_objects(release, resource, created):
-                    self.objects.setdefault(identity, Product(resource, identity, created.get("port")))
+            for product in _made_by(release, resource, entry):
+                self.objects.setdefault(product.id, product)
+
+    def find(self, target: ObjectId) -> Product | None:
+        """In a product's name, a leading `*.` stands for any first part."""
+        wildcard = target._replace(name="*." + target.name.partition(".")[2])
+        product = self.objects.get(target) or self.objects.get(wildcard)
+        return product._replace(id=target) if product else None
 
     def resolve(
         self, dependent: Resource, target: ObjectId, until: Until, cause: Cause, reason: str, path: Path
@@ -52,6 +73,6 @@ class Products:
         """The edge for a reference: to the object itself, else to its maker, else out of the stream."""
         if found := self._release.find(target, dependent):
             return Need(dependent, found, until=until, cause=cause, reason=reason, path=path)
-        if product := self.objects.get(target):
+        if product := self.find(target):
             return product.need(dependent, reason, path)
         return Absent(dependent, target, path)

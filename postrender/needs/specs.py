@@ -38,7 +38,7 @@ def spec_mentions(survey: Survey) -> Iterator[Need]:
                 grants = release.account_grants(target.namespace, target.name, resource) if is_account else []
                 for other in filter(None, (found, *(item for g in grants for item in (g.binding, g.role)))):
                     yield need._replace(prerequisite=other)
-            elif (made := survey.products.objects.get(target)) and made.maker.id.group_kind != kind:
+            elif (made := survey.products.find(target)) and made.maker.id.group_kind != kind:
                 cause = Cause.PRODUCT if described else Cause.MENTION
                 yield made.need(resource, need.reason, path)._replace(cause=cause)
 

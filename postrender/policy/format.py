@@ -115,8 +115,13 @@ _OBJECT = {
     "name": Required(TEMPLATE, "The name; a template."),
     "namespace": (TEMPLATE, "The namespace; a template. Default: that of the described object."),
 }
+_FIELD = Text(r"[A-Za-z_][\w.*-]*", "a field such as spec.password.generate")
 _CREATES = Form(
-    **_OBJECT, port=(Integer(1, 65535), "The port of a Service. Without one, no wait for it is inferred.")
+    **_OBJECT,
+    port=(Integer(1, 65535), "The port of a Service. Without one, no wait for it is inferred."),
+    portFrom=(TEMPLATE, "A template whose value, if it has one, replaces `port`."),
+    onlyIf=(_FIELD, "Only if this field is there, and is not false or empty."),
+    unless=(_FIELD, "Not if this field is there, and is not false or empty."),
 )
 _LITERAL = Text(r"[^{}]*", "written out, with no template")
 _LEFTOVER = Form(

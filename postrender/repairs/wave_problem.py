@@ -142,9 +142,13 @@ class WaveProblem:
                 gap = self._gap(need, phase, resource.key not in unawaited)
                 if phase in course(need.prerequisite).phases:
                     constraint = self._keep(need, index) if gap is None else self._require(need, gap)
-                    by_dependent[resource.key] += [constraint] if constraint else []
                     is_unmet = constraint and constraint.firmness is Firmness.NEED
-                    if is_unmet and (why := self._objection(need, orders_deletion)):
+                    if is_unmet and (why := self._against_deletion(need, orders_deletion)):
+                        # What the object needs for its install still holds.
+                        refusals.append(Refusal(resource, WHAT, why))
+                        continue
+                    by_dependent[resource.key] += [constraint] if constraint else []
+                    if is_unmet and (why := self._objection(need)):
                         refused.add(resource.key)
                         refusals.append(Refusal(resource, WHAT, why))
                 elif gap is not None and need.via and self._judge.standing(need, phase) != "earlier phase":
@@ -185,13 +189,20 @@ class WaveProblem:
         reason = f"{need.dependent} moves, and may need it ({need.reason})"
         return constraint._replace(reason=reason, firmness=Firmness.PREFERENCE, group=("preference", index))
 
-    def _objection(self, need: Need, orders_deletion: bool) -> str | None:
-        resource, other = need.dependent, need.prerequisite
-        if not orders_deletion and self._judge.is_for_the_removal(need):
+    def _against_deletion(self, need: Need, orders_deletion: bool) -> str | None:
+        if not self._judge.is_for_the_removal(need):
+            return None
+        if self._graph.ruled(need.dependent, "teardown") is False:
+            return "its finalizer may destroy data; to let it run, add a rule with `teardown: true`"
+        if not orders_deletion:
             return (
-                f"{other} would take its CRDs into an earlier wave, where a first sync may fail or stall on "
-                "them; install the CRDs apart, or raise the setting `mostAwaitedCrds`"
+                f"{need.prerequisite} would take its CRDs into an earlier wave, where a first sync may fail "
+                "or stall on them; install the CRDs apart, or raise the setting `mostAwaitedCrds`"
             )
+        return None
+
+    def _objection(self, need: Need) -> str | None:
+        resource, other = need.dependent, need.prerequisite
         if other.wave > resource.wave and self._is_held(other):
             return f"it needs {other}, which the chart puts in a later wave, and authored order is kept"
         return None
