@@ -22,6 +22,14 @@ kinds:
     kind: ClusterExternalSecret
     # Argo CD looks for failure in conditions that the operator no longer sets.
     health: patient
+    needs:
+      - group: external-secrets.io
+        kind: "{spec.externalSecretSpec.secretStoreRef.kind|=SecretStore}"
+        name: "{spec.externalSecretSpec.secretStoreRef.name}"
+        until: ready
+    # In each namespace that it selects, which is taken to include the release's.
+    creates:
+      - {kind: Secret, name: "{spec.externalSecretSpec.target.name|spec.externalSecretName|metadata.name}"}
   - group: external-secrets.io
     kind: ExternalSecret
     needs:
@@ -29,6 +37,17 @@ kinds:
         kind: "{spec.secretStoreRef.kind|=SecretStore}"
         name: "{spec.secretStoreRef.name}"
         until: ready
+      - group: external-secrets.io
+        kind: "{spec.data.*.sourceRef.storeRef.kind|=SecretStore}"
+        name: "{spec.data.*.sourceRef.storeRef.name}"
+        until: ready
+      - group: external-secrets.io
+        kind: "{spec.dataFrom.*.sourceRef.storeRef.kind|=SecretStore}"
+        name: "{spec.dataFrom.*.sourceRef.storeRef.name}"
+        until: ready
+      - group: generators.external-secrets.io
+        kind: "{spec.dataFrom.*.sourceRef.generatorRef.kind}"
+        name: "{spec.dataFrom.*.sourceRef.generatorRef.name}"
     creates: [{kind: Secret, name: "{spec.target.name|metadata.name}"}]
   - group: external-secrets.io
     kind: PushSecret

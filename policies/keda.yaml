@@ -24,4 +24,12 @@ kinds:
     needs: [{kind: "{spec.scaleTargetRef.kind|=Deployment}", name: "{spec.scaleTargetRef.name}"}]
   - group: keda.sh
     kind: TriggerAuthentication
-    needs: [{kind: Secret, name: "{spec.secretTargetRef.*.name}"}]
+    needs:
+      - {kind: Secret, name: "{spec.secretTargetRef.*.name}"}
+      - {kind: ConfigMap, name: "{spec.configMapTargetRef.*.name}"}
+  - group: eventing.keda.sh
+    kind: [CloudEventSource, ClusterCloudEventSource]
+    version: v1alpha1
+    operator: {images: "*[/-]keda[:@]*"}
+    health: none
+    finalizer: true

@@ -21,6 +21,9 @@ kinds:
       - {kind: Secret, name: "{spec.secrets.*}"}
       - {kind: ConfigMap, name: "{spec.configMaps.*}"}
   - group: monitoring.coreos.com
+    kind: [Prometheus, PrometheusAgent]
+    needs: [{kind: Secret, name: "{spec.additionalScrapeConfigs.name}"}]
+  - group: monitoring.coreos.com
     kind: [PrometheusAgent, AlertmanagerConfig, ScrapeConfig]
     version: v1alpha1
   - group: monitoring.coreos.com

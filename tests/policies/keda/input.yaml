@@ -26,3 +26,16 @@ kind: ScaledObject
 metadata: {name: worker}
 spec:
   scaleTargetRef: {name: worker}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: queue}
+---
+apiVersion: keda.sh/v1alpha1
+kind: TriggerAuthentication
+metadata: {name: queue}
+spec: {configMapTargetRef: [{parameter: host, name: queue, key: host}]}
+---
+apiVersion: eventing.keda.sh/v1alpha1
+kind: CloudEventSource
+metadata: {name: audit}

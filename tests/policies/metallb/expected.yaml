@@ -4,5 +4,7 @@ needs:
 - object: DaemonSet/speaker
   needs: [Deployment/operator]
 - object: L2Advertisement/local
-  needs: [IPAddressPool/pool, Deployment/operator]
+  needs: [Deployment/operator]
+- object: BGPPeer/router
+  needs: [Secret/router]
 unchanged: true

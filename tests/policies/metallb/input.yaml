@@ -36,3 +36,12 @@ kind: L2Advertisement
 metadata: {name: local}
 spec:
   ipAddressPools: [pool]
+---
+apiVersion: v1
+kind: Secret
+metadata: {name: router}
+---
+apiVersion: metallb.io/v1beta2
+kind: BGPPeer
+metadata: {name: router}
+spec: {passwordSecret: {name: router}}

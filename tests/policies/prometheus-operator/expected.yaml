@@ -2,5 +2,5 @@ target: argocd
 namespace: ns
 needs:
 - object: Prometheus/main
-  needs: [Deployment/operator, ServiceAccount/prometheus]
+  needs: [Deployment/operator, ServiceAccount/prometheus, Secret/scrapes]
 unchanged: true

@@ -17,4 +17,8 @@ metadata: {name: prometheus}
 apiVersion: monitoring.coreos.com/v1
 kind: Prometheus
 metadata: {name: main}
-spec: {serviceAccountName: prometheus}
+spec: {serviceAccountName: prometheus, additionalScrapeConfigs: {name: scrapes, key: jobs}}
+---
+apiVersion: v1
+kind: Secret
+metadata: {name: scrapes}
