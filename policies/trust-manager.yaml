@@ -1,0 +1,20 @@
+# trust-manager: a Bundle gathers CA certificates into a ConfigMap of its own name in each namespace.
+# Checked against cert-manager/trust-manager v0.24.0.
+# Read for: trust.cert-manager.io, trust-manager
+apiVersion: postrender/v1
+kind: Policy
+kinds:
+  - group: trust.cert-manager.io
+    kind: Bundle
+    version: v1alpha1
+    scope: Cluster
+    operator: {images: "*trust-manager[:@]*", until: exists}
+    ready: Synced
+    health: none
+    finalizer: false
+    # Sources are read from the trust namespace, of which this is the default.
+    needs:
+      - {kind: Secret, name: "{spec.sources.*.secret.name}", namespace: cert-manager}
+      - {kind: ConfigMap, name: "{spec.sources.*.configMap.name}", namespace: cert-manager}
+    # The target may be a Secret instead, but a Secret of this name may as well be the Bundle's source.
+    creates: [{kind: ConfigMap, name: "{metadata.name}"}]

@@ -1,0 +1,5 @@
+target: argocd
+namespace: ns
+order:
+- [Deployment/controller, TargetGroupBinding/web]
+findings: []

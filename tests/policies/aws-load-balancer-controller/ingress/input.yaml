@@ -1,0 +1,16 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: controller}
+spec:
+  template:
+    spec:
+      containers: [{name: main, image: "public.ecr.aws/eks/aws-load-balancer-controller:v3"}]
+---
+apiVersion: elbv2.k8s.aws/v1beta1
+kind: IngressClassParams
+metadata: {name: alb}
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: web}
+spec: {ingressClassName: alb}

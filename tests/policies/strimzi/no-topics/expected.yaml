@@ -1,0 +1,4 @@
+target: argocd
+namespace: ns
+unchanged: true
+findings: []

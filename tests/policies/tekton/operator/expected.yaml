@@ -1,0 +1,5 @@
+# No Job waits for the TektonConfig that the operator makes by itself.
+target: helm
+namespace: ns
+unchanged: true
+findings: []

@@ -1,0 +1,3 @@
+target: helm
+namespace: ns
+findings: []
