@@ -15,16 +15,14 @@ kinds:
     finalizer: true
   - group: operator.knative.dev
     kind: KnativeServing
-    createsKind: {group: serving.knative.dev, kind: Service}
-  - group: operator.knative.dev
-    kind: KnativeServing
-    createsKind: {group: serving.knative.dev, kind: DomainMapping}
+    # The webhook that admits these kinds comes after their CRDs.
+    createsKind: {group: serving.knative.dev, kind: [Service, DomainMapping], condition: Ready}
   - group: operator.knative.dev
     kind: KnativeEventing
-    createsKind: {group: eventing.knative.dev, kind: Broker}
-  - group: operator.knative.dev
-    kind: KnativeEventing
-    createsKind: {group: eventing.knative.dev, kind: Trigger}
+    createsKind:
+      - {group: eventing.knative.dev, kind: [Broker, Trigger], condition: Ready}
+      - {group: messaging.knative.dev, kind: [Channel, Subscription], condition: Ready}
+      - {group: sources.knative.dev, kind: [ApiServerSource, PingSource, SinkBinding], condition: Ready}
   - group: serving.knative.dev
     kind: [Service, DomainMapping]
     operator: {images: "*knative*serving?cmd?controller[:@]*"}

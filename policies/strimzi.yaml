@@ -17,8 +17,10 @@ kinds:
     health: strict
   - group: kafka.strimzi.io
     kind: Kafka
-    # A chart may bring CAs of its own under the names of those that the operator would make.
     needs:
+      # It is Degraded without a pool, and does not name its pools: they name it.
+      - {group: kafka.strimzi.io, kind: KafkaNodePool, name: "*", until: ready}
+      # A chart may bring CAs of its own under the names of those that the operator would make.
       - {kind: Secret, name: "{metadata.name}-cluster-ca"}
       - {kind: Secret, name: "{metadata.name}-cluster-ca-cert"}
       - {kind: Secret, name: "{metadata.name}-clients-ca"}
@@ -59,10 +61,6 @@ kinds:
         name: "{metadata.labels.strimzi.io/cluster}"
         until: ready
 rules:
-  # A Kafka is Degraded without a pool, and does not name its pools: they name it.
-  - name: strimzi-kafka-after-its-pools
-    match: {group: kafka.strimzi.io, kind: Kafka}
-    needs: [{group: kafka.strimzi.io, kind: KafkaNodePool, match: {hook: false}, until: exists, wait: false}]
   # Argo CD deletes later waves first, so the pod that clears a topic's finalizer outlasts the topic.
   - name: strimzi-kafka-outlasts-its-topics
     match: {group: kafka.strimzi.io, kind: KafkaTopic, hook: false}

@@ -14,10 +14,12 @@ kinds:
     finalizer: true
   - group: operator.tekton.dev
     kind: [TektonConfig, TektonPipeline]
-    createsKind: {group: tekton.dev, kind: Task}
+    # The webhook that admits these kinds comes after their CRDs.
+    createsKind: {group: tekton.dev, kind: [Pipeline, PipelineRun, Task, TaskRun], condition: Ready}
   - group: operator.tekton.dev
-    kind: [TektonConfig, TektonPipeline]
-    createsKind: {group: tekton.dev, kind: Pipeline}
+    kind: [TektonConfig, TektonTrigger]
+    # Not with the profile `lite`.
+    createsKind: {group: triggers.tekton.dev, kind: "*", guess: true}
   - group: tekton.dev
     kind: [Pipeline, PipelineRun, Task, TaskRun]
     version: v1

@@ -2,9 +2,8 @@
 target: argocd
 namespace: ns
 order:
-- [Kafka/bus, KafkaTopic/orders]
-- [KafkaNodePool/brokers, KafkaTopic/orders]
-- [KafkaNodePool/controllers, KafkaTopic/orders]
+- [KafkaNodePool/brokers, Kafka/bus, KafkaTopic/orders]
+- [KafkaNodePool/controllers, Kafka/bus]
 - [StorageClass/fast, KafkaTopic/orders]
 - [Secret/bus-clients-ca, KafkaTopic/orders]
 - [Deployment/operator, KafkaTopic/orders]
