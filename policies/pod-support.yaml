@@ -1,4 +1,4 @@
-# Custom resources without which a pod does not start or connect, and that wait for nothing themselves.
+# Kinds that support pods: without them a pod does not start or connect, and they wait for nothing themselves.
 # Checked against cilium/cilium 00b34c0 and 1410426, projectcalico/api d4009e4, openshift/api 2a3d739,
 # k8snetworkplumbingwg/network-attachment-definition-client 46fcc41, and the CRDs in the charts of Istio and
 # of the Secrets Store CSI driver 1.6.0. argoproj/argo-cd v3.4.3 has no health check for these kinds.

@@ -4,11 +4,13 @@ import json
 import re
 
 from postrender.checks.catalog import RULES
+from postrender.kube.kinds import is_built_in
 from postrender.policy import format as policy_format
 from postrender.policy import load_policy
+from tests.policy.headers import FILES, project, versions_read
 from tests.programs import ROOT
 
-PAGES = [ROOT / "docs" / "rules.md", ROOT / "docs" / "policies.md"]
+PAGES = [ROOT / "docs" / name for name in ("rules.md", "policies.md", "operators.md")]
 _SECTION = re.compile(r"(<!-- table: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -34,7 +36,16 @@ def _default(value):
     return f"`{text}`" if len(text) < 36 else "see `policy show`"
 
 
+def _operator(path):
+    groups = dict.fromkeys(part.value["group"] for part in load_policy([path]).own_kinds)
+    custom = ", ".join(f"`{group}`" for group in groups if not is_built_in(group))
+    link = f"[{path.name}](../policies/{path.name})"
+    return project(path), link, custom or "None", ", ".join(versions_read(path))
+
+
 def table(name):
+    if name == "operators":
+        return _table(["Project", "File", "API groups", "Version read"], map(_operator, FILES))
     if name == "rules":
         rows = ([f"`{rule}`", *texts] for rule, texts in RULES.items())
         return _table(["Rule", "What will happen", "What you would see", "The way out"], rows)

@@ -6,93 +6,189 @@ from functools import cache
 import pytest
 
 from postrender.kube.catalog import defined_kind
+from postrender.kube.fields import strings
+from postrender.kube.kinds import is_built_in
 from postrender.policy import load_policy
-from postrender.policy.matching import any_fits
+from postrender.policy.matching import any_fits, fits, is_pattern
+from postrender.records import lazy
+from postrender.stream import read_stream
 from tests.charts import load
 from tests.corpus import charts_folder
+from tests.policy.headers import FILES, project, versions_read
 
 POLICY = load_policy()
-DESCRIBED = sorted(
-    {
-        (part.value["group"], kind)
-        for part in POLICY.kinds
-        if "when" not in part.value
-        for kind in part.value["kind"]
-    }
-)
-# The rendered chart is 0.14, and v1 came with 0.16. A stream's own CRD overrules the policy.
+each_file = pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+
+# Where a rendered chart is of another age than the source that was read. A stream's own CRD overrules the
+# policy.
 OLDER_VERSION = {("external-secrets.io", "v1"): "v1beta1"}
-# Kinds that upstream defines and its chart leaves out.
-NOT_RENDERED = {("opentelemetry.io", "ClusterObservability")}
+# Kinds that upstream defines, and that the charts which have others of their group leave out.
+NOT_RENDERED = {
+    "opentelemetry.io": ["ClusterObservability"],
+}
+
+
+class Crd:
+    def __init__(self, render, text, data):
+        self.group, self.kind = defined_kind(data)
+        self.spec, self._text = data["spec"], text
+        self.where = f"{self.kind} in {render}"
+
+    @lazy
+    def schemas(self):
+        """Our own reader leaves them out, and reading them all would take long."""
+        (whole,) = (data for data in load(self._text) if defined_kind(data) == (self.group, self.kind))
+        return [version["schema"]["openAPIV3Schema"] for version in whole["spec"]["versions"]]
 
 
 @cache
-def texts():
-    renders = sorted(path for name in ("corpus", "wide") for path in charts_folder(name).glob("*.yaml"))
-    return [(path.name, text) for path in renders for text in re.split(rb"(?m)^---\n", path.read_bytes())]
+def renders():
+    paths = sorted(path for name in ("corpus", "wide") for path in charts_folder(name).glob("*.yaml"))
+    return {path.name: path.read_bytes() for path in paths}
 
 
 @cache
-def crds(group):
-    """Each CRD of the group, with its render's name. Our own reader would leave out the schemas."""
-    mark = re.compile(rb"""\n  group: ["']?%b["']?\n""" % re.escape(group.encode()))
+def all_crds():
     return [
-        (name, data)
-        for name, text in texts()
-        if b"kind: CustomResourceDefinition" in text and mark.search(text)
-        for data in load(text)
-        if data["kind"] == "CustomResourceDefinition" and data["spec"]["group"] == group
+        Crd(name, text, document.data)
+        for name, raw in renders().items()
+        for text in raw.split(b"\n---\n")
+        if b"CustomResourceDefinition" in text
+        for document in read_stream(text + b"\n", name).documents
+        if document.data.get("kind") == "CustomResourceDefinition"
     ]
 
 
-def definitions(group, kind):
-    if not crds(group):
-        pytest.skip(f"no rendered chart has a CRD of {group}")
-    found = [(name, crd) for name, crd in crds(group) if kind in ("*", defined_kind(crd)[1])]
-    if not found and (group, kind) in NOT_RENDERED:
-        pytest.skip(f"no rendered chart has the CRD of {kind}")
-    assert found, f"{group} has no kind {kind}"
-    return found
+@cache
+def crds(group, kind="*"):
+    return [crd for crd in all_crds() if fits(crd.group, group) and fits(crd.kind, kind)]
 
 
-@pytest.mark.parametrize(("group", "kind"), DESCRIBED)
-def test_a_kind_is_addressed_as_its_crd_says(group, kind):
-    for name, crd in definitions(group, kind):
-        spec, api = crd["spec"], POLICY.api(*defined_kind(crd))
-        where = f"{spec['names']['kind']} in {name}"
-        served = {version["name"] for version in spec["versions"] if version["served"]}
-        assert api.plural == spec["names"]["plural"], where
-        assert api.namespaced == (spec["scope"] == "Namespaced"), where
-        assert not api.version or served & {api.version, OLDER_VERSION.get((group, api.version))}, where
+def has_field(schema, steps):
+    """Below a map, or a part with no schema, any field may be."""
+    if not steps:
+        return True
+    if schema.get("type") == "array":
+        return steps[0] == "*" and has_field(schema["items"], steps[1:])
+    inner = schema.get("additionalProperties")
+    for count in range(1, len(steps) + 1):
+        field = schema.get("properties", {}).get(".".join(steps[:count]), inner)
+        if isinstance(field, dict) and has_field(field, steps[count:]):
+            return True
+    is_open = inner is True or schema.get("x-kubernetes-preserve-unknown-fields", False)
+    return is_open and steps[0] not in schema.get("properties", {})
 
 
-def has_field(schema, path):
-    for key in path.split("."):
-        schema = schema.get("items", {}) if key == "*" else schema.get("properties", {}).get(key, {})
-    return bool(schema)
+def fields_read(entry):
+    """Those of the described object, under whichever key of the entry."""
+    for path, value in strings(entry, ()):
+        if path[-1] not in ("plural", "ifNeedHas"):
+            inside = re.findall(r"\{([^{}]*)\}", value) or re.findall(r"^(?:spec|status)\.\S+", value)
+            fields = (field.strip() for alternatives in inside for field in alternatives.split("|"))
+            yield from (field for field in fields if not field.startswith(("=", "-", "env:", "metadata.")))
+    if "ready" in entry:
+        yield "status.conditions"
 
 
-@pytest.mark.parametrize(("group", "kind"), [pair for pair in DESCRIBED if pair[1] != "*"])
-def test_templates_name_fields_that_the_crd_has(group, kind):
-    schemas = [
-        version["schema"]["openAPIV3Schema"]
-        for _, crd in definitions(group, kind)
-        for version in crd["spec"]["versions"]
-    ]
-    entries = str(
-        [
-            part.value
-            for part in POLICY.kinds
-            if part.value["group"] == group and any_fits([kind], part.value["kind"])
-        ]
-    )
-    paths = re.findall(r"(?<=[{|])spec\.[\w.*]+", entries)
-    assert [path for path in paths if not any(has_field(schema, path) for schema in schemas)] == []
+def kinds_named(value):
+    """Each group and kind that stand side by side, at any depth. Of a template, its default counts."""
+
+    def written(words):
+        plain = (re.sub(r"\{(?:[^{}]*\|)?=([^{}|]*)\}", r"\1", word) for _, word in strings(words, ()))
+        return [word for word in plain if word and "{" not in word]
+
+    if isinstance(value, dict):
+        groups, kinds = written(value.get("group")), written(value.get("kind"))
+        yield from ((group, kind) for group in groups for kind in kinds if not is_built_in(group))
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from kinds_named(item)
 
 
-@pytest.mark.parametrize(("group", "kind"), DESCRIBED)
-def test_every_kind_has_a_health(group, kind):
-    assert "health" in POLICY.describe(group, kind)
+def wrong_addresses(policy, entry, kind):
+    for crd in crds(entry["group"], kind):
+        api = policy.api(crd.group, crd.kind)
+        served = {version["name"] for version in crd.spec["versions"] if version["served"]}
+        if api.plural != crd.spec["names"]["plural"]:
+            yield f"{crd.where} has the plural {crd.spec['names']['plural']}"
+        if api.namespaced != (crd.spec["scope"] == "Namespaced"):
+            yield f"{crd.where} has the scope {crd.spec['scope']}"
+        if api.version and not served & {api.version, OLDER_VERSION.get((crd.group, api.version))}:
+            yield f"{crd.where} is not served as {api.version}"
+
+
+def wrong_fields(entry, kind):
+    wanted = [(crds(entry["group"], kind), field) for field in fields_read(entry)]
+    if field := entry.get("viaIngress", {}).get("ifNeedHas"):
+        wanted.append(([crd for named in kinds_named(entry["needs"]) for crd in crds(*named)], field))
+    for found, field in wanted:
+        schemas = (schema for crd in found for schema in crd.schemas)
+        if found and not any(has_field(schema, field.split(".")) for schema in schemas):
+            yield f"{found[0].kind} has no field {field}"
+
+
+def contradictions(policy, entries, rules=()):
+    for group, kind in kinds_named([*entries, *rules]):
+        if crds(group) and not crds(group, kind) and kind not in NOT_RENDERED.get(group, ()):
+            yield f"{group} has no kind {kind}"
+    for entry in entries:
+        for kind in entry["kind"]:
+            yield from wrong_addresses(policy, entry, kind)
+            yield from wrong_fields(entry, kind)
+
+
+def parts_of(path, parts):
+    return [part.value for part in parts if part.document.origin.file == f"built-in {path.name}"]
+
+
+@each_file
+def test_a_file_agrees_with_the_rendered_crds(path):
+    entries, rules = parts_of(path, POLICY.kinds), parts_of(path, POLICY.rules)
+    assert entries or rules
+    assert sorted(set(contradictions(POLICY, entries, rules))) == []
+
+
+@pytest.mark.parametrize(
+    ("entry", "said"),
+    [
+        ("kind: Certifcate", "has no kind Certifcate"),
+        ("kind: Order, plural: orderings", "has the plural orders"),
+        ("kind: '*', scope: Cluster", "has the scope Namespaced"),
+        ("kind: Order, version: v2", "is not served as v2"),
+        ("kind: Order, ready: Ready", "has no field status.conditions"),
+        ("kind: Order, needs: [{group: cert-manager.io, kind: '{spec.url|=Isuer}', name: a}]", "kind Isuer"),
+        ("kind: Order, creates: [{kind: Secret, name: 'a-{metadata.name|spec.url}'}]", "no field spec.url"),
+        ("kind: Order, needs: [{kind: Secret, name: '{spec.dnsNames.name}'}]", "field spec.dnsNames.name"),
+        ("kind: '*', when: {name: a}, creates: [{kind: Secret, name: '{sepc.a}'}]", "no field sepc.a"),
+    ],
+)
+def test_a_wrong_fact_is_noticed(entry, said, tmp_path):
+    entry = f"{{group: acme.cert-manager.io, {entry}}}"
+    (tmp_path / "own.yaml").write_text(f"apiVersion: postrender/v1\nkind: Policy\nkinds: [{entry}]\n")
+    policy = load_policy([tmp_path])
+    assert said in "\n".join(contradictions(policy, [part.value for part in policy.own_kinds]))
+
+
+@each_file
+def test_a_chart_that_runs_an_operator_names_its_group(path):
+    """A misspelt group has no CRD to contradict it."""
+    for entry in parts_of(path, POLICY.kinds):
+        patterns = entry.get("operator", {}).get("images", [])
+        running = [name for name, images in images_by_render().items() if any_fits(images, patterns)]
+        if running and not is_pattern(entry["group"]) and not entry.get("definedAtRunTime"):
+            assert any(entry["group"].encode() in renders()[name] for name in running), entry["group"]
+
+
+@each_file
+def test_every_kind_has_a_health(path):
+    whole = (entry for entry in parts_of(path, POLICY.kinds) if "when" not in entry)
+    kinds = [(entry["group"], kind) for entry in whole for kind in entry["kind"]]
+    assert [kind for kind in kinds if "health" not in POLICY.describe(*kind)] == []
+
+
+@each_file
+def test_a_file_names_its_project_and_the_version_read(path):
+    assert 0 < len(project(path)) <= 60, "start the file with `# Project: what matters about it.`"
+    assert versions_read(path), "add a line `# Checked against owner/repository v1.2.3.`, or name a commit"
 
 
 OPERATORS = {
@@ -115,9 +211,9 @@ def is_operator(image, group, kind):
 
 
 @cache
-def rendered_images():
-    found = (re.findall(rb"""\n[ -]+image: ["']?([^\s"']+)""", text) for _, text in texts())
-    return {image.decode() for images in found for image in images}
+def images_by_render():
+    image = re.compile(rb""" image: ["']?([^\s"']+)""")
+    return {name: {found.decode() for found in image.findall(raw)} for name, raw in renders().items()}
 
 
 @pytest.mark.parametrize(("group", "kind"), OPERATORS)
@@ -130,5 +226,6 @@ def test_an_operator_is_known_when_pinned_or_mirrored(group, kind):
 
 @pytest.mark.parametrize(("group", "kind"), OPERATORS)
 def test_no_other_rendered_image_passes_for_the_operator(group, kind):
-    matched = [image for image in rendered_images() if is_operator(image, group, kind)]
+    rendered = set().union(*images_by_render().values())
+    matched = [image for image in rendered if is_operator(image, group, kind)]
     assert [image for image in matched if not any(f"{p}:" in image for p in OPERATORS[group, kind])] == []
