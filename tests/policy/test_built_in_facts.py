@@ -9,7 +9,7 @@ from postrender.kube.catalog import defined_kind
 from postrender.kube.fields import strings
 from postrender.kube.kinds import is_built_in
 from postrender.policy import load_policy
-from postrender.policy.matching import any_fits, fits, is_pattern
+from postrender.policy.matching import any_fits, fits
 from postrender.records import lazy
 from postrender.stream import read_stream
 from tests.charts import load
@@ -19,12 +19,12 @@ from tests.policy.headers import FILES, project, versions_read
 POLICY = load_policy()
 each_file = pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 
-# Where a rendered chart is of another age than the source that was read. A stream's own CRD overrules the
-# policy.
+# The rendered chart is older than the source that was read. A stream's own CRD overrules the policy.
 OLDER_VERSION = {("external-secrets.io", "v1"): "v1beta1"}
-# Kinds that upstream defines, and that the charts which have others of their group leave out.
+# Kinds that upstream defines and the rendered charts leave out; "*" for a whole group.
 NOT_RENDERED = {
     "opentelemetry.io": ["ClusterObservability"],
+    "traefik.containo.us": ["*"],
 }
 
 
@@ -83,7 +83,9 @@ def fields_read(entry):
     """Those of the described object, under whichever key of the entry."""
     for path, value in strings(entry, ()):
         if path[-1] not in ("plural", "ifNeedHas"):
-            inside = re.findall(r"\{([^{}]*)\}", value) or re.findall(r"^(?:spec|status)\.\S+", value)
+            # Where a key is a template or a field, its value is a pattern.
+            text = path[-1] if re.match(r"\{|spec\.", str(path[-1])) else value
+            inside = re.findall(r"\{([^{}]*)\}", text) or re.findall(r"^(?:spec|status)\.\S+", text)
             fields = (field.strip() for alternatives in inside for field in alternatives.split("|"))
             yield from (field for field in fields if not field.startswith(("=", "-", "env:", "metadata.")))
     if "ready" in entry:
@@ -95,7 +97,7 @@ def kinds_named(value):
 
     def written(words):
         plain = (re.sub(r"\{(?:[^{}]*\|)?=([^{}|]*)\}", r"\1", word) for _, word in strings(words, ()))
-        return [word for word in plain if word and "{" not in word]
+        return [word for word in plain if word and "{" not in word and "$" not in word]
 
     if isinstance(value, dict):
         groups, kinds = written(value.get("group")), written(value.get("kind"))
@@ -107,7 +109,9 @@ def kinds_named(value):
 def wrong_addresses(policy, entry, kind):
     for crd in crds(entry["group"], kind):
         api = policy.api(crd.group, crd.kind)
-        served = {version["name"] for version in crd.spec["versions"] if version["served"]}
+        # Charts bring CRDs of different ages, so one that serves the version will do.
+        versions = (version for other in crds(crd.group, crd.kind) for version in other.spec["versions"])
+        served = {version["name"] for version in versions if version["served"]}
         if api.plural != crd.spec["names"]["plural"]:
             yield f"{crd.where} has the plural {crd.spec['names']['plural']}"
         if api.namespaced != (crd.spec["scope"] == "Namespaced"):
@@ -174,7 +178,8 @@ def test_a_chart_that_runs_an_operator_names_its_group(path):
     for entry in parts_of(path, POLICY.kinds):
         patterns = entry.get("operator", {}).get("images", [])
         running = [name for name, images in images_by_render().items() if any_fits(images, patterns)]
-        if running and not is_pattern(entry["group"]) and not entry.get("definedAtRunTime"):
+        is_unseen = entry.get("definedAtRunTime") or "*" in NOT_RENDERED.get(entry["group"], ())
+        if running and not is_unseen:
             assert any(entry["group"].encode() in renders()[name] for name in running), entry["group"]
 
 
@@ -202,6 +207,16 @@ OPERATORS = {
     ("monitoring.coreos.com", "Prometheus"): ["prometheus-operator/prometheus-operator"],
     ("rabbitmq.com", "RabbitmqCluster"): ["rabbitmq/cluster-operator", "bitnami/rabbitmq-cluster-operator"],
     ("rabbitmq.com", "Queue"): ["bitnami/rmq-messaging-topology-operator"],
+    ("argoproj.io", "Rollout"): ["argoproj/argo-rollouts"],
+    ("kyverno.io", "ClusterPolicy"): ["kyverno/kyverno"],
+    ("kyverno.io", "CleanupPolicy"): ["kyverno/cleanup-controller"],
+    ("grafana.integreatly.org", "Grafana"): ["grafana/grafana-operator"],
+    ("velero.io", "Schedule"): ["velero/velero"],
+    ("autoscaling.k8s.io", "VerticalPodAutoscaler"): ["autoscaling/vpa-recommender"],
+    ("traefik.io", "IngressRoute"): ["traefik"],
+    ("snapshot.storage.k8s.io", "VolumeSnapshot"): ["sig-storage/snapshot-controller"],
+    ("secrets-store.csi.x-k8s.io", "SecretProviderClass"): ["csi-secrets-store/driver"],
+    ("k8s.cni.cncf.io", "NetworkAttachmentDefinition"): ["k8snetworkplumbingwg/multus-cni"],
     ("bitnami.com", "SealedSecret"): ["bitnami/sealed-secrets-controller"],
 }
 

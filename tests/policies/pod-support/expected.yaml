@@ -1,4 +1,4 @@
 target: argocd
 objects:
-  - {object: SecretProviderClass/login, wave: -1}
+  - {object: SecurityContextConstraints/privileged-agent, wave: -1}
   - {object: HTTPRoute/public, unchanged: true}

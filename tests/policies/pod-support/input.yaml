@@ -10,9 +10,9 @@ apiVersion: install.istio.io/v1alpha1
 kind: IstioOperator
 metadata: {name: mesh}
 ---
-apiVersion: secrets-store.csi.x-k8s.io/v1
-kind: SecretProviderClass
-metadata: {name: login}
+apiVersion: security.openshift.io/v1
+kind: SecurityContextConstraints
+metadata: {name: privileged-agent}
 ---
 apiVersion: gateway.networking.k8s.io/v1
 kind: HTTPRoute

@@ -1,0 +1,52 @@
+# Grafana Operator: it takes a dashboard or data source out of Grafana before it lets the object go.
+# Checked against grafana/grafana-operator v5.24.0.
+# Read for: grafana.integreatly.org, grafana-operator
+apiVersion: postrender/v1
+kind: Policy
+kinds:
+  - group: grafana.integreatly.org
+    kind: "*"
+    version: v1beta1
+    operator: {images: "*grafana-operator[:@]*"}
+    health: none
+  - group: grafana.integreatly.org
+    kind: [GrafanaAlertRuleGroup, GrafanaContactPoint, GrafanaDashboard, GrafanaDatasource, GrafanaFolder,
+           GrafanaLibraryPanel, GrafanaManifest, GrafanaMuteTiming, GrafanaNotificationPolicy,
+           GrafanaNotificationTemplate, GrafanaServiceAccount]
+    # While an instance matches.
+    finalizer: true
+  - {group: grafana.integreatly.org, kind: [Grafana, GrafanaNotificationPolicyRoute], finalizer: false}
+  - group: grafana.integreatly.org
+    kind: Grafana
+    ready: GrafanaReady
+    health: strict
+    creates:
+      - {kind: Secret, name: "{metadata.name}-admin-credentials"}
+      # No port, so no wait: the setting http_port changes it.
+      - {kind: Service, name: "{metadata.name}-service"}
+  - group: grafana.integreatly.org
+    kind: [GrafanaDashboard, GrafanaFolder, GrafanaDatasource]
+    # Degraded while Grafana does not answer; a data source, while no instance is ready.
+    health: unsteady
+  - group: grafana.integreatly.org
+    kind: [GrafanaDashboard, GrafanaLibraryPanel]
+    needs: [{kind: ConfigMap, name: "{spec.configMapRef.name}"}]
+  - group: grafana.integreatly.org
+    kind: [GrafanaDashboard, GrafanaLibraryPanel, GrafanaAlertRuleGroup]
+    needs: [{group: grafana.integreatly.org, kind: GrafanaFolder, name: "{spec.folderRef}"}]
+  - group: grafana.integreatly.org
+    kind: GrafanaFolder
+    needs: [{group: grafana.integreatly.org, kind: GrafanaFolder, name: "{spec.parentFolderRef}"}]
+  - group: grafana.integreatly.org
+    kind: [GrafanaDatasource, GrafanaContactPoint]
+    needs:
+      - {kind: Secret, name: "{spec.valuesFrom.*.valueFrom.secretKeyRef.name}"}
+      - {kind: ConfigMap, name: "{spec.valuesFrom.*.valueFrom.configMapKeyRef.name}"}
+  - group: grafana.integreatly.org
+    kind: GrafanaServiceAccount
+    creates: [{kind: Secret, name: "{spec.tokens.*.secretName}"}]
+rules:
+  # A folder goes with everything in it, whoever put it there.
+  - name: grafana-folders-hold-data
+    match: {group: grafana.integreatly.org, kind: GrafanaFolder}
+    teardown: false

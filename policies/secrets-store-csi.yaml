@@ -1,0 +1,14 @@
+# Secrets Store CSI driver: a pod that mounts a SecretProviderClass does not start without it.
+# Checked against kubernetes-sigs/secrets-store-csi-driver v1.6.0.
+# Read for: secrets-store
+apiVersion: postrender/v1
+kind: Policy
+kinds:
+  - group: secrets-store.csi.x-k8s.io
+    kind: SecretProviderClass
+    version: v1
+    operator: {images: "*csi-secrets-store?driver[:@]*", until: exists}
+    health: none
+    finalizer: false
+    supportsPods: true
+    # No `creates`: the Secrets of secretObjects come only once a pod mounts the class.

@@ -1,0 +1,7 @@
+target: argocd
+order:
+  - [Deployment/operator, GrafanaDashboard/orders]
+  - [Grafana/main, Job/import]
+needs:
+  - {object: GrafanaDashboard/orders, needs: [ConfigMap/orders]}
+findings: []

@@ -1,0 +1,6 @@
+target: argocd
+order:
+  - [ObjectBucketClaim/uploads, Job/seed]
+needs:
+  - {object: Deployment/shop, needs: [CephObjectStoreUser/shop]}
+findings: []

@@ -1,0 +1,5 @@
+target: argocd
+needs:
+  - {object: VerticalPodAutoscaler/shop, needs: [Deployment/recommender]}
+unchanged: true
+findings: []
