@@ -13,7 +13,7 @@ from postrender.policy.matching import any_fits, fits
 from postrender.records import lazy
 from postrender.stream import read_stream
 from tests.charts import load
-from tests.corpus import charts_folder
+from tests.corpus import charts_folder, upstream_crd
 from tests.policy.headers import FILES, project, versions_read
 
 POLICY = load_policy()
@@ -23,6 +23,7 @@ each_file = pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 OLDER_VERSION = {("external-secrets.io", "v1"): "v1beta1"}
 # Kinds that upstream defines and the rendered charts leave out; "*" for a whole group.
 NOT_RENDERED = {
+    "argoproj.io": ["ApplicationSet"],
     "opentelemetry.io": ["ClusterObservability"],
     "traefik.containo.us": ["*"],
 }
@@ -49,9 +50,11 @@ def renders():
 
 @cache
 def all_crds():
+    """No rendered chart has Argo CD's own, so those come from the lab."""
+    unrendered = {name: upstream_crd(name) for name in ("argocd-application", "argocd-appproject")}
     return [
         Crd(name, text, document.data)
-        for name, raw in renders().items()
+        for name, raw in (renders() | unrendered).items()
         for text in raw.split(b"\n---\n")
         if b"CustomResourceDefinition" in text
         for document in read_stream(text + b"\n", name).documents
@@ -93,7 +96,7 @@ def fields_read(entry):
 
 
 def kinds_named(value):
-    """Each group and kind that stand side by side, at any depth. Of a template, its default counts."""
+    """Each kind with the groups that stand beside it, at any depth. Of a template, its default counts."""
 
     def written(words):
         plain = (re.sub(r"\{(?:[^{}]*\|)?=([^{}|]*)\}", r"\1", word) for _, word in strings(words, ()))
@@ -101,7 +104,7 @@ def kinds_named(value):
 
     if isinstance(value, dict):
         groups, kinds = written(value.get("group")), written(value.get("kind"))
-        yield from ((group, kind) for group in groups for kind in kinds if not is_built_in(group))
+        yield from ((groups, kind) for kind in kinds if groups and not any(map(is_built_in, groups)))
     for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
         yield from kinds_named(item)
 
@@ -123,17 +126,22 @@ def wrong_addresses(policy, entry, kind):
 def wrong_fields(entry, kind):
     wanted = [(crds(entry["group"], kind), field) for field in fields_read(entry)]
     if field := entry.get("viaIngress", {}).get("ifNeedHas"):
-        wanted.append(([crd for named in kinds_named(entry["needs"]) for crd in crds(*named)], field))
+        needed = ((group, other) for groups, other in kinds_named(entry["needs"]) for group in groups)
+        wanted.append(([crd for named in needed for crd in crds(*named)], field))
     for found, field in wanted:
         schemas = (schema for crd in found for schema in crd.schemas)
         if found and not any(has_field(schema, field.split(".")) for schema in schemas):
             yield f"{found[0].kind} has no field {field}"
 
 
+def lacks(group, kind):
+    return crds(group) and not crds(group, kind) and kind not in NOT_RENDERED.get(group, ())
+
+
 def contradictions(policy, entries, rules=()):
-    for group, kind in kinds_named([*entries, *rules]):
-        if crds(group) and not crds(group, kind) and kind not in NOT_RENDERED.get(group, ()):
-            yield f"{group} has no kind {kind}"
+    for groups, kind in kinds_named([*entries, *rules]):
+        if all(lacks(group, kind) for group in groups):
+            yield f"{' or '.join(groups)} has no kind {kind}"
     for entry in entries:
         for kind in entry["kind"]:
             yield from wrong_addresses(policy, entry, kind)
