@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from postrender.kube import Data, ObjectId, Release, Resource
+from postrender.kube import Data, ObjectId, Release, Resource, walk
+from postrender.kube.kinds import GROUP_OF
 from postrender.needs.causes import Cause
 from postrender.needs.model import Absent, Need, Until
 from postrender.policy.model import Part
@@ -27,8 +28,16 @@ def named_objects(release: Release, resource: Resource, entry: Data) -> Iterator
     for name, path in expand(entry["name"], resource):
         kind = expand_one(entry["kind"], resource, path)
         group = expand_one(entry["group"], resource, path) if "group" in entry else None
+        if group and "{" in entry["group"] and _names_the_core_group(resource, kind, path):
+            group = ""
         namespace = expand_one(entry.get("namespace", ""), resource, path) or resource.namespace
         yield release.identify(kind, namespace, name, group), path
+
+
+def _names_the_core_group(resource: Resource, kind: str, name: Path) -> bool:
+    """A reference writes that group as "" or "core", and a template's default must not replace it."""
+    written = (value for _, value in walk(resource.data, (*name[:-1], "group")))
+    return GROUP_OF.get(kind) == "" and any(value in ("", "core") for value in written)
 
 
 def finished(resource: Resource) -> Until:
