@@ -40,3 +40,35 @@ kinds:
       to:
         - annotations: {cert-manager.io/inject-ca-from: "*"}
         - annotations: {cert-manager.io/inject-ca-from-secret: "*"}
+  # An annotation on an Ingress or a Gateway asks for a Certificate for each of its TLS Secrets.
+  # The object itself does not wait for the issuer; a pod that mounts such a Secret does.
+  - group: networking.k8s.io
+    kind: Ingress
+    when: {annotations: {cert-manager.io/issuer: "*"}}
+    creates:
+      - kind: Secret
+        name: "{spec.tls.*.secretName}"
+        needs: &issuer
+          - group: "{metadata.annotations.cert-manager.io/issuer-group|=cert-manager.io}"
+            kind: "{metadata.annotations.cert-manager.io/issuer-kind|=Issuer}"
+            name: "{metadata.annotations.cert-manager.io/issuer}"
+            until: ready
+  - group: networking.k8s.io
+    kind: Ingress
+    when: {annotations: {cert-manager.io/cluster-issuer: "*"}}
+    creates:
+      - kind: Secret
+        name: "{spec.tls.*.secretName}"
+        needs: &clusterIssuer
+          - group: cert-manager.io
+            kind: ClusterIssuer
+            name: "{metadata.annotations.cert-manager.io/cluster-issuer}"
+            until: ready
+  - group: gateway.networking.k8s.io
+    kind: [Gateway, ListenerSet]
+    when: {annotations: {cert-manager.io/issuer: "*"}}
+    creates: [{kind: Secret, name: "{spec.listeners.*.tls.certificateRefs.*.name}", needs: *issuer}]
+  - group: gateway.networking.k8s.io
+    kind: [Gateway, ListenerSet]
+    when: {annotations: {cert-manager.io/cluster-issuer: "*"}}
+    creates: [{kind: Secret, name: "{spec.listeners.*.tls.certificateRefs.*.name}", needs: *clusterIssuer}]

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 
 from postrender.kube import Release, Resource, dotted
 from postrender.kube.pods import Container
-from postrender.kube.references import Reference
 from postrender.needs import commands
 from postrender.needs.causes import Cause
+from postrender.needs.containers import environment_of as environment_of
+from postrender.needs.containers import mounted, mounted_scripts
 from postrender.needs.model import Address, Need
 from postrender.needs.services import Mention, Service, Services, through_service
 from postrender.needs.survey import Survey
@@ -45,7 +46,7 @@ def address_needs(survey: Survey) -> Iterator[Need]:
             best.setdefault(evidence.service.id, evidence)
         waits_first = any(one.polls or (item.init and re.search(_WAITS, item.name)) for item, one in readings)
         for evidence in best.values():
-            yield from _needs(release, workload, evidence, waits_first)
+            yield from _needs(survey, workload, evidence, waits_first)
 
 
 def sole_probes(release: Release, workload: Resource) -> list[commands.Probe]:
@@ -56,10 +57,12 @@ def sole_probes(release: Release, workload: Resource) -> list[commands.Probe]:
     return [probe for reading in readings for probe in reading.probes]
 
 
-def _needs(release: Release, workload: Resource, evidence: _Evidence, waits_first: bool) -> Iterable[Need]:
+def _needs(survey: Survey, workload: Resource, evidence: _Evidence, waits_first: bool) -> Iterable[Need]:
     service, strength, path = evidence.service, evidence.strength, evidence.path
     is_service = service.owner.core_kind == "Service"
-    if workload in (release.backends(service.owner) if is_service else [service.owner]):
+    release = survey.release
+    servers = release.backends(service.owner) if is_service else [service.owner]
+    if workload in servers or any(survey.products.feeds(workload, server) for server in servers):
         return ()
     # A long-running pod reconnects, unless an init container holds it back.
     binding = strength > _NAMED if workload.runs_once else strength == _PROBED and "initContainers" in path
@@ -133,39 +136,13 @@ def _texts(release: Release, workload: Resource) -> Iterator[tuple[Path, str, st
         yield container.path, "", commands.expand(" ".join(container.words), environment)
         if environment:
             yield (*container.path, "env"), "", "\n".join(map("=".join, environment.items()))
-    for volume, _, content in _mounted(release, workload):
+    for volume, _, content in mounted(release, workload):
         yield volume.path, f"ConfigMap/{volume.name}", content
-
-
-def _mounted(release: Release, workload: Resource) -> Iterator[tuple[Reference, str, str]]:
-    """The name and content of each file that comes from a ConfigMap."""
-    assert workload.pod
-    for volume in workload.pod.references:
-        if volume.kind == "ConfigMap" and "volumes" in volume.path:
-            yield from ((volume, *entry) for entry in release.settings_in(volume.name, workload).items())
 
 
 def _readings(release: Release, workload: Resource) -> Iterator[_Read]:
     assert workload.pod
-    files = {
-        name: content
-        for _, name, content in _mounted(release, workload)
-        if name.endswith(".sh") or content.startswith(("#!/bin/", "#!/usr/bin/env bash", "#!/usr/bin/env sh"))
-    }
+    files = mounted_scripts(release, workload)
     for container in workload.pod.containers:
         if container.init or workload.runs_once:
             yield container, commands.read(container, environment_of(release, workload, container), files)
-
-
-def environment_of(release: Release, workload: Resource, container: Container) -> dict[str, str]:
-    environment: dict[str, str] = {}
-    for prefix, name in container.imports:
-        environment |= {prefix + key: value for key, value in release.settings_in(name, workload).items()}
-    for item in container.variables:
-        if item.value is not None:
-            environment[item.name] = commands.expand(item.value, environment)
-        elif item.is_own_namespace:
-            environment[item.name] = workload.namespace or "release"
-        elif item.key:
-            environment[item.name] = release.settings_in(item.config_map, workload).get(item.key, "")
-    return environment

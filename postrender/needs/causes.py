@@ -34,6 +34,7 @@ class Cause(Enum):
     PRODUCT = "waits", "the maker of an object that is created at run time", "creates"
     REFERENCE = "impaired", "an object that a custom resource or autoscaler names", "needs"
     ADDRESS = "crashes", "a Service, or its workload, that a pod connects to"
+    COMMAND = "crashes", "an object that a pod reads or waits for with kubectl"
     DECLARED = "fails", "a need that a policy, an annotation or an init container states"
     MENTION = "nothing", "what an object merely names: not a need, but kept satisfied where it already is"
 

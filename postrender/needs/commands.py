@@ -1,7 +1,7 @@
 """Reads what a container runs, far enough to tell a probe from a mention. Nothing is executed."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from functools import lru_cache
 from itertools import pairwise, takewhile
 
@@ -15,7 +15,7 @@ _WAITING = frozenset({"wait-for", "wait-for-it", "wait-for-port", "wait4x", "doc
 _PROGRAMS = _CONNECTING | _WAITING
 _IDLE = frozenset({"echo", "printf", "sleep", "exit", "set", "true", "break", "date", "grep", "test", "seq"})
 _MAY_CONNECT = rf"\b(?:{'|'.join(sorted(_PROGRAMS))})\b|/dev/tcp/"
-_POLLS = r"(?m)(?:^|[;&|({])\s*(?:until|while|for)\b"
+_LOOPS = r"\b(?:until|while|for)\b"
 _SLEEPS = r"\bsleep\b"
 _SENDS = r"-[dFT]$|--(data|form|json|upload|post|body)|(-X|--request=?|--method=)?(POST|PUT|PATCH|DELETE)$"
 _TAKES_TEXT = {"-d", "-H", "-F", "-o", "-O", "-u", "--data", "--data-raw", "--json", "--header", "--output"}
@@ -48,7 +48,7 @@ class Reading(Record):
     probes: list[Probe]
     only_probes: bool
     polls: bool
-    """It loops and sleeps, and so most likely waits for something by itself."""
+    """It sleeps in a loop that is not over items, and so most likely waits for something by itself."""
 
 
 def expand(text: str, environment: Mapping[str, str]) -> str:
@@ -62,33 +62,47 @@ def expand(text: str, environment: Mapping[str, str]) -> str:
     return re.sub(_VARIABLE, value, text, count=_MOST_VARIABLES)
 
 
+def command_line(container: Container, environment: Mapping[str, str], programs: Set[str]) -> list[str]:
+    """An image that is named after one of the `programs` has it as its entry point."""
+    words = [expand(word, environment) for word in container.words]
+    program = re.split(r"[:@]", container.image.rpartition("/")[2])[0]
+    is_entry_point = not container.has_command and program in programs
+    if is_entry_point and (not words or program_of(words[0]) not in _SHELLS | {program}):
+        return [program, *words]
+    return words
+
+
+def script_of(
+    words: list[str], environment: Mapping[str, str], files: Mapping[str, str]
+) -> tuple[str, bool] | None:
+    """The source that a command line runs, and whether its shell has the flag -e."""
+    scripts = [expand(files[name], environment) for name in map(_program_file, words[:3]) if name in files]
+    shell = next((index for index, word in enumerate(words) if program_of(word) in _SHELLS), len(words))
+    rest = [word for before, word in pairwise(words[shell:]) if not re.fullmatch(r"-[a-z]*o", before)]
+    scripts = scripts or [word for word in rest if not word.startswith("-")][:1]
+    flags = takewhile(lambda word: word.startswith("-"), rest)
+    errexit = any(re.fullmatch(r"-[a-z]*e[a-z]*", flag) for flag in flags) or "errexit" in words
+    return ("\n".join(scripts), errexit) if scripts else None
+
+
 def read(container: Container, environment: Mapping[str, str], files: Mapping[str, str]) -> Reading:
     """`files` holds the mounted ConfigMaps' entries, of which the container may run one as a script."""
-    words = [expand(word, environment) for word in container.words]
-    if not container.has_command:
-        # An image that is named after a probe program has it as its entry point.
-        program = re.split(r"[:@]", container.image.rpartition("/")[2])[0]
-        if program in _PROGRAMS and (not words or _program(words[0]) not in _SHELLS | {program}):
-            words = [program, *words]
-    scripts = [expand(files[name], environment) for name in map(_program_file, words[:3]) if name in files]
-    shell = next((index for index, word in enumerate(words) if _program(word) in _SHELLS), None)
-    if not scripts and shell is not None:
-        scripts = [word for word in words[shell + 1 :] if not word.startswith("-")][:1]
-    if not scripts:
-        probe = _probe(words)
-        return Reading([probe] if probe else [], bool(probe and not probe.sends), False)
-    flags = takewhile(lambda word: word.startswith("-"), words[shell + 1 :] if shell is not None else ())
-    return _read_script("\n".join(scripts), any(re.fullmatch(r"-[a-z]*e[a-z]*", flag) for flag in flags))
+    words = command_line(container, environment, _PROGRAMS)
+    if script := script_of(words, environment, files):
+        return _read_script(*script)
+    probe = _probe(words)
+    return Reading([probe] if probe else [], bool(probe and not probe.sends), False)
 
 
 @lru_cache(maxsize=1024)
 def _read_script(source: str, errexit: bool) -> Reading:
-    polls = bool(re.search(_POLLS, source) and re.search(_SLEEPS, source))
-    if not re.search(_MAY_CONNECT, source):
-        return Reading([], False, polls)
+    may_poll = bool(re.search(_LOOPS, source) and re.search(_SLEEPS, source))
+    if not may_poll and not re.search(_MAY_CONNECT, source):
+        return Reading([], False, False)
     from postrender.needs.shell import Script, words_of
 
     script = Script(source, errexit)
+    polls = may_poll and (script.root.has_error or script.polls)
     probes: list[Probe] = []
     other_work = False
     for command in script.commands:
@@ -109,7 +123,7 @@ def _program_file(word: str) -> str:
     return word.rpartition("/")[2] if "/" in word and " " not in word else ""
 
 
-def _program(word: str) -> str:
+def program_of(word: str) -> str:
     return word.rpartition("/")[2].removesuffix(".sh")
 
 
@@ -119,7 +133,7 @@ def _probe(command: list[str]) -> Probe | None:
     rest = command[1:] if command[:1] == ["exec"] else command
     if rest[:1] == ["timeout"]:
         rest = rest[2:]
-    if not rest or (program := _program(rest[0])) not in _PROGRAMS:
+    if not rest or (program := program_of(rest[0])) not in _PROGRAMS:
         return None
     arguments = [word for before, word in pairwise(rest) if before not in _TAKES_TEXT]
     persists = any(word.partition("=")[0] == "--retry" for word in rest)

@@ -9,7 +9,7 @@ from postrender.digraph import components, shortest_path
 from postrender.kube import ObjectId, Release, Resource
 from postrender.kube.annotations import SKIP
 from postrender.kube.network import Network
-from postrender.needs import addresses, declared, jobs, pods, references, specs, webhooks
+from postrender.needs import addresses, declared, jobs, lookups, pods, references, specs, webhooks
 from postrender.needs.model import Absent, Edge, Need, Remote
 from postrender.needs.revisions import Edits, changed_keys, renewed
 from postrender.needs.survey import Survey
@@ -29,6 +29,7 @@ SOURCES: list[Callable[[Survey], Iterable[Edge]]] = [
     webhooks.admission_needs,
     addresses.address_needs,
     jobs.awaited_jobs,
+    lookups.lookup_needs,
     declared.declared_needs,
 ]
 """None may read a field that `revisions` takes to be unread."""

@@ -38,6 +38,7 @@ def pod_needs(survey: Survey) -> Iterator[Edge]:
                 reason = f"it makes {target}; {dotted(path)}"
                 edge = Need(workload, maker, cause=cause, reason=reason, path=path)
             yield edge
+            yield from products.conditions(workload, target, dotted(path), path)
     for fence in release.of_kind("NetworkPolicy"):
         for workload in release.fenced(fence):
             if workload.is_any_hook and not workload.role:

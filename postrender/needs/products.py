@@ -1,6 +1,6 @@
-"""Objects that come into being at run time, as the policy's `kinds` describe them."""
+"""Objects that come into being at run time, as the policy's `kinds` or a Job's commands describe them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from postrender.kube import Data, ObjectId, Release, Resource
 from postrender.needs.causes import Cause
@@ -14,11 +14,13 @@ from postrender.stream import Path
 class Product(Record):
     maker: Resource
     id: ObjectId
-    port: int | None
+    port: int | None = None
+    conditions: list[Data] | None = None
+    """If given, the maker only asks for it, and it comes once these `needs` are met."""
 
     def need(self, dependent: Resource, reason: str, path: Path) -> Need:
         reason = f"it makes {self.id}; {reason}"
-        until = finished(self.maker)
+        until = finished(self.maker) if self.conditions is None else "exists"
         return Need(dependent, self.maker, until=until, cause=Cause.PRODUCT, reason=reason, path=path)
 
 
@@ -36,15 +38,40 @@ def finished(resource: Resource) -> Until:
 
 
 class Products:
-    def __init__(self, release: Release, entries: Mapping[int, list[Part]]) -> None:
-        """`entries` holds those of the policy's `kinds` that describe each object."""
+    def __init__(self, release: Release, entries: Mapping[int, list[Part]], made: Iterable[Product]) -> None:
+        """`entries` holds those of the policy's `kinds` that describe each object. They go before `made`."""
         self._release = release
         self.objects: dict[ObjectId, Product] = {}
         self.described = [(resource, part.value) for resource in release for part in entries[resource.key]]
-        for resource, entry in self.described:
-            for created in entry.get("creates", []):
-                for identity, _ in named_objects(release, resource, created):
-                    self.objects.setdefault(identity, Product(resource, identity, created.get("port")))
+        stated = [
+            Product(resource, identity, created.get("port"), created.get("needs"))
+            for resource, entry in self.described
+            for created in entry.get("creates", [])
+            for identity, _ in named_objects(release, resource, created)
+        ]
+        for product in sorted([*stated, *made], key=lambda product: product.conditions is not None):
+            self.objects.setdefault(product.id, product)
+
+    def feeds(self, maker: Resource, workload: Resource) -> bool:
+        """The workload cannot start without something that `maker` makes, so that cannot come after it."""
+        references = workload.pod.references if workload.pod and maker.runs_once and self.objects else ()
+        read = (
+            self._release.identify(r.kind, workload.namespace, r.name) for r in references if not r.optional
+        )
+        products = (self.objects.get(target) for target in read if not self._release.find(target))
+        return any(product and product.maker is maker for product in products)
+
+    def conditions(self, dependent: Resource, target: ObjectId, reason: str, path: Path) -> Iterator[Need]:
+        """What the making of `target` waits for, apart from its maker."""
+        product = self.objects.get(target)
+        if not product or not product.conditions or self._release.find(target):
+            return
+        reason = f"{product.maker} gets {target} through it; {reason}"
+        for wanted in product.conditions:
+            for identity, _ in named_objects(self._release, product.maker, wanted):
+                if other := self._release.find(identity, product.maker):
+                    until = wanted.get("until", "exists")
+                    yield Need(dependent, other, until=until, cause=Cause.PRODUCT, reason=reason, path=path)
 
     def resolve(
         self, dependent: Resource, target: ObjectId, until: Until, cause: Cause, reason: str, path: Path

@@ -5,19 +5,27 @@ except a test, which may go either way.
 """
 
 import re
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Iterable
 from typing import Literal
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+from postrender.needs.syntax import (
+    LOOPS,
+    Node,
+    ancestors,
+    descendants,
+    has_token,
+    parse,
+    parts_of,
+    stages_of,
+    text_of,
+)
+from postrender.records import Record, grouped, lazy
 
-from postrender.records import Record
-
-_ERREXIT = re.compile(r"(?m)(?:\bset|^#!\S+)\s+(?:-[a-z]*e|-o\s+errexit)")
+_ERREXIT = re.compile(rb"(?m)(?:\bset|^#!\S+)(?: +[-+]\w+(?: pipefail)?)*? +([-+])(?:[a-zA-Z]*e|o +errexit)")
+_CHANGES = r"\(\([^\n;]*|\b(?:let|read|unset|getopts)\b[^\n;<]*"
+_LEAVES = r"(?m)\bbreak\b|\b(?:exit|return)(?: +0\b| *(?:$|[;}]))"
 _COUNTS = re.compile(r"\(\(|\b(?:expr|let|date|read|SECONDS)\b")
 _TESTS = frozenset({"test", "[", "grep", "read", "let", "expr"})
-_LOOPS = frozenset({"while_statement", "for_statement", "c_style_for_statement"})
 _EXPANDING = frozenset({"command", "variable_assignment", "declaration_command", "test_command"})
 
 _Flow = Literal["next", "break", "continue", "return", "exit", "hang"]
@@ -32,7 +40,7 @@ class Fate(Record):
     """That loop never gives up."""
 
 
-class _Ending(Record):
+class Ending(Record):
     """One way in which a part of the script can end."""
 
     ok: bool = True
@@ -42,28 +50,67 @@ class _Ending(Record):
     guessed: bool = False
     """So was a test, after the command if that ran."""
 
-    def then(self, later: "_Ending") -> "_Ending":
+    def then(self, later: "Ending") -> "Ending":
         return later if later.ran else later._replace(ran=self.ran, guessed=self.guessed or later.guessed)
 
 
-_PASSES = frozenset({_Ending()})
-_EITHER = frozenset({_Ending(True, guessed=True), _Ending(False, guessed=True)})
+PASSES = frozenset({Ending()})
+EITHER = frozenset({Ending(True, guessed=True), Ending(False, guessed=True)})
 
 
 class Script:
     def __init__(self, source: str, errexit: bool) -> None:
-        self._root = _parser().parse(source.encode(errors="replace")).root_node
-        self._errexit = errexit or bool(_ERREXIT.search(source))
+        self.source, self.root, self._errexit = source, parse(source), errexit
         self._reads_status = "$?" in source
-        nodes = list(_descendants(self._root))
-        self.commands = [node for node in nodes if node.type == "command"]
-        definitions = (node.named_children for node in nodes if node.type == "function_definition")
-        self._functions = {_text(parts[0]): parts[-1] for parts in definitions}
+        self.nodes = list(descendants(self.root))
+        self.commands = [node for node in self.nodes if node.type == "command"]
+        definitions = (node.named_children for node in self.nodes if node.type == "function_definition")
+        self.functions = {text_of(parts[0]): parts[-1] for parts in definitions}
+
+    @lazy
+    def assignments(self) -> dict[str, list[Node]]:
+        """By variable, with the loops that set it."""
+        setting = (node for node in self.nodes if node.type in ("variable_assignment", "for_statement"))
+        return grouped((text_of(node.named_children[0]), node) for node in setting)
+
+    @lazy
+    def counters(self) -> set[str]:
+        """Variables that may change in other ways."""
+        return set(re.findall(r"\w+", " ".join(re.findall(_CHANGES, self.source))))
+
+    @property
+    def polls(self) -> bool:
+        """A loop sleeps until something happens. One that only goes through items may sleep too."""
+        loops = ((node, text_of(node)) for node in self.nodes if node.type in LOOPS)
+        pausing = [name for name, body in self.functions.items() if _sleeps(text_of(body))]
+        return any(
+            (_sleeps(text) or not set(pausing).isdisjoint(re.findall(r"[\w-]+", text)))
+            and (not _has_items(loop) or re.search(_LEAVES, text))
+            for loop, text in loops
+        )
+
+    def function_of(self, node: Node) -> Node | None:
+        """The body of the function in which it stands."""
+        definitions = (outer for outer in ancestors(node) if outer.type == "function_definition")
+        return next((outer.named_children[-1] for outer in definitions), None)
+
+    def stops_at(self, command: Node) -> bool:
+        """`set -e` is in force there."""
+        end = self.root.end_byte if self.function_of(command) else command.start_byte
+        signs = [sign for at, sign in self._settings if at < end]
+        return signs[-1] == b"-" if signs else self._errexit
+
+    @lazy
+    def _settings(self) -> list[tuple[int, bytes]]:
+        return [
+            (found.start(), found[1]) for found in _ERREXIT.finditer(self.source.encode(errors="replace"))
+        ]
 
     def fate(self, command: Node) -> Fate:
-        failing, passing = (_Play(self._functions, command, passes) for passes in (False, True))
-        endings = [ending for ending in failing.run(self._root, self._errexit) if ending.ran]
-        passing.run(self._root, self._errexit)
+        failing, passing = (Play(self.functions, command, passes) for passes in (False, True))
+        errexit = self.stops_at(command)
+        endings = [ending for ending in failing.run(self.root, errexit) if ending.ran]
+        passing.run(self.root, errexit)
         retried = bool(failing.repeated & passing.left)
         # A later test says something about the command only if its result was kept or counted.
         is_tested = retried or self._reads_status or _is_captured(command)
@@ -75,27 +122,32 @@ def words_of(command: Node) -> list[str]:
     """The program, its arguments and what it is redirected to, without quotes."""
     parts = [part for part in command.named_children if part.type != "variable_assignment"]
     if command.parent and command.parent.type == "redirected_statement":
-        parts += [part for part in command.parent.named_children if "/dev/tcp/" in _text(part)]
-    return [_text(part).replace('"', "").replace("'", "") for part in parts]
+        parts += [part for part in command.parent.named_children if "/dev/tcp/" in text_of(part)]
+    return [text_of(part).replace('"', "").replace("'", "") for part in parts]
 
 
-class _Play:
+class Play:
     def __init__(self, functions: dict[str, Node], command: Node, passes: bool) -> None:
         self._functions, self._command, self._passes = functions, command, passes
-        self._known: dict[tuple[int, bool], frozenset[_Ending]] = {}
+        self._known: dict[tuple[int, bool], frozenset[Ending]] = {}
         self.repeated: set[int] = set()
         """The loops that go round again after the command."""
         self.left: set[int] = set()
         """Those that may end because of it."""
 
-    def run(self, node: Node, errexit: bool) -> frozenset[_Ending]:
+    def run(self, node: Node, errexit: bool) -> frozenset[Ending]:
         if (node.id, errexit) not in self._known:
-            self._known[node.id, errexit] = _PASSES  # for a function that calls itself
+            self._known[node.id, errexit] = PASSES  # for a function that calls itself
             self._known[node.id, errexit] = frozenset(self._endings(node, errexit))
         return self._known[node.id, errexit]
 
-    def _endings(self, node: Node, errexit: bool) -> Iterable[_Ending]:
-        parts = _parts(node)
+    def _endings(self, node: Node, errexit: bool) -> Iterable[Ending]:
+        parts = parts_of(node)
+        if node.type == "pipeline" and _is_negated(node):
+            return (
+                end._replace(ok=not end.ok) if end.flow == "next" else end
+                for end in self._simple(node, False)
+            )
         if node.type in _EXPANDING or node.type in ("pipeline", "subshell"):
             return (
                 end._replace(flow="exit") if errexit and not end.ok and end.flow == "next" else end
@@ -105,90 +157,99 @@ class _Play:
             endings = self._sequence(parts, False)
             return (end._replace(ok=not end.ok) if end.flow == "next" else end for end in endings)
         if node.type == "list":
-            second, skipped = self.run(parts[-1], errexit), any(part.type == "||" for part in node.children)
-            branches = {skipped: {_Ending(skipped)}, not skipped: second}
+            second, skipped = self.run(parts[-1], errexit), has_token(node, "||")
+            branches = {skipped: {Ending(skipped)}, not skipped: second}
             return _branch(self.run(parts[0], False), branches[True], branches[False])
         if node.type == "if_statement":
             return self._conditional([node, *(part for part in parts if _is_clause(part))], errexit)
-        if node.type in _LOOPS:
+        if node.type in LOOPS:
             return self._loop(node, errexit)
         if node.type == "case_statement":
-            items = [self._sequence(_parts(item), errexit) for item in parts[1:]]
-            either = {ending._replace(guessed=True) for ending in _PASSES.union(*items)}
+            items = [self._sequence(parts_of(item), errexit) for item in parts[1:]]
+            either = {ending._replace(guessed=True) for ending in PASSES.union(*items)}
             return _branch(self._sequence(parts[:1], False), either, either)
         if node.type == "redirected_statement":
             return self._sequence(parts[:1], errexit)
         if node.type == "compound_statement" and node.children[0].type == "((":
-            return _EITHER
-        return _PASSES if node.type == "function_definition" else self._sequence(parts, errexit)
+            return EITHER
+        return PASSES if node.type == "function_definition" else self._sequence(parts, errexit)
 
-    def _simple(self, node: Node, errexit: bool) -> set[_Ending]:
+    def _simple(self, node: Node, errexit: bool) -> set[Ending]:
         if node.id == self._command.id:
-            return {_Ending(self._passes, ran=True)}
-        inner = self._sequence(_parts(node), errexit and node.type == "subshell")
+            return {Ending(self._passes, ran=True)}
         if node.type == "pipeline":
-            # Whatever reads the command's output is taken to miss it.
-            return {_Ending(self._passes, ran=True) if end.ran else end for end in inner}
+            return self._pipeline(stages_of(node))
+        inner = self._sequence(parts_of(node), errexit and node.type == "subshell")
         inner = {end if end.flow == "hang" else end._replace(flow="next") for end in inner}
         if node.type in ("subshell", "variable_assignment"):
             return inner
-        own = _EITHER if node.type == "test_command" else self._builtin(words_of(node), errexit)
+        own = self._own(node, errexit)
         return _branch(inner, own, own)
 
-    def _builtin(self, words: list[str], errexit: bool) -> Iterable[_Ending]:
+    def _pipeline(self, stages: list[Node]) -> set[Ending]:
+        """Whatever reads the command's output is taken to miss it."""
+        return {Ending(self._passes, ran=True) if end.ran else end for end in self._sequence(stages, False)}
+
+    def _own(self, node: Node, errexit: bool) -> Iterable[Ending]:
+        """Of another command, apart from those within its words."""
+        return EITHER if node.type == "test_command" else self._builtin(words_of(node), errexit)
+
+    def _builtin(self, words: list[str], errexit: bool) -> Iterable[Ending]:
         name, status = [*words, "", ""][:2]
         if name in self._functions:
             endings = self.run(self._functions[name], errexit)
             return {end._replace(flow="next") if end.flow == "return" else end for end in endings}
         if name in ("exit", "return"):
-            known = {_Ending(not int(status))} if status.isdecimal() and len(status) < 4 else _EITHER
+            known = {Ending(not int(status))} if status.isdecimal() and len(status) < 4 else EITHER
             return {end._replace(flow="exit" if name == "exit" else "return") for end in known}
         if name in ("break", "continue"):
-            return {_Ending(flow="break" if name == "break" else "continue")}
-        return _EITHER if name in _TESTS else {_Ending(name != "false")}
+            return {Ending(flow="break" if name == "break" else "continue")}
+        return EITHER if name in _TESTS else {Ending(name != "false")}
 
-    def _sequence(self, nodes: list[Node], errexit: bool) -> set[_Ending]:
-        endings = set(_PASSES)
+    def _sequence(self, nodes: list[Node], errexit: bool) -> set[Ending]:
+        endings = set(PASSES)
         for node in nodes:
             following = self.run(node, errexit)
             endings = _branch(endings, following, following)
         return endings
 
-    def _conditional(self, clauses: list[Node], errexit: bool) -> set[_Ending]:
-        otherwise = set(_PASSES)
+    def _conditional(self, clauses: list[Node], errexit: bool) -> set[Ending]:
+        otherwise = set(PASSES)
         for clause in reversed(clauses):
             border = next((part.start_byte for part in clause.children if part.type == "then"), -1)
-            parts = [part for part in _parts(clause) if not _is_clause(part)]
+            parts = [part for part in parts_of(clause) if not _is_clause(part)]
             test = self._sequence([part for part in parts if part.start_byte < border], False)
             body = self._sequence([part for part in parts if part.start_byte > border], errexit)
             otherwise = _branch(test, body, otherwise)
         return otherwise
 
-    def _loop(self, node: Node, errexit: bool) -> set[_Ending]:
-        *head, body = _parts(node)
+    def _loop(self, node: Node, errexit: bool) -> set[Ending]:
+        *head, body = parts_of(node)
         rounds = self.run(body, errexit)
         is_counted = node.type != "while_statement"
         if not is_counted:
-            test, done = self._sequence(head, False), {_Ending(flow="break")}
+            test, done = self._sequence(head, False), {Ending(flow="break")}
             until = node.children[0].type == "until"
             rounds = frozenset(_branch(test, done, rounds) if until else _branch(test, rounds, done))
         again = {end._replace(flow="next") for end in rounds if end.flow in ("next", "continue")}
         last = {end for end in rounds if end.flow not in ("next", "continue")}
         if any(ending.ran for ending in again):
             self.repeated.add(node.id)
-        sleeps = not is_counted and re.search(r"\bsleep\b", _text(body))
+        sleeps = not _has_items(node) and _sleeps(text_of(body))
         if sleeps or any(ending.ran and ending.ok for ending in last):
             self.left.add(node.id)
         last = {end._replace(flow="next") if end.flow == "break" else end for end in last}
         if is_counted:
             last |= again
         # A loop that sleeps and counts nothing waits for a result, whatever its test looks like.
-        may_hang = not last or (sleeps and not _COUNTS.search(_text(node)))
-        hangs = {_Ending(False, "hang", ran=ending.ran) for ending in again if may_hang}
-        return last | hangs | _branch(again, last, last)
+        may_hang = not last or (sleeps and not _COUNTS.search(text_of(node)))
+        hangs = {Ending(False, "hang", ran=ending.ran) for ending in again if may_hang}
+        # A loop around the command is taken to be entered.
+        first = {end for end in last if end.ran or node.id not in self.repeated}
+        return first | hangs | _branch(again, last, last)
 
 
-def _branch(first: Iterable[_Ending], passed: Iterable[_Ending], failed: Iterable[_Ending]) -> set[_Ending]:
+def _branch(first: Iterable[Ending], passed: Iterable[Ending], failed: Iterable[Ending]) -> set[Ending]:
     endings = set()
     for ending in first:
         goes_on = ending.flow == "next"
@@ -197,28 +258,23 @@ def _branch(first: Iterable[_Ending], passed: Iterable[_Ending], failed: Iterabl
 
 
 def _is_captured(node: Node) -> bool:
-    return node.type == "command_substitution" or (node.parent is not None and _is_captured(node.parent))
+    return any(outer.type == "command_substitution" for outer in ancestors(node))
+
+
+def _is_negated(pipeline: Node) -> bool:
+    """The parser gives the `!` to the first command, and the shell to the whole."""
+    return (pipeline.text or b"").startswith(b"!")
+
+
+def _has_items(loop: Node) -> bool:
+    return loop.type != "while_statement" or bool(
+        re.match(r"(?:\w+=\S* +)*read\b", text_of(parts_of(loop)[0]))
+    )
+
+
+def _sleeps(text: str) -> bool:
+    return bool(re.search(r"\bsleep\b", text))
 
 
 def _is_clause(node: Node) -> bool:
     return node.type in ("elif_clause", "else_clause")
-
-
-def _parts(node: Node) -> list[Node]:
-    return [part for part in node.named_children if part.type != "comment"]
-
-
-def _descendants(node: Node) -> Iterator[Node]:
-    work = [node]
-    while work:
-        yield (node := work.pop())
-        work += reversed(node.named_children)
-
-
-def _text(node: Node) -> str:
-    return (node.text or b"").decode(errors="replace")
-
-
-@cache
-def _parser() -> Parser:
-    return Parser(Language(tree_sitter_bash.language()))

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from postrender.kube import Data, Release, Resource
 from postrender.needs.authorities import ca_suppliers
+from postrender.needs.calls import Calls
 from postrender.needs.interceptions import Interceptions
 from postrender.needs.kinds import Kinds
 from postrender.needs.operators import Operators
@@ -44,8 +45,12 @@ class Survey:
         return self.policy.describe(resource.group, resource.kind)
 
     @lazy
+    def calls(self) -> Calls:
+        return Calls(self.release)
+
+    @lazy
     def products(self) -> Products:
-        return Products(self.release, self._entries)
+        return Products(self.release, self._entries, self.calls.products())
 
     @lazy
     def kinds(self) -> Kinds:

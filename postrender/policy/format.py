@@ -115,8 +115,11 @@ _OBJECT = {
     "name": Required(TEMPLATE, "The name; a template."),
     "namespace": (TEMPLATE, "The namespace; a template. Default: that of the described object."),
 }
+_REFERS = Form(**_OBJECT, until=(_UNTIL, "Default: `exists`."))
 _CREATES = Form(
-    **_OBJECT, port=(Integer(1, 65535), "The port of a Service. Without one, no wait for it is inferred.")
+    **_OBJECT,
+    port=(Integer(1, 65535), "The port of a Service. Without one, no wait for it is inferred."),
+    needs=(ListOf(_REFERS), "What its making waits for. With this, the described object only has to exist."),
 )
 _LITERAL = Text(r"[^{}]*", "written out, with no template")
 _LEFTOVER = Form(
@@ -126,7 +129,6 @@ _LEFTOVER = Form(
     namespace=(_LITERAL, "Its namespace."),
     version=(_API_WORD, "Its API version."),
 )
-_REFERS = Form(**_OBJECT, until=(_UNTIL, "Default: `exists`."))
 _OPERATOR = Form(
     images=(_GLOBS, "Images of the operator's workloads. Default: whoever may watch the kind."),
     until=(Choice("exists", "ready"), "`exists` if an object may arrive together with its operator."),

@@ -16,6 +16,8 @@ LazyFile = tuple[list[str], Callable[[], "Policy"]]
 
 A test proves of each file that none of its entries can apply otherwise.
 """
+ANNOTATED_GROUPS = ("networking.k8s.io", "gateway.networking.k8s.io")
+"""Operators act on objects of these groups by annotation, so there an annotation's key may hold the cue."""
 
 
 class Part(Record):
@@ -129,4 +131,6 @@ class Policy:
 
 
 def _subject(resource: Resource) -> str:
+    if resource.group in ANNOTATED_GROUPS:
+        return "\n".join([resource.group, *resource.annotations])
     return f"{resource.group}\n{resource.pod.programs}" if resource.pod else resource.group

@@ -105,3 +105,21 @@ def test_variables_that_double_each_other_stay_small():
 )
 def test_a_loop_over_items_is_no_retry(command, waits):
     assert run(SERVERS, job("j", hook="post-install", run=command), target="helm").waits("Job/j") == waits
+
+
+@pytest.mark.parametrize(
+    ("command", "waits"),
+    [
+        ("for f in a b; do psql -h db -f $f || exit 1; sleep 1; done", True),
+        ("while read f; do psql -h db -f $f; sleep 1; done < /files", True),
+        ("for f in a b; do echo $f; done; sleep 5; psql -h db", True),
+        ("until psql -h db; do sleep 1; done", False),
+        ("pause() { sleep 1; }; until psql -h db; do pause; done", False),
+        ("for n in $(seq 30); do psql -h db && break; sleep 1; done", False),
+        ("while ! pg_isready -h db | grep accepting; do sleep 1; done", False),
+    ],
+)
+def test_only_a_loop_that_waits_spares_a_job_the_wait_for_its_data_store(command, waits):
+    assert (
+        bool(run(SERVERS, job("j", hook="post-install", run=command), target="helm").waits("Job/j")) == waits
+    )

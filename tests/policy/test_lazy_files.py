@@ -7,6 +7,7 @@ import pytest
 from postrender.kube.kinds import is_built_in
 from postrender.pipeline import Options, render
 from postrender.policy import Policy, load_policy, loading
+from postrender.policy.model import ANNOTATED_GROUPS
 from postrender.stream import read_stream
 from tests.charts import deployment, obj, stream
 from tests.corpus import CORPUS_FILES, namespace_of, read_corpus
@@ -42,6 +43,8 @@ def test_nothing_in_a_file_can_apply_without_one_of_its_cues(path):
     assert not any(map(policy.states, policy.settings))
     for entry in own_parts(policy.own_kinds):
         group = entry["group"]
+        if group in ANNOTATED_GROUPS and all_cued(entry.get("when", {}).get("annotations", [])):
+            continue
         assert all_cued([group]) or (is_built_in(group) and is_cued(entry.get("when", {}))), entry
         # Whichever file names an operator's images, they must lead to all kinds of its group.
         for other in policy.kinds:

@@ -1,0 +1,211 @@
+"""What the words of a shell script stand for, as far as its text tells. What is unknown keeps its `$`."""
+
+import operator
+import re
+from collections.abc import Iterable
+from itertools import islice, product
+
+from postrender.needs.shell import Script, words_of
+from postrender.needs.syntax import (
+    LOOPS,
+    Node,
+    ancestors,
+    arguments_of,
+    descendants,
+    has_token,
+    holds,
+    parts_of,
+    stages_of,
+    text_of,
+)
+
+_UNKNOWN = ["$"]
+_LONGEST_VALUE, _MOST_VALUES = 512, 20
+_EXPANSION = r"\$\{?(\w+|[@*?])(?:\[[@*]\])?(?::?([-=?])(.*))?\}?"
+_EVERY_ITEM = r'"\$(?:\{?@\}?|\{\w+\[@\]\})"'
+_STATEMENTS = frozenset({"command", "test_command", "variable_assignment"})
+_COMPARISONS = {f"-{name}": getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")}
+
+
+class Values:
+    def __init__(
+        self, script: Script, call: Node | None, missing: Node | None = None, status: int = 1
+    ) -> None:
+        """`call` gives a function its arguments. The command `missing` prints nothing, and has `status`."""
+        self._script, self._call, self._missing, self._status = script, call, missing, status
+        self._known: dict[int, list[str]] = {}
+
+    def of(self, node: Node) -> list[str]:
+        """Several where a loop goes through items."""
+        if node.id not in self._known:
+            self._known[node.id] = _UNKNOWN  # for a variable that is defined by itself
+            found = islice(self._values(node), _MOST_VALUES)
+            self._known[node.id] = [value if len(value) <= _LONGEST_VALUE else "$" for value in found]
+        return self._known[node.id] or _UNKNOWN
+
+    def lines(self, command: Node) -> list[list[str]]:
+        """The words with which the command runs, each time."""
+        choices = product(*map(self._fields, arguments_of(command)))
+        return [[word for words in line for word in words] for line in islice(choices, _MOST_VALUES)]
+
+    def filled(self, document: Node) -> str:
+        """The text of a here-document."""
+        return next(iter(self._joined(document)))
+
+    def truth(self, test: Node) -> bool | None:
+        """Of `[ ... ]` or `test ...`; None if it may go either way."""
+        operands = _operands(test)[1:-1] if test.type == "test_command" else arguments_of(test)[1:]
+        values = [self.of(node) for node in operands]
+        return _truth([value[0] if len(value) == 1 else "$" for value in values])
+
+    def status_before(self, node: Node) -> str:
+        """What `$?` is there."""
+        statement = False
+        for outer in (node, *ancestors(node)):
+            statement |= outer.type in _STATEMENTS
+            before = outer.prev_named_sibling
+            while before and before.type == "comment":
+                before = before.prev_named_sibling
+            if statement and before:
+                if before.type == "variable_assignment":
+                    inner = (item for item in descendants(before) if item.type == "command_substitution")
+                    before = [*parts_of(next(inner, before)), before][0]
+                return str(self._status) if stages_of(before) == [self._missing] else "$"
+        return "$"
+
+    def _fields(self, node: Node) -> list[list[str]]:
+        inner = node.named_children[0] if node.type == "command_name" else node
+        splits = inner.type in ("simple_expansion", "expansion") or re.fullmatch(_EVERY_ITEM, text_of(inner))
+        return [value.split() if splits and "$(" not in value else [value] for value in self.of(inner)]
+
+    def _values(self, node: Node) -> Iterable[str]:
+        written = text_of(node)
+        if node.type == "raw_string":
+            return [written[1:-1]]
+        if node.type in ("string", "concatenation", "command_name", "array"):
+            return self._joined(node)
+        if node.type in ("simple_expansion", "expansion"):
+            return self._expansion(node)
+        if node.type == "command_substitution":
+            printed = self._printed(node.named_children[0]) if node.named_child_count == 1 else None
+            return [f"$({written.strip('$()`')})" if printed is None else printed]
+        return [written]
+
+    def _joined(self, node: Node) -> Iterable[str]:
+        if node.type == "array":
+            return map(" ".join, product(*map(self.of, parts_of(node))))
+        source, at, pieces = node.text or b"", 0, []
+        for part in node.named_children:
+            # The parser counts a space that precedes an expansion to the expansion.
+            start = part.end_byte - len((part.text or b"").lstrip()) - node.start_byte
+            if part.type not in ("string_content", "heredoc_content"):
+                pieces += [[source[at:start].decode(errors="replace")], self.of(part)]
+                at = part.end_byte - node.start_byte
+        pieces.append([source[at:].decode(errors="replace")])
+        joined = map("".join, product(*pieces))
+        return (value[1:-1] for value in joined) if node.type == "string" else joined
+
+    def _expansion(self, node: Node) -> list[str]:
+        if not (found := re.fullmatch(_EXPANSION, text_of(node).strip().removesuffix("}"))):
+            return _UNKNOWN
+        name, default = found[1], (found[3] or "").strip("\"'") if found[2] in ("-", "=") else None
+        if name == "?":
+            return [self.status_before(node)]
+        if name in "@*" or name.isdecimal():
+            values = self._argument(name, node)
+        elif name in self._script.assignments:
+            values = self._variable(name, node)
+        else:
+            values = [default or "$"]
+        return [value or default or "" for value in values]
+
+    def _argument(self, name: str, node: Node) -> list[str]:
+        function = self._script.function_of(node)
+        if not (self._call and function and self._script.functions.get(words_of(self._call)[0]) == function):
+            return _UNKNOWN
+        earlier = (item for item in self._script.commands if holds(function, item))
+        shifts = [words_of(item) for item in earlier if item.start_byte < node.start_byte]
+        counts = ([*words, "1"][1] for words in shifts if words[:1] == ["shift"])
+        first = 1 + sum(int(count[:2]) for count in counts if count.isdecimal())
+        lines = [line[first:] for line in self.lines(self._call)]
+        if name in "@*":
+            return [" ".join(line) for line in lines]
+        return ["".join(line[int(name[:2]) - 1 : int(name[:2])]) for line in lines]
+
+    def _variable(self, name: str, use: Node) -> list[str]:
+        """The last assignment if it is sure to be the last; otherwise the value on which all agree."""
+        if name in self._script.counters:
+            return _UNKNOWN
+        every = [item for item in self._script.assignments[name] if item.type != "variable_assignment"]
+        if loop := next((item for item in reversed(every) if holds(item, use)), None):
+            items = (self._fields(item) for item in loop.children_by_field_name("value"))
+            return [word for choices in items for words in choices for word in words] or _UNKNOWN
+        every = [item for item in self._script.assignments[name] if not holds(item, use)]
+        earlier = [item for item in every if item.end_byte <= use.start_byte]
+        if earlier and holds(block := _block(earlier[-1]), use):
+            between = (outer for outer in ancestors(use) if holds(block, outer) and outer != block)
+            if not any(outer.type in LOOPS or outer.type == "function_definition" for outer in between):
+                return self._assigned(earlier[-1])
+        if not every:
+            found = re.fullmatch(_EXPANSION, text_of(use).strip().removesuffix("}"))
+            return [""] if found and found[2] in ("-", "=") else _UNKNOWN
+        values = {tuple(self._assigned(item)) for item in every}
+        if not any(holds(_block(item), use) for item in every):
+            values.add(("",))
+        return list(values.pop()) if len(values) == 1 else _UNKNOWN
+
+    def _assigned(self, assignment: Node) -> list[str]:
+        if assignment.type != "variable_assignment" or has_token(assignment, "+="):
+            return _UNKNOWN
+        value = assignment.child_by_field_name("value")
+        return self.of(value) if value else [""]
+
+    def _printed(self, node: Node) -> str | None:
+        """By a statement that starts with the missing command."""
+        if node.type == "redirected_statement" and parts_of(node)[0].type == "list":
+            node = parts_of(node)[0]
+        if node.type == "list" and has_token(node, "||"):
+            left, right = self._printed(parts_of(node)[0]), words_of(parts_of(node)[-1])
+            if left is None or right[:1] not in (["true"], [":"], ["echo"]):
+                return None
+            return left or (" ".join(right[1:]) if self._status else "")
+        first, *filters = stages_of(node)
+        if first != self._missing or "2>&1" in text_of(node):
+            return None
+        return "0" if filters and re.match(r"wc\b|grep +-\w*c|jq\b.*length", text_of(filters[-1])) else ""
+
+
+def _block(assignment: Node) -> Node:
+    """The statements among which it stands."""
+    passed = ("declaration_command", "variable_assignments", "list")
+    for outer in ancestors(assignment):
+        is_first = outer.type != "list" or outer.start_byte == assignment.start_byte
+        if outer.type not in passed or not is_first:
+            return outer
+    return assignment
+
+
+def _operands(node: Node) -> list[Node]:
+    is_compound = node.type in ("test_command", "unary_expression", "binary_expression")
+    return [operand for child in node.children for operand in _operands(child)] if is_compound else [node]
+
+
+def _truth(words: list[str]) -> bool | None:
+    for joints, decisive in ((("||", "-o"), True), (("&&", "-a"), False)):
+        if at := next((index for index, word in enumerate(words) if word in joints), 0):
+            sides = {_truth(words[:at]), _truth(words[at + 1 :])}
+            return decisive if decisive in sides else None if None in sides else not decisive
+    if words[:1] == ["!"]:
+        return None if (inner := _truth(words[1:])) is None else not inner
+    if any("$" in word for word in words):
+        return None
+    match words:
+        case [value] | ["-n", value]:
+            return bool(value)
+        case ["-z", value]:
+            return not value
+        case [left, "=" | "==" | "!=" as sign, right] if not re.search(r"[*?\[]", right):
+            return (left == right) == (sign != "!=")
+        case [left, sign, right] if sign in _COMPARISONS and left.isdecimal() and right.isdecimal():
+            return bool(_COMPARISONS[sign](int(left), int(right)))
+    return None
