@@ -119,6 +119,14 @@ _OBJECT = {
     "name": Required(TEMPLATE, "The name; a template."),
     "namespace": (TEMPLATE, "The namespace; a template. Default: that of the described object."),
 }
+_REFERS = Form(
+    group=_OBJECT["group"],
+    kind=_OBJECT["kind"],
+    name=Required(TEMPLATE, 'The name; a template, or "*" for each one that the stream has.'),
+    namespace=(TEMPLATE, 'The namespace; a template, or "*" for any. Default: that of the described object.'),
+    until=(_UNTIL, "Default: `exists`."),
+    toFinalize=(_FLAG, "A finalizer needs it too, so it must be deleted later, unless it has one itself."),
+)
 _FIELD = Text(r"[A-Za-z_][\w.*-]*", "a field such as spec.password.generate")
 _CREATES = Form(
     **_OBJECT,
@@ -126,6 +134,10 @@ _CREATES = Form(
     portFrom=(TEMPLATE, "A template whose value, if it has one, replaces `port`."),
     onlyIf=(_FIELD, "Only if this field is there, and is not false or empty."),
     unless=(_FIELD, "Not if this field is there, and is not false or empty."),
+    needs=(
+        ListOf(Form(**_OBJECT, until=(_UNTIL, "Default: `exists`."))),
+        "What its making waits for. With this, the described object only has to exist.",
+    ),
 )
 _LITERAL = Text(r"[^{}]*", "written out, with no template")
 _LEFTOVER = Form(
@@ -134,14 +146,6 @@ _LEFTOVER = Form(
     name=Required(_LITERAL, "Its name."),
     namespace=(_LITERAL, "Its namespace."),
     version=(_API_WORD, "Its API version."),
-)
-_REFERS = Form(
-    group=_OBJECT["group"],
-    kind=_OBJECT["kind"],
-    name=Required(TEMPLATE, 'The name; a template, or "*" for each one that the stream has.'),
-    namespace=(TEMPLATE, 'The namespace; a template, or "*" for any. Default: that of the described object.'),
-    until=(_UNTIL, "Default: `exists`."),
-    toFinalize=(_FLAG, "A finalizer needs it too, so it must be deleted later, unless it has one itself."),
 )
 _OPERATOR = Form(
     images=(_GLOBS, "Images of the operator's workloads. Default: whoever may watch the kind."),
