@@ -52,6 +52,12 @@ settings:
     linkerd.io/inject: disabled
     kuma.io/sidecar-injection: disabled
     consul.hashicorp.com/connect-inject: "false"
+  # The proxies of Istio and Linkerd.
+  meshUsers: [1337, 2102]
+  sidecarImages: ["*/cloud-sql-proxy", "*/gce-proxy", "*/alloydb-auth-proxy", "*/pgbouncer", "*/proxysql",
+                  "*/envoy", "*/haproxy", "*/proxyv2", "*/linkerd/proxy", "*/oauth2-proxy", "*/cloudflared",
+                  "*/ghostunnel", "*/stunnel", "*/tailscale", "*/daprd", "*/fluent-bit",
+                  "*/opentelemetry-collector*"]
   cloudIdentities:
     - eks.amazonaws.com/role-arn
     - iam.gke.io/gcp-service-account

@@ -1,39 +1,103 @@
-"""What fails or hangs only under a deployer that awaits the health of each step."""
+"""What fails, hangs or goes on too soon only under a deployer that awaits the objects of each step."""
 
 from collections.abc import Iterator
 
+from postrender.deployers.schedule import Schedule
 from postrender.findings import Finding, Severity
-from postrender.judge import Judge, stalls
-from postrender.kube import Resource, text
+from postrender.judge import Judge, health_of, stalls
+from postrender.kube import Release, Resource, dig, text
+from postrender.stream import Path
+
+_PENDING = "with WaitForFirstConsumer storage it stays Pending"
+_SIGNS_OF_WORK = frozenset({"ready", "creates", "createsKind"})
+"""Keys of a kind's description which show that an object takes time to have its effect."""
 
 
-def awaited_health(judge: Judge) -> Iterator[Finding]:
-    if judge.schedule.main.awaits == "health":
-        path = ("metadata", "annotations", judge.schedule.level_keys[0])
-        for resource, severity, message in (*_early_claims(judge), *_stalled_objects(judge)):
-            yield Finding("wave-hangs", severity, resource, message, path=path)
+def _level(schedule: Schedule) -> Path:
+    return "metadata", "annotations", schedule.level_keys[0]
 
 
-def _early_claims(judge: Judge) -> Iterator[tuple[Resource, Severity, str]]:
+def _is_awaited(schedule: Schedule, resource: Resource) -> bool:
+    return any(schedule.awaits(resource, phase) for phase in schedule.course(resource).installed)
+
+
+def unbound_claims(judge: Judge) -> Iterator[Finding]:
     release, schedule = judge.graph.release, judge.schedule
     for claim in release.of_kind("PersistentVolumeClaim"):
-        needs = (need for need in judge.graph.needs_on(claim) if need.consequence == "waits")
-        users = [place for need in needs if (place := schedule.first_place(need.dependent))]
-        own = schedule.first_place(claim)
-        if not users or not own or own >= min(users) or text(claim.data, "spec", "volumeName"):
+        if not _is_awaited(schedule, claim) or not (why := _lacks_a_pod(judge, claim)):
             continue
         storage = release.named("StorageClass", text(claim.data, "spec", "storageClassName"), claim)
-        if not storage or text(storage.data, "volumeBindingMode") == "WaitForFirstConsumer":
-            why = "is applied before its first pod, and with WaitForFirstConsumer storage it stays Pending"
-            yield claim, "error" if storage else "warning", why
+        is_sure = storage and text(storage.data, "volumeBindingMode") == "WaitForFirstConsumer"
+        if text(claim.data, "spec", "volumeName") or not (
+            is_sure if storage else _is_dynamic(release, claim)
+        ):
+            continue
+        severity: Severity = "error" if is_sure else "warning"
+        if schedule.main.unit:
+            yield Finding("wave-hangs", severity, claim, f"{why}, and {_PENDING}", path=_level(schedule))
+        else:
+            message = f"{why}, and {_PENDING} while the release is awaited"
+            yield Finding("claim-unbound", severity, claim, message)
 
 
-def _stalled_objects(judge: Judge) -> Iterator[tuple[Resource, Severity, str]]:
+def _lacks_a_pod(judge: Judge, claim: Resource) -> str | None:
+    """Why no pod mounts the claim while it is awaited."""
     graph, schedule = judge.graph, judge.schedule
+    needs = graph.needs_on(claim)
+    users = [need.dependent for need in needs if need.consequence == "waits"]
+    starting = (user for user in users if user.core_kind != "CronJob" and not user.is_scaled_to_zero)
+    if places := [place for user in starting if (place := schedule.first_place(user))]:
+        own = schedule.first_place(claim)
+        return "is applied before its first pod" if own and own < min(places) else None
+    if any(need.dependent.is_custom for need in (*needs, *graph.mentions) if need.prerequisite is claim):
+        return None  # An operator runs the pod.
+    if users:
+        return f"is used by {users[0]}, which starts no pod at install"
+    # Where health is awaited, `stalled_objects` says so.
+    return None if schedule.main.awaits == "health" else "is used by no pod of the stream"
+
+
+def _is_dynamic(release: Release, claim: Resource) -> bool:
+    """Without a class, or with one that only names a volume of the stream, a claim is bound at once."""
+    name = dig(claim.data, "spec", "storageClassName")
+    offered = (text(item.data, "spec", "storageClassName") for item in release.of_kind("PersistentVolume"))
+    return name is None or (name != "" and name not in offered)
+
+
+def stalled_objects(judge: Judge) -> Iterator[Finding]:
+    graph, schedule = judge.graph, judge.schedule
+    if schedule.main.awaits != "health":
+        return
     final = max(map(schedule.level, schedule.members(schedule.main)), default=0)
     for resource in (resource for resource in graph.release if not resource.is_passive):
-        why, phases = stalls(graph, schedule, resource), schedule.course(resource).installed
-        if why and any(schedule.awaits(resource, phase) for phase in phases):
+        if (why := stalls(graph, schedule, resource)) and _is_awaited(schedule, resource):
             # Behind a later hook every object is awaited, and most do get healthy.
             if_no_pod: Severity = "warning" if schedule.level(resource) < final else "note"
-            yield resource, "error" if resource.pod else if_no_pod, f"{why}, and the sync waits for it"
+            severity, message = "error" if resource.pod else if_no_pod, f"{why}, and the sync waits for it"
+            yield Finding("wave-hangs", severity, resource, message, path=_level(schedule))
+
+
+def unchecked_health(judge: Judge) -> Iterator[Finding]:
+    """A step that is meant to wait for an object, and cannot. Where a need is known, the judge speaks."""
+    graph, schedule = judge.graph, judge.schedule
+    if schedule.main.awaits != "health" or not graph.release.custom:
+        return
+    active = [item for item in schedule.members(schedule.main) if not item.is_passive and not item.role]
+    active.sort(key=schedule.level)
+    if not active or schedule.level(active[0]) == schedule.level(active[-1]):
+        return
+    last_of_kind = {item.id.group_kind: item for item in active}
+    commands = "\n".join(item.pod.programs for item in graph.release.workloads if item.pod and item.runs_once)
+    for resource in (item for item in active if schedule.level(item) < schedule.level(active[-1])):
+        if health_of(graph, resource) != "none" or graph.needs_on(resource):
+            continue
+        # Most such kinds are mere configuration. Nobody would put that in order among itself.
+        peer = last_of_kind[resource.id.group_kind]
+        is_ordered = schedule.level(peer) > schedule.level(resource)
+        takes_time = is_ordered or not _SIGNS_OF_WORK.isdisjoint(graph.described(resource))
+        if takes_time and not ("wait" in commands and resource.name in commands):
+            message = (
+                f"has no health check, so {schedule.main.unit} {schedule.level(resource)} does not wait "
+                f"for it, and {peer if is_ordered else active[-1]} may come before it works"
+            )
+            yield Finding("wave-does-not-wait", "warning", resource, message, path=_level(schedule))

@@ -102,6 +102,16 @@ RULES = {
         "a sync stuck at `waiting for healthy state`",
         "Put a claim in the wave of its first pod, and the others in the last wave.",
     ),
+    "wave-does-not-wait": Rule(
+        "Argo CD has no health check for the kind, so the next wave starts two seconds after it is applied.",
+        "none at once; what comes later fails on what is not there yet",
+        "Give the kind a health check in `argocd-cm`, and its `health` in a policy; or wait in a hook Job.",
+    ),
+    "claim-unbound": Rule(
+        "The deployer waits for a claim that may be bound only once a pod mounts it.",
+        "`context deadline exceeded`, with the claim `waiting for first consumer`",
+        "Mount it in an ordinary workload, use a class that binds at once, or set Flux's `disableWait`.",
+    ),
     "cycle": Rule(
         "Objects wait for each other.",
         "a timeout, or a sync that never ends",
@@ -158,24 +168,45 @@ RULES = {
         "Exclude its namespace or pods with a selector.",
     ),
     "webhook-outlives-backend": Rule(
-        "A fail-closed webhook stays after the uninstall, and rejects all that it intercepts.",
+        "A fail-closed webhook stays when its backend is removed, and rejects all that it intercepts.",
         "`failed calling webhook`, with `service not found`",
+        "If it stays for good, make it an ordinary object or name it under the setting `leftovers`. "
+        "If it goes too late, delete it in a pre-delete hook or exempt the release with a selector.",
+    ),
+    "apiservice-outlives-backend": Rule(
+        "An APIService stays after the uninstall, and discovery fails for the whole cluster.",
+        "`unable to retrieve the complete list of server APIs`, and namespaces stuck in Terminating",
         "Make it an ordinary object, or name it under the setting `leftovers`.",
     ),
+    "placeholder-ca": Rule(
+        "The deployer and an injector take turns at writing `caBundle`.",
+        "an Application that is always OutOfSync, a conflict on `caBundle`, or now and then an x509 error",
+        "Remove `caBundle` from the manifest, for example with a policy's `patch`.",
+    ),
     "job-ttl": Rule(
-        "An ordinary Job deletes itself, and Argo CD creates it again.",
-        "an Application that is always OutOfSync",
+        "An ordinary Job deletes itself. Argo CD creates it again, and Flux may wait for it in vain.",
+        "an Application that is always OutOfSync, or a timeout with the Job `NotFound`",
         "Make it a hook, or drop `ttlSecondsAfterFinished`.",
     ),
     "job-immutable": Rule(
         "An upgrade that changes an ordinary Job's pod is refused.",
         "`spec.template: Invalid value: field is immutable`",
-        "Make it a hook, or put the revision in its name.",
+        "Make it a hook, or end its name with a hash of its pod template.",
     ),
     "mesh-keeps-job-alive": Rule(
-        "A mesh sidecar keeps running after a hook Job's work, so the Job never completes.",
+        "A mesh sidecar keeps running after an awaited Job's work, so the Job never completes.",
         "`timed out waiting for the condition`, with the pod at 1/2 ready",
         "Opt the pod out of injection, or use native sidecars.",
+    ),
+    "sidecar-keeps-job-alive": Rule(
+        "A proxy among an awaited Job's own containers keeps running, so the Job never completes.",
+        "`timed out waiting for the condition`, with the pod at 1/2 ready",
+        "Make it an init container with `restartPolicy: Always`, or stop it when the work is done.",
+    ),
+    "mesh-blocks-init": Rule(
+        "An init container connects before the mesh's proxy runs, which fails where the mesh is enforced.",
+        "a pod stuck in Init, with `connection refused` or `connection reset` in that container's log",
+        "Use native sidecars, exempt the port from the mesh, or wait in the main container.",
     ),
     "upgrade-hook-on-first-sync": Rule(
         "Argo CD cannot tell an install from an upgrade, and runs an upgrade hook on the first sync.",
@@ -186,6 +217,11 @@ RULES = {
         "A weight or wave that is no quoted integer counts as 0, or fails the deployer.",
         "`cannot unmarshal number into Go struct field`, or none",
         'Write a quoted integer such as "-5".',
+    ),
+    "not-a-string": Rule(
+        "Kubernetes refuses a label or annotation whose value is no string.",
+        "`cannot unmarshal number into Go struct field`, or `expected string`",
+        "Quote the value; in a template, with `| quote`.",
     ),
     "unknown-hook": Rule(
         "The deployer drops an object whose hook name it does not know.",

@@ -1,8 +1,8 @@
-"""A hook's ServiceAccount, RBAC or NetworkPolicy that is not made afresh in every phase of that hook."""
+"""A hook's ServiceAccount, RBAC or NetworkPolicy that is not made afresh for every operation of that hook."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from postrender.deployers.schedule import Schedule
+from postrender.deployers.schedule import Course, Phase, Schedule
 from postrender.findings import Finding
 from postrender.judge import Judge
 from postrender.kube import Resource
@@ -11,8 +11,13 @@ from postrender.kube.kinds import ACCESS
 from postrender.needs.graph import Graph
 
 
-def lacks(graph: Graph, schedule: Schedule) -> Iterator[tuple[Resource, list[str], str]]:
-    """Each with the events that it lacks, and why; but only where it could have them without harm."""
+def lacks(
+    graph: Graph, schedule: Schedule, others: Sequence[Schedule] = ()
+) -> Iterator[tuple[Resource, list[str], str]]:
+    """Each with the events that it lacks, and why; but only where it could have them without harm.
+
+    `others` apply the same stream, and may delete in mid-operation what `schedule` leaves in place.
+    """
     release = graph.release
     if not any(map(schedule.is_ordinary, release)):
         # Helm may send the hooks alone, and then a workload that shares the account cannot be seen.
@@ -29,10 +34,23 @@ def lacks(graph: Graph, schedule: Schedule) -> Iterator[tuple[Resource, list[str
         if not all(user.runs_once and schedule.is_hook(user) for user in users):
             continue
         phases = {phase for job in jobs for phase in schedule.course(job).created} - {*course.created}
+        if not course.is_temporary and not any(_is_lost(other, hook, jobs) for other in others):
+            phases &= _first_of_each_operation(schedule, course, phases)
         # `helm test --logs` fails on a test hook that is no pod.
         wanted = {p.name for p in phases if p.operation != "test" or course.before[p] != "earlier phase"}
         if events := [event for event in HELM_EVENTS if event in wanted]:
             yield hook, events, f"{jobs[0]} needs it, and also runs in {', '.join(events)}"
+
+
+def _is_lost(schedule: Schedule, hook: Resource, jobs: list[Resource]) -> bool:
+    phases = ((job, phase) for job in jobs for phase in schedule.course(job).created)
+    return any(schedule.standing(hook, job, phase) == "gone" for job, phase in phases)
+
+
+def _first_of_each_operation(schedule: Schedule, course: Course, wanted: set[Phase]) -> set[Phase]:
+    """What is made there serves the rest of the operation."""
+    phases = (phase for phase in reversed(schedule.phases) if phase in wanted or phase in course.created)
+    return {*{phase.operation: phase for phase in phases}.values()}
 
 
 def lacking_events(judge: Judge) -> Iterator[Finding]:

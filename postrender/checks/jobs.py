@@ -1,18 +1,23 @@
-"""Jobs that run when they should not, cannot be upgraded, or do not end."""
+"""Jobs that run when they should not, vanish too soon, or cannot be upgraded."""
 
 import re
 from collections.abc import Iterator
 
+from postrender.deployers.schedule import Schedule
 from postrender.findings import Finding, Severity
 from postrender.judge import Forecast, Judge
-from postrender.kube import Resource, dig, text
-from postrender.kube.annotations import HOOK
+from postrender.kube import Resource, dig, number, text
+from postrender.kube.annotations import HOOK, INLINED
 from postrender.kube.pods import Pod
-from postrender.needs.mesh import mesh_marker
 
-_APPLIED = frozenset({"pre-install", "post-install", "pre-upgrade", "post-upgrade"})
-_NAMED_BY_REVISION = r"[-.](?=[0-9a-z]*[0-9])[0-9a-z]+$"
-_ENDS_ITS_SIDECAR = r"quitquitquit|linkerd-await|scuttle|/shutdown"
+_UPGRADE = frozenset({"pre-upgrade", "post-upgrade"})
+_APPLIED = _UPGRADE | {"pre-install", "post-install"}
+_TTL = ("spec", "ttlSecondsAfterFinished")
+_TIMEOUT = 300
+"""The seconds that a deployer which times out allows for a wait, unless it is told otherwise."""
+_NAME_VARIES = r"[-.](?=[0-9a-z]*[0-9])[0-9a-z]+$"
+_FIRST_REVISION = r"(?<![0-9])[-.](?:r|rev|revision)?0*1$"
+"""After a digit, a 1 is more likely the end of a version."""
 
 
 def has_no_limit(job: Resource) -> bool:
@@ -24,38 +29,73 @@ def retries_slowly(pod: Pod) -> bool:
     return text(pod.spec, "restartPolicy") != "OnFailure"
 
 
-def unwanted_runs(judge: Judge) -> Iterator[Finding]:
+def _authored_jobs(judge: Judge | Forecast) -> list[Resource]:
+    return [job for job in judge.graph.release.of_kind("Job") if not job.role]
+
+
+def _is_for_upgrades(job: Resource) -> bool:
+    return bool(events := job.helm_events & _APPLIED) and events <= _UPGRADE
+
+
+def expiring_jobs(judge: Judge) -> Iterator[Finding]:
     schedule = judge.schedule
-    for job in (job for job in judge.graph.release.of_kind("Job") if not job.role):
-        if schedule.self_heals and not schedule.is_hook(job) and job.expires:
-            path = ("spec", "ttlSecondsAfterFinished")
-            yield Finding("job-ttl", "warning", job, "is ordinary and has a TTL", path=path)
-        events = job.helm_events & _APPLIED
-        is_for_upgrades = events and events <= {"pre-upgrade", "post-upgrade"}
-        if is_for_upgrades and schedule.is_hook(job) and schedule.course(job).installed:
-            # After the workloads, it finds what it would find after an upgrade.
-            severity: Severity = "warning" if "pre-upgrade" in events else "note"
-            message, at = f"is a hook for {', '.join(sorted(events))} only", ("metadata", "annotations", HOOK)
+    for job in _authored_jobs(judge):
+        if (ttl := number(job.data, *_TTL)) is None or not schedule.is_ordinary(job):
+            continue
+        if schedule.self_heals:
+            yield Finding("job-ttl", "warning", job, "is ordinary and has a TTL", path=_TTL)
+        elif schedule.times_out and schedule.awaits(job, schedule.main) and ttl < _TIMEOUT:
+            message = f"is ordinary and has a TTL of {ttl} s, so it may be gone while the release is awaited"
+            yield Finding("job-ttl", "warning", job, message, path=_TTL)
+
+
+def early_upgrade_hooks(judge: Judge) -> Iterator[Finding]:
+    schedule = judge.schedule
+    for job in filter(_is_for_upgrades, _authored_jobs(judge)):
+        if schedule.is_hook(job) and (phases := schedule.course(job).installed):
+            message = f"is a hook for {', '.join(sorted(job.helm_events & _APPLIED))} only"
+            # With or after the workloads, it finds what it would find in an upgrade.
+            missed = _expected_of_the_release(judge, job) if phases[0].hooks == "before" else None
+            message += f", and expects {missed} to be there" if missed else ""
+            severity: Severity = "warning" if missed else "note"
+            at = ("metadata", "annotations", HOOK)
             yield Finding("upgrade-hook-on-first-sync", severity, job, message, path=at)
 
 
-def unfit_jobs(forecast: Forecast) -> Iterator[Finding]:
-    for job in (job for job in forecast.release.of_kind("Job") if not job.role):
-        assert job.pod
-        as_hook = [schedule for schedule in forecast.schedules if schedule.is_hook(job)]
-        is_updated = any(item not in as_hook and not item.renews(job) for item in forecast.schedules)
-        if is_updated and job.has_name and not job.expires and not re.search(_NAMED_BY_REVISION, job.name):
-            # The author of a hook has thought of its upgrades, though not of a plain apply.
-            severity: Severity = "note" if job.is_helm_hook else "warning"
-            message = "is ordinary and keeps its name"
-            yield Finding("job-immutable", severity, job, message, path=("metadata", "name"))
-        if as_hook and (marker := mesh_marker(forecast.graph, job)) and not _ends_its_sidecar(job.pod):
-            message = f"is a hook with a sidecar ({marker})"
-            yield Finding("mesh-keeps-job-alive", "warning", job, message, path=job.pod.path[:-1])
-        if any(schedule.times_out for schedule in as_hook) and has_no_limit(job) and retries_slowly(job.pod):
+def _expected_of_the_release(judge: Judge, job: Resource) -> Resource | None:
+    """What a hook uses apart from the hooks that come with it. A copy stands for its original."""
+    needs = [*judge.graph.needs_of(job), *(need for need in judge.graph.mentions if need.dependent is job)]
+    used = (need.prerequisite for need in needs if not judge.is_incidental(need))
+    return next((item for item in used if item.role == "copy" or not judge.schedule.is_hook(item)), None)
+
+
+def immutable_jobs(forecast: Forecast) -> Iterator[Finding]:
+    jobs = _authored_jobs(forecast)
+    upgraders = {_images(job) for job in jobs if _is_for_upgrades(job)}
+    for job in (job for job in jobs if job.has_name and not job.expires and INLINED not in job.annotations):
+        # The author of a hook has thought of its upgrades, though not of a plain apply. And where a hook
+        # does the same work for upgrades, the chart most likely renders this Job for an install alone.
+        severity: Severity = "note" if job.is_helm_hook or _images(job) in upgraders else "warning"
+        for schedule in forecast.schedules:
+            if schedule.is_ordinary(job) and not schedule.renews(job) and (why := _same_name(schedule, job)):
+                at = ("metadata", "name")
+                yield Finding("job-immutable", severity, job, why, path=at, deployer=schedule.name)
+
+
+def _images(job: Resource) -> frozenset[str]:
+    return frozenset(item.image for item in job.pod.containers if not item.init) if job.pod else frozenset()
+
+
+def _same_name(schedule: Schedule, job: Resource) -> str | None:
+    if not re.search(_NAME_VARIES, job.name):
+        return "is ordinary and keeps its name"
+    if schedule.again == "install" and re.search(_FIRST_REVISION, job.name):
+        return "is ordinary and keeps its name, as every render is a first install"
+    return None
+
+
+def slow_retries(forecast: Forecast) -> Iterator[Finding]:
+    for job in _authored_jobs(forecast):
+        is_timed = any(schedule.times_out and schedule.is_hook(job) for schedule in forecast.schedules)
+        if is_timed and has_no_limit(job) and job.pod and retries_slowly(job.pod):
             yield Finding("hook-backoff-limit", "note", job, "is a hook with no backoffLimit", path=("spec",))
-
-
-def _ends_its_sidecar(pod: Pod) -> bool:
-    is_native = any("native" in key.lower() and value == "true" for key, value in pod.annotations.items())
-    return is_native or any(re.search(_ENDS_ITS_SIDECAR, " ".join(item.words)) for item in pod.containers)

@@ -7,13 +7,11 @@ from postrender.findings import Finding, Severity
 from postrender.judge import Forecast, Judge
 from postrender.kube import WEBHOOK_CONFIGURATIONS, Resource
 from postrender.kube import annotations as a
-from postrender.kube.webhooks import fail_closed_webhooks
-from postrender.needs.waits import api_wait, waits_in
 
 _HOOK = ("metadata", "annotations", a.HOOK)
 
 
-def _lasts(schedule: Schedule, resource: Resource) -> bool:
+def lasts(schedule: Schedule, resource: Resource) -> bool:
     """An author's hook of an install or upgrade that nothing removes when the hooks are done."""
     course = schedule.course(resource)
     is_applied = any(phase.operation in ("install", "upgrade") for phase in course.created)
@@ -23,7 +21,7 @@ def _lasts(schedule: Schedule, resource: Resource) -> bool:
 
 def long_lived_hooks(forecast: Forecast) -> Iterator[Finding]:
     for hook in (resource for resource in forecast.release if resource.is_any_hook):
-        courses = {item: item.course(hook) for item in forecast.schedules if _lasts(item, hook)}
+        courses = {item: item.course(hook) for item in forecast.schedules if lasts(item, hook)}
         again = (item for item in courses for phase in courses[item].created if phase.operation == item.again)
         is_recreated = any(schedule.renews(hook) for schedule in again)
         leaving = [schedule.name for schedule, course in courses.items() if not course.is_removed]
@@ -52,24 +50,3 @@ def deferred_leftovers(judge: Judge) -> Iterator[Finding]:
         if not any(course(item).is_removed for item in holders) and not judge.is_deleted_by_hook(resource):
             message = "is deferred, so Helm does not delete it, and no teardown Job does either"
             yield Finding("left-behind", "warning", resource, message)
-
-
-def webhook_lifetimes(forecast: Forecast) -> Iterator[Finding]:
-    release = forecast.release
-    swept = {words for job in release.of_kind("Job") if job.role == "leftovers" for words in waits_in(job)}
-    for webhook in fail_closed_webhooks(release):
-        owner = webhook.configuration
-        backends = release.backends(webhook.endpoint.service) if webhook.endpoint else []
-        applying = (item for item in forecast.schedules if item.is_ordinary(owner) or _lasts(item, owner))
-        leaving = (schedule for schedule in applying if not schedule.course(owner).is_removed)
-        lost = [item for schedule in leaving for item in backends if schedule.course(item).is_removed]
-        if lost and api_wait(forecast.graph, "delete", owner.id).words not in swept:
-            message = f"stays after an uninstall, which removes its backend {lost[0]}"
-            finding = Finding("webhook-outlives-backend", "error", owner, message, path=_HOOK, other=lost[0])
-            yield finding._replace(at_uninstall=True)
-        sees_pods = not webhook.is_conditional and webhook.covers(release, "", "v1", "Pod")
-        for server in backends if sees_pods else ():
-            around = release.namespace_labels(server.namespace)
-            if server.pod and webhook.selects(around, server.pod.labels):
-                why = f"has the fail-closed webhook {webhook.name}, which intercepts the pods of {server}"
-                yield Finding("webhook-blocks-itself", "warning", owner, why, path=webhook.path, other=server)

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from postrender.findings import Finding, Severity
 from postrender.judge import Forecast
 from postrender.kube import annotations as a
-from postrender.kube import dig, is_object
+from postrender.kube import dig, dotted, is_object
+from postrender.kube.shapes import unquoted_marks
 from postrender.policy.types import nearest
 from postrender.stream import Path, Stream
 
 _NAME = ("metadata", "name")
+_MOST_NAMED = 4
 
 
 def _at(key: str) -> Path:
@@ -44,6 +46,21 @@ def order_values(forecast: Forecast) -> Iterator[Finding]:
             elif value and key in read and a.go_integer(value) is None:
                 message = f"has a {key} that is no integer"
                 yield Finding("bad-order-value", "warning", resource, message, path=_at(key))
+
+
+def unquoted_values(forecast: Forecast) -> Iterator[Finding]:
+    """An object's own metadata is read with the stream, and that of a template only when it is sent."""
+    of_order = _at(a.HOOK_WEIGHT), _at(a.SYNC_WAVE)
+    for resource in forecast.release:
+        paths = [path for path in unquoted_marks(resource.data, resource.core_kind) if path not in of_order]
+        if paths and not any(schedule.course(resource).created for schedule in forecast.schedules):
+            paths = [path for path in paths if path[0] == "metadata"]
+        if paths:
+            first, *rest = (f"{path[-1]} in {dotted(path[:-1])}" for path in paths)
+            likewise = f"; likewise {', '.join(rest[:_MOST_NAMED])}" if rest else ""
+            likewise += f" and {len(rest) - _MOST_NAMED} more" if len(rest) > _MOST_NAMED else ""
+            message = f"has no string as the value of {first}{likewise}"
+            yield Finding("not-a-string", "error", resource, message, path=paths[0])
 
 
 def hook_names(forecast: Forecast) -> Iterator[Finding]:

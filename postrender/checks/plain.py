@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from postrender.checks.order import about
-from postrender.findings import Finding
+from postrender.findings import Finding, Severity
 from postrender.judge import Judge
 from postrender.kube import CRD, Resource
 from postrender.kube.annotations import ARGO_HOOK
@@ -43,7 +43,9 @@ def plain_apply(judge: Judge) -> Iterator[Finding]:
         return
     for hook in misplaced_hooks(judge.graph):
         message = "is a hook for another moment, but a plain apply creates it at install"
-        yield Finding("hook-applied-plainly", "error" if hook.pod else "note", hook, message)
+        # A test that runs too soon only fails, whereas a clean-up takes the release apart.
+        if_it_runs: Severity = "warning" if hook.helm_events == {"test"} else "error"
+        yield Finding("hook-applied-plainly", if_it_runs if hook.pod else "note", hook, message)
     for need in judge.graph.needs:
         pair = None if judge.is_incidental(need) else wanted_order(need)
         if pair and schedule.precedes(pair[1], pair[0], phase) and judge.outcome(need, phase) == "met":

@@ -12,6 +12,8 @@ from postrender.checks import (
     metadata,
     order,
     references,
+    sidecars,
+    webhooks,
 )
 from postrender.checks.plain import plain_apply
 from postrender.findings import Finding
@@ -20,20 +22,30 @@ from postrender.judge import Forecast, Judge
 _OF_A_SCHEDULE: list[Callable[[Judge], Iterator[Finding]]] = [
     plain_apply,
     kinds.unknown_kinds,
-    awaiting.awaited_health,
+    awaiting.unbound_claims,
+    awaiting.stalled_objects,
+    awaiting.unchecked_health,
     lifetimes.deferred_leftovers,
     events.lacking_events,
-    jobs.unwanted_runs,
+    jobs.expiring_jobs,
+    jobs.early_upgrade_hooks,
+    webhooks.refused_deletions,
+    webhooks.placeholder_cas,
 ]
 _OF_A_RELEASE: list[Callable[[Forecast], Iterator[Finding]]] = [
     metadata.unreadable_objects,
     metadata.order_values,
+    metadata.unquoted_values,
     metadata.hook_names,
     metadata.stray_hook_annotations,
     metadata.duplicates,
     lifetimes.long_lived_hooks,
-    lifetimes.webhook_lifetimes,
-    jobs.unfit_jobs,
+    webhooks.outlived_backends,
+    webhooks.self_blocking,
+    jobs.immutable_jobs,
+    jobs.slow_retries,
+    sidecars.endless_jobs,
+    sidecars.blocked_init_containers,
     references.cycles,
     references.absent_objects,
     references.unawaited_remotes,

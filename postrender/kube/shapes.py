@@ -1,8 +1,9 @@
-"""Finds the first field, among those that we read, that Kubernetes would refuse."""
+"""Finds fields, among those that we read, that Kubernetes would refuse."""
 
+from collections.abc import Iterator
 from typing import Any
 
-from postrender.kube.fields import Data, dotted, text
+from postrender.kube.fields import Data, dotted, mapping, text, walk
 from postrender.kube.kinds import BINDINGS, CRD, GROUP_OF, POD_TEMPLATES, ROLES, WEBHOOK_CONFIGURATIONS
 from postrender.stream import Path
 
@@ -74,6 +75,11 @@ _SHAPES: dict[str, Any] = {
         }
     },
 }
+_TEMPLATES: dict[str, list[Path]] = {
+    **{kind: [path] for kind, path in POD_TEMPLATES.items() if path},
+    "CronJob": [("spec", "jobTemplate"), POD_TEMPLATES["CronJob"]],
+    "StatefulSet": [POD_TEMPLATES["StatefulSet"], ("spec", "volumeClaimTemplates", "*")],
+}
 _KINDS = {kind.lower(): kind for kind in GROUP_OF}
 _WORDS = {str: "a string", int: "an integer", bool: "true or false", dict: "a map", list: "a list"}
 
@@ -86,6 +92,16 @@ def first_fault(data: Data, built_in_kind: str) -> tuple[Path, str] | None:
     elif built_in_kind and not fault and not is_named:
         fault = ("metadata", "name"), "given"
     return fault and (fault[0], f"{dotted(fault[0])} should be {fault[1]}")
+
+
+def unquoted_marks(data: Data, built_in_kind: str) -> Iterator[Path]:
+    """The labels and annotations, of an object and of its templates, that are neither a string nor null."""
+    templates = (found for pattern in _TEMPLATES.get(built_in_kind, ()) for found in walk(data, pattern))
+    for at, holder in (((), data), *templates):
+        for field in ("annotations", "labels"):
+            for key, value in mapping(holder, "metadata", field).items():
+                if value is not None and not isinstance(value, str):
+                    yield (*at, "metadata", field, key)
 
 
 def _fault(value: Any, shape: Any) -> tuple[Path, str] | None:

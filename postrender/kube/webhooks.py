@@ -50,18 +50,20 @@ def as_admitted(release: Release, resource: Resource) -> tuple[str | None, Mappi
 
 
 class Webhook:
-    def __init__(self, configuration: Resource, data: Data, path: Path, endpoint: Endpoint | None) -> None:
+    def __init__(
+        self, configuration: Resource, data: Data, path: Path, endpoint: Endpoint | None, verb: str = "CREATE"
+    ) -> None:
         self.configuration, self.data, self.path, self.endpoint = configuration, data, path, endpoint
         self.name = text(data, "name")
         self.is_conditional = bool(data.get("matchConditions"))
         self.namespaces = Selector(data.get("namespaceSelector"))
         self.objects = Selector(data.get("objectSelector"))
         rules = mappings(data, "rules")
-        self._rules = [rule for rule in rules if {"*", "CREATE"} & {*texts(rule, "operations")}]
+        self._rules = [rule for rule in rules if {"*", verb} & {*texts(rule, "operations")}]
         self.groups = {group for rule in self._rules for group in texts(rule, "apiGroups")}
 
     def covers(self, release: Release, group: str, version: str, kind: str) -> bool:
-        """Whether the rules take in the creation of this kind."""
+        """Whether the rules take in this kind, for the operation `verb`."""
         api = release.catalog.api(group, kind)
         exact = text(self.data, "matchPolicy") == "Exact"
         return any(

@@ -208,6 +208,8 @@ SETTINGS = Form(
         "Labels or annotations of a pod or Namespace, with the values that ask for a sidecar.",
     ),
     meshOptOut=(MapOf(_TEXT), "Those that refuse a sidecar. Added Jobs carry them."),
+    meshUsers=(ListOf(Integer(0)), "User ids whose connections a mesh does not send to its proxy."),
+    sidecarImages=(_GLOBS, "Images, without their tag, that serve another container and never exit."),
     cloudIdentities=(_GLOBS, "Annotations that tie a ServiceAccount to an identity by its name."),
     dataStorePorts=(ListOf(Integer(1, 65535)), "Ports whose mention is strong evidence of a need."),
 )

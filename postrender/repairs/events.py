@@ -6,7 +6,7 @@ from postrender.repairs.model import Draft, Fix, Outcomes, annotate
 
 
 def extend_events(draft: Draft) -> Outcomes:
-    for resource, events, reason in lacks(draft.graph, draft.authored):
+    for resource, events, reason in lacks(draft.graph, draft.authored, draft.schedules):
         if draft.may_edit(resource):
             written = resource.annotations[HOOK].strip()
             value = (", " if ", " in written else ",").join([written, *events])

@@ -52,7 +52,7 @@ def test_a_network_policy_precedes_the_hook_that_it_selects():
     )
     result = run(policy, job("j", hook="pre-install,post-install"), server("web"))
     assert result.weight("NetworkPolicy/z") == -1
-    assert result.annotation("NetworkPolicy/z", HOOK) == "pre-install,post-install"
+    assert result.annotation("NetworkPolicy/z", HOOK) == "pre-install"
 
 
 def test_breaking_a_tie_between_jobs_takes_the_earlier_jobs_along():
