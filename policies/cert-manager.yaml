@@ -30,6 +30,8 @@ kinds:
         name: "{spec.issuerRef.name}"
         until: ready
     creates: [{kind: Secret, name: "{spec.secretName}"}]
+    # A copy has a key of its own, and so would be another authority.
+    copyableUnless: {spec.isCA: "true"}
     # An HTTP-01 challenge comes in through the ingress controller, often by DNS made from an Ingress.
     viaIngress: {hosts: "{spec.dnsNames.*|spec.commonName}", ifNeedHas: spec.acme.solvers.*.http01}
     suppliesCA: {namedBy: cert-manager.io/inject-ca-from}

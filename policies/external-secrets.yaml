@@ -14,6 +14,7 @@ kinds:
     kind: [SecretStore, ClusterSecretStore]
     # A store has one only while a PushSecret with deletionPolicy Delete uses it.
     finalizer: false
+    copyable: true
   - group: external-secrets.io
     kind: [ExternalSecret, ClusterExternalSecret]
     # From 0.20.
@@ -30,6 +31,11 @@ kinds:
         name: "{spec.secretStoreRef.name}"
         until: ready
     creates: [{kind: Secret, name: "{spec.target.name|metadata.name}"}]
+    # These add to a Secret of someone else's or write none, and a generator gives each object other values.
+    copyableUnless:
+      spec.target.creationPolicy: [Merge, CreateOrMerge, None]
+      spec.data.*.sourceRef.generatorRef.name: "*"
+      spec.dataFrom.*.sourceRef.generatorRef.name: "*"
   - group: external-secrets.io
     kind: PushSecret
     version: v1alpha1

@@ -12,3 +12,12 @@ kinds:
     health: patient
     finalizer: false
     creates: [{kind: Secret, name: "{metadata.name}"}]
+  # In the default scope, the data can be decrypted only under the object's own name.
+  - group: bitnami.com
+    kind: SealedSecret
+    when: {annotations: {sealedsecrets.bitnami.com/namespace-wide: "true"}}
+    copyable: true
+  - group: bitnami.com
+    kind: SealedSecret
+    when: {annotations: {sealedsecrets.bitnami.com/cluster-wide: "true"}}
+    copyable: true

@@ -166,6 +166,8 @@ KIND = Form(
     viaIngress=(_VIA_INGRESS, "It may be ready only once traffic reaches the release, so it is not moved."),
     needs=(ListOf(_REFERS), "Objects that its fields name."),
     creates=(ListOf(_CREATES), "Objects that come into being because of it."),
+    copyable=(_FLAG, "A hook may use a renamed copy. Default: if its `spec` names all that it creates."),
+    copyableUnless=(MapOf(_GLOBS), "Fields such as `spec.a.*.b`, with the values that rule a copy out."),
     createsKind=(_CREATES_KIND, "A CRD that comes into being because of it."),
     suppliesCA=(_SUPPLIES_CA, "Webhook configurations, APIServices or CRDs whose CA it provides."),
 )

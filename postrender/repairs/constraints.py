@@ -1,8 +1,17 @@
 """Between the solver's numbers and the release's objects; shared by weights and waves."""
 
+from postrender.kube import CRD, Resource
 from postrender.needs.model import Need
 from postrender.repairs.model import Draft
 from postrender.repairs.solver import Conflict, Constraint, Firmness
+
+_STORAGE = {"PersistentVolumeClaim", "PersistentVolume", "StorageClass"}
+_INERT = _STORAGE | {CRD, "Namespace", "Service", "PriorityClass", "RuntimeClass"}
+
+
+def is_inert(resource: Resource) -> bool:
+    """It does nothing until something uses it."""
+    return resource.is_passive or resource.core_kind in _INERT
 
 
 def constraint_for(need: Need, gap: int, holds: bool) -> Constraint:

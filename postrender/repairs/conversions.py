@@ -35,7 +35,7 @@ def conversions(draft: Draft, judge: Judge) -> Iterator[Conversion | Refusal]:
         is_movable = resource.runs_once and not draft.graph.is_skipped(resource)
         if phase == early and is_movable and schedule.is_in_main(other):
             seeds[early][resource] = need
-        elif phase != early and need.stops_the_dependent and (other.runs_once or other.is_passive):
+        elif phase != early and _stops_the_sync(need) and (other.runs_once or other.is_passive):
             seeds[late][other] = need
     for phase, found in seeds.items():
         if found:
@@ -44,6 +44,10 @@ def conversions(draft: Draft, judge: Judge) -> Iterator[Conversion | Refusal]:
                 yield Conversion(phase, seed, _convert(draft, judge, phase, found))
             except Declined as why:
                 yield Refusal(seed, WHAT, why)
+
+
+def _stops_the_sync(need: Need) -> bool:
+    return need.stops_the_dependent or bool(need.via and need.is_for_admission and not need.is_guess)
 
 
 def _convert(draft: Draft, judge: Judge, phase: Phase, seeds: dict[Resource, Need]) -> list[Amendment]:
@@ -100,6 +104,7 @@ def constraints_of(judge: Judge, conversion: Conversion, held: dict[int, int]) -
     for earlier, later in pairwise(chain):
         yield constraint(earlier, later, int(earlier.wave < later.wave), f"it stays ahead of {later}")
     if conversion.phase.hooks != "before":
+        yield from (constraint(*order) for hook in chain for order in _around_a_ca(judge, hook))
         return
     graph, schedule, unseen = judge.graph, judge.schedule, Unseen(judge.graph)
     likely = [n for hook in chain if hook.pod for n in unseen.of(hook) if schedule.is_in_main(n.prerequisite)]
@@ -115,6 +120,31 @@ def constraints_of(judge: Judge, conversion: Conversion, held: dict[int, int]) -
         is_later_work = follows and other.key in held and other.key not in needed
         if is_later_work and (floor is None or held[other.key] >= floor):
             yield constraint(chain[-1], other, 1, f"it ran before {other}, as a PreSync hook")
+
+
+def _around_a_ca(judge: Judge, hook: Resource) -> Iterator[tuple[Resource, Resource, int, str]]:
+    """A Job writes the CA into what is there already, and no object may meet the webhook in between."""
+    graph, schedule, main = judge.graph, judge.schedule, judge.schedule.main
+    needs = [need for need in graph.needs_on(hook) if schedule.is_in_main(need.dependent)]
+    receivers = dict.fromkeys(need.dependent for need in needs if need.is_for_a_ca)
+    receivers |= dict.fromkeys(need.via for need in needs if need.via and schedule.is_in_main(need.via))
+    first = min((n.dependent.wave for n in needs if n.via and judge.is_in_force(n, main)), default=None)
+    if first is None:
+        return
+    yield from ((receiver, hook, 1, f"{hook} gives it its CA") for receiver in receivers)
+    needed = _needed_by(judge, [hook, *receivers], [])
+    for webhook in (item for item in graph.interceptions.webhooks if item.configuration in receivers):
+        owner = webhook.configuration
+        for other in schedule.members(main):
+            is_ahead = other.key != hook.key and schedule.precedes(other, owner, main)
+            if not is_ahead or not webhook.intercepts(graph.release, other):
+                continue
+            # In the wave of the configuration it would be awaited, which it may not be now.
+            may_stall = other.is_custom or stalls(graph, schedule, other)
+            if may_stall and other.wave >= first and other.key not in needed:
+                yield hook, other, 1, f"{other} meets the webhook of {owner}"
+            else:
+                yield other, owner, 0, f"it stays ahead of {owner}, whose CA comes later"
 
 
 def _needed_by(judge: Judge, hooks: list[Resource], likely: list[Need]) -> set[int]:

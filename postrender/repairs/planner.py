@@ -42,16 +42,20 @@ class Repair(Record):
 
 
 REPAIRS = [
+    Repair("hookWeights", "quoting.quote_weights"),
+    Repair("syncWaves", "quoting.quote_waves"),
     Repair(RULES, "rules.apply_rules"),
     Repair("hookWeights", "events.extend_events", edits_hooks=True),
     Repair("hookWeights", "weights.order_hooks", edits_hooks=True),
     Repair("syncWaves", "waves.skip_dry_runs", by="wave"),
     Repair("syncWaves", "waves.order_waves", by="wave"),
+    Repair("syncWaves", "claims.delay_claims", by="wave"),
     Repair("hookCopies", "copies.copy_for_hooks", edits_hooks=True),
     Repair("gates", "deferral.defer", adds_jobs=True, by="weight"),
     Repair("waits", "waits.inject_waits"),
     Repair("backoffLimit", "backoff.default_backoff", edits_hooks=True),
     Repair("gates", "gates.gate_waves", adds_jobs=True, by="wave"),
+    Repair("syncWaves", "expiring.hook_expiring_jobs", by="wave"),
     Repair("gates", "gates.close_with_gate", adds_jobs=True),
     Repair("teardown", "teardown.tear_down", adds_jobs=True, by="weight"),
 ]

@@ -115,7 +115,7 @@ def _owner(graph: Graph, schedule: Schedule, anchor: Resource, doomed: list[Reso
 def _is_ours_to_delete(judge: Judge, resource: Resource) -> bool:
     """Helm would have deleted it, and now either does not, or does so after its operator.
 
-    The finalizer of a kind that no policy describes may destroy data, so letting it run takes a rule.
+    A finalizer may destroy data, so it gets to run only if a policy knows it or the author has written it.
     """
     graph, schedule = judge.graph, judge.schedule
     owned = (schedule.is_ordinary(resource) or resource.is_deferred) and resource.has_name
@@ -124,7 +124,8 @@ def _is_ours_to_delete(judge: Judge, resource: Resource) -> bool:
     if (wish := graph.ruled(resource, "teardown")) is not None:
         return bool(wish)
     loses_it = any(schedule.course(r).is_removed for r in graph.operators.of(*resource.id.group_kind))
-    is_stranded = bool(graph.described(resource)) and graph.operators.finalizes(resource) and loses_it
+    is_known = bool(graph.described(resource)) or resource.has_finalizers
+    is_stranded = is_known and graph.operators.finalizes(resource) and loses_it
     return resource.is_deferred or (is_stranded and not graph.release.deletes_by_hook(resource.kind))
 
 

@@ -14,6 +14,7 @@ from postrender.repairs import conversions
 from postrender.repairs.constraints import constraint_for
 from postrender.repairs.conversions import Conversion
 from postrender.repairs.model import Draft, Refusal
+from postrender.repairs.overtaking import overtakers, overtaking_needs
 from postrender.repairs.solver import Conflict, Constraint, Firmness, Solution, solve
 from postrender.repairs.taken_along import TakenAlong, missing_needs
 
@@ -34,6 +35,10 @@ class WaveProblem:
         self._unawaited = {r.key for r in self._synced if not present.awaits(r, schedule.main)}
         firm = (n for n in self._graph.needs if n.consequence == "fails" or n.dependent.key in self.converted)
         self._demanded = {need.prerequisite.key for need in firm}
+        urgent = [need for need in overtaking_needs(judge) if need.dependent.key not in self.converted]
+        self._demanded |= {need.prerequisite.key for need in urgent}
+        self._overtaken = {(need.dependent.key, need.prerequisite.key) for need in urgent}
+        self._overtakers = overtakers(judge, urgent)
 
     def solve(self) -> tuple[Solution, list[Refusal]]:
         """A sync that passes is not put at risk for the sake of the deletion."""
@@ -105,16 +110,18 @@ class WaveProblem:
 
     def _authored_order(self) -> Iterator[Constraint]:
         for phase in (phase for phase in self._schedule.phases if phase.unit and phase.does == "create"):
-            waves = grouped((r.wave, r) for r in self._schedule.members(phase) if r.key not in self.converted)
+            members = [r for r in self._schedule.members(phase) if r.key not in self.converted]
+            waves = grouped((r.wave, r) for r in members)
+            joining = grouped((self._overtakers[r.key], r) for r in members if r.key in self._overtakers)
             previous = None
             for wave in sorted(waves):
                 border = self._new_node(wave)
                 for resource in waves[wave]:
                     reason = f"authored wave {wave} stays ahead of later waves"
                     yield Constraint(resource.key, border, 0, reason)
-                    if previous and self._is_held(resource):
-                        yield Constraint(previous, resource.key, 1, "")
                 if previous:
+                    held = (r for r in waves[wave] if self._is_held(r) and r.key not in self._overtakers)
+                    yield from (Constraint(previous, r.key, 1, "") for r in (*held, *joining.get(wave, ())))
                     yield Constraint(previous, border, 1, "")
                 previous = border
 
@@ -161,6 +168,9 @@ class WaveProblem:
             return 1
         gap, origin = self._judge.lead(need, phase, is_awaited), self.converted.get(need.dependent.key)
         follows = need.prerequisite.is_passive or need.until != "exists"
+        if (need.dependent.key, need.prerequisite.key) in self._overtaken and need.dependent.runs_once:
+            # Its attempts are few, and the sync fails with the last.
+            return 1 if need.consequence == "crashes" else gap
         return 1 if gap == 0 and origin and origin.hooks == "before" and follows else gap
 
     def _require(self, need: Need, gap: int) -> Constraint:
@@ -174,7 +184,8 @@ class WaveProblem:
         """A need that asks for no wave of its own still takes its prerequisite along where it can."""
         other = need.prerequisite
         is_later = self._start[other.key] > self._start[need.dependent.key]
-        if is_later or not self._judge.is_in_force(need, self._schedule.main):
+        patches_it = need.is_for_a_ca and other.key in self.converted
+        if is_later or patches_it or not self._judge.is_in_force(need, self._schedule.main):
             return None
         constraint = constraint_for(need, 0, True)
         is_prepared = need.consequence in ("rejected", "unknown kind") and self._schedule.prepares(other)
@@ -192,6 +203,6 @@ class WaveProblem:
                 f"{other} would take its CRDs into an earlier wave, where a first sync may fail or stall on "
                 "them; install the CRDs apart, or raise the setting `mostAwaitedCrds`"
             )
-        if other.wave > resource.wave and self._is_held(other):
+        if other.wave > resource.wave and self._is_held(other) and other.key not in self._overtakers:
             return f"it needs {other}, which the chart puts in a later wave, and authored order is kept"
         return None

@@ -3,15 +3,13 @@
 from collections.abc import Iterator
 
 from postrender.deployers.schedule import Phase, Schedule
-from postrender.kube import CRD, Resource
+from postrender.kube import Resource
 from postrender.kube.annotations import HOOK_WEIGHT, SYNC_WAVE
 from postrender.needs.model import Need
-from postrender.repairs.constraints import constraint_for, explain
+from postrender.repairs.constraints import constraint_for, explain, is_inert
 from postrender.repairs.model import Amendment, Draft, Fix, Outcomes, Refusal, annotate
 from postrender.repairs.solver import Constraint, solve
 
-_STORAGE = {"PersistentVolumeClaim", "PersistentVolume", "StorageClass"}
-_INERT = _STORAGE | {CRD, "Namespace", "Service", "PriorityClass", "RuntimeClass"}
 _WHAT = "hook weights are left as they are"
 
 
@@ -58,7 +56,7 @@ def _shared_phase(schedule: Schedule, need: Need) -> Phase | None:
 
 def _acts(hook: Resource) -> bool:
     """It may do, or rely on, something that the stream does not show, so it keeps its turn."""
-    return not hook.is_passive and hook.core_kind not in _INERT
+    return not is_inert(hook)
 
 
 def pinned_hooks(draft: Draft) -> set[int]:

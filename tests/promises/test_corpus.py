@@ -62,7 +62,8 @@ def test_no_trap_is_added_or_left_unreported_and_the_authors_order_stays(name, t
     assert name in WIDE_FILES or traps(after) == set()
     for event in {event for data in before for event in events_of(data)}:
         assert job_order(after, event) == job_order(before, event)
-    assert [is_hook(data) for data in after if not role_of(data)] == [is_hook(data) for data in before]
+    for old, new in zip(before, (data for data in after if not role_of(data)), strict=True):
+        assert is_hook(old) == is_hook(new) or "ttlSecondsAfterFinished" in old["spec"]
 
 
 @pytest.mark.parametrize(

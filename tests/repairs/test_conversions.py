@@ -4,7 +4,19 @@ import base64
 
 import pytest
 
-from tests.charts import ARGO_HOOK, custom, deployment, job, obj, rbac, run, server, service, workload
+from tests.charts import (
+    ARGO_HOOK,
+    custom,
+    deployment,
+    job,
+    obj,
+    rbac,
+    run,
+    server,
+    service,
+    webhook,
+    workload,
+)
 
 
 def waves(result, *names):
@@ -153,3 +165,38 @@ def test_a_hook_follows_the_resource_after_which_its_data_store_is_named(address
 def test_a_hook_that_prepares_a_stores_volume_does_not_wait_for_that_store():
     store = [*server("db", 5432, claim="data"), obj("PersistentVolumeClaim", "data")]
     assert converted(store, claim="data", secrets=["outside"]).wave("Deployment/db") == 0
+
+
+def with_a_late_ca(*objects, group="networking.k8s.io", plural="ingresses", **options):
+    words = ["patch", "--webhook-name=m"]
+    patch = job("patch", hook="post-install", account="sa", image="kube-webhook-certgen:1", run=words)
+    guard = webhook("m", "hook", group, [plural])
+    return run(server("hook"), guard, rbac("sa", hook="post-install"), patch, *objects, **options)
+
+
+CONFIGURATION = "ValidatingWebhookConfiguration/m"
+
+
+@pytest.mark.parametrize(("wave", "expected"), [(1, [-1, 0, 1]), (5, [0, 4, 5])])
+def test_the_job_that_gives_a_webhook_its_ca_runs_before_what_must_pass_it(wave, expected):
+    result = with_a_late_ca(obj("Ingress", "i", wave=wave), target="argocd")
+    assert result.annotation("Job/patch", ARGO_HOOK) == result.annotation("Role/sa", ARGO_HOOK) == "Sync"
+    assert waves(result, CONFIGURATION, "Job/patch", "Ingress/i") == expected
+    assert result.left() == []
+
+
+def test_what_was_sent_ahead_of_that_webhook_still_is():
+    result = with_a_late_ca(obj("Ingress", "early"), obj("Ingress", "late", wave=1), target="argocd")
+    assert waves(result, "Ingress/early", CONFIGURATION, "Job/patch") == [-1, -1, 0]
+    assert result.left("webhook-not-ready") == []
+
+
+def test_resources_on_both_sides_of_the_configurations_name_follow_that_job():
+    widgets = obj("Widget", "a"), obj("Widget", "z")
+    result = with_a_late_ca(*widgets, group="example.com", plural="widgets", target="argocd")
+    assert waves(result, CONFIGURATION, "Job/patch", "Widget/a", "Widget/z") == [-2, -1, 0, 0]
+    assert result.left() == []
+
+
+def test_that_job_stays_last_if_nothing_meets_the_webhook():
+    assert with_a_late_ca(obj("Ingress", "i"), target="argocd").annotation("Job/patch", ARGO_HOOK) is None

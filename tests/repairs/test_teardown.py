@@ -178,3 +178,17 @@ def test_leftovers_are_removed_by_name_after_the_uninstall():
     (cleaner,) = run(deployment("op"), target="helm", settings=settings).added("leftovers")
     assert annotations_of(cleaner)[HOOK] == "post-delete"
     assert waits_of(cleaner)[0][1].endswith("/validatingwebhookconfigurations/made-at-run-time")
+
+
+@pytest.mark.parametrize(
+    ("finalizers", "rules", "deleted"),
+    [(["example.com/tidy"], [], 1), ([], [], 0), (["example.com/tidy"], [{"teardown": False}], 0)],
+)
+def test_a_finalizer_that_the_author_wrote_gets_to_run_without_a_policy(finalizers, rules, deleted):
+    widget = obj("Widget", "w")
+    widget["metadata"]["finalizers"] = finalizers
+    rights = [{"apiGroups": ["example.com"], "resources": ["widgets"], "verbs": ["watch", "update"]}]
+    jobs = teardown(
+        widget, deployment("op", account="sa"), rbac("sa", rights), crd(source="c/crds/a.yaml"), rules=rules
+    )
+    assert len(subjects(jobs, "delete")) == len(subjects(jobs, "gone")) == deleted

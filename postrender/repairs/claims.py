@@ -1,0 +1,39 @@
+"""Puts a claim in the wave of its first pod, since it may not bind before that pod is there."""
+
+from postrender.checks.awaiting import awaited_health
+from postrender.judge import Judge
+from postrender.kube import Resource
+from postrender.kube.annotations import SYNC_WAVE
+from postrender.kube.fields import strings
+from postrender.records import grouped
+from postrender.repairs.model import Draft, Fix, Outcomes, Refusal, annotate
+
+_CLAIM = "PersistentVolumeClaim"
+_WHAT = "stays ahead of its first pod"
+
+
+def delay_claims(draft: Draft, judge: Judge) -> Outcomes:
+    schedule, release = judge.schedule, draft.release
+    first_pods: dict[Resource, Resource] = {}
+    for claim in filter(schedule.is_in_main, release.of_kind(_CLAIM)):
+        users = [need.dependent for need in draft.graph.needs_on(claim) if need.consequence == "waits"]
+        places = [(place, user.key) for user in users if (place := schedule.first_place(user))]
+        if places and (first := release.by_key[min(places)[1]]).wave > claim.wave:
+            first_pods |= {claim: first} if schedule.course(first).installed[0] == schedule.main else {}
+    if not first_pods:
+        return
+    early = {finding.resource for finding in awaited_health(judge)}
+    # A custom resource may have pods that use the claim, and another claim may be its clone.
+    others = filter(schedule.is_in_main, [*release.custom, *release.of_kind(_CLAIM)])
+    naming = grouped((value, other) for other in others for _, value in strings(other.data.get("spec")))
+    for claim, first in first_pods.items():
+        if claim not in early or not draft.may_edit(claim):
+            continue
+        ahead = [r for r in naming.get(claim.name, ()) if r is not claim and r.wave < first.wave]
+        if claim.annotations.keys() & schedule.level_keys:
+            yield Refusal(claim, _WHAT, f"it has a wave of its own; give it that of {first}")
+        elif ahead:
+            yield Refusal(claim, _WHAT, f"{ahead[0]} names it, and comes before {first}")
+        else:
+            reason = f"it may stay Pending until {first}, its first pod, is there"
+            yield Fix(claim, [annotate(claim, SYNC_WAVE, first.wave, reason)])

@@ -1,0 +1,42 @@
+import pytest
+
+from tests.charts import deployment, job, obj, run
+
+CLAIM = "PersistentVolumeClaim"
+WEB = deployment("web", claim="data", wave=2)
+
+
+@pytest.mark.parametrize("target", ["argocd", "all"])
+def test_a_claim_joins_the_first_of_its_pods(target):
+    result = run(obj(CLAIM, "data"), job("fill", claim="data", argo="Sync", wave=1), WEB, target=target)
+    assert (result.wave(f"{CLAIM}/data"), result.left("wave-hangs")) == (1, [])
+
+
+@pytest.mark.parametrize(
+    "objects",
+    [
+        [obj(CLAIM, "data", spec={"volumeName": "disk"})],
+        [obj(CLAIM, "data", spec={"storageClassName": "now"}), obj("StorageClass", "now")],
+        [obj(CLAIM, "data"), deployment("early", claim="data")],
+        [obj(CLAIM, "data", skip="true")],
+    ],
+)
+def test_a_claim_that_binds_or_is_skipped_stays(objects):
+    assert run(objects, WEB, target="argocd").unchanged
+
+
+@pytest.mark.parametrize(
+    ("objects", "why"),
+    [
+        ([obj(CLAIM, "data", wave=1)], "a wave of its own"),
+        ([obj(CLAIM, "data"), obj("Widget", "w", spec={"volume": "data"})], "Widget/w names it"),
+    ],
+)
+def test_a_claim_that_may_be_meant_to_be_early_is_reported(objects, why):
+    result = run(objects, WEB, target="argocd")
+    assert result.unchanged
+    assert why in result.declined()
+
+
+def test_no_wave_reaches_a_pod_of_a_later_phase():
+    assert run(obj(CLAIM, "data"), job("j", claim="data", argo="PostSync", wave=3), target="argocd").unchanged
