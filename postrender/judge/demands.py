@@ -56,6 +56,7 @@ class Demands:
     def is_beside_the_install(self, need: Need) -> bool:
         """The install ends as well without it."""
         return need.is_for_injection or self.is_for_the_removal(need)
+
     def outlasts_health(self, need: Need) -> bool:
         """A kind may come after its maker is healthy. A guess gets no gate, unless health says nothing."""
         is_silent = health_of(self.graph, need.prerequisite) == "none"

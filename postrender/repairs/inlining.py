@@ -11,12 +11,12 @@ from postrender.kube import Data, Resource, dig, number
 from postrender.kube import annotations as a
 from postrender.needs.model import Need
 from postrender.needs.waits import Wait, api_wait
-from postrender.records import Record
-from postrender.repairs import copies
+from postrender.records import Record, grouped
 from postrender.repairs.added.jobs import JobPlan, job_objects, last_hook
 from postrender.repairs.added.names import generated_name, manifest
 from postrender.repairs.added.script import MARK_VARIABLE, PROPAGATION_VARIABLE
 from postrender.repairs.backoff import seconds_per_attempt
+from postrender.repairs.copying import Copying
 from postrender.repairs.migrations import Reasons
 from postrender.repairs.model import Addition, Amendment, Declined, Draft, Fix, annotate
 from postrender.repairs.ordinary_jobs import awaiting_by_name, named_by_content
@@ -42,7 +42,9 @@ def inline(draft: Draft, schedule: Schedule, first: Resource, moving: Reasons) -
     repointed, additions = _supports(draft, schedule, moving)
     done: list[_Inlined] = []
     for hook, reason in moving.items():
-        inlined, fix = _inline(draft, hook, repointed[hook], moving, done[-1].job if done else None, reason)
+        inlined, fix = _inline(
+            draft, hook, repointed.get(hook, []), moving, done[-1].job if done else None, reason
+        )
         done.append(inlined)
         amendments += fix.amendments
         additions += fix.additions
@@ -82,11 +84,14 @@ def _supports(
         )
         return not (is_there or need.via or other.runs_once or other.core_kind == "NetworkPolicy")
 
-    users: dict[Resource, list[Resource]] = {}
+    copying = Copying(draft, _ROLE, _ROLE)
     for hook in moving:
-        for original in copies.originals_of(draft, hook, is_missing):
-            users.setdefault(original, []).append(hook)
-    return copies.ordinary_copies(draft, list(moving), users, _ROLE)
+        copying.add(hook, is_missing)
+    additions = [
+        Addition(copying.copy_of(one, {a.FOR: one.stored_name}), f"{jobs[0]} runs when {one} is not there")
+        for one, jobs in copying.users.items()
+    ]
+    return grouped((amendment.resource, amendment.edit) for amendment in copying.amendments), additions
 
 
 def _inline(

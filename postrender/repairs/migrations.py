@@ -14,7 +14,6 @@ from postrender.kube.kinds import ACCESS
 from postrender.needs.model import Need
 from postrender.repairs.model import Amendment, Declined, Draft, Fix, Outcomes, Refusal, annotate
 
-_CLASSES = ("PriorityClass", "RuntimeClass", "Namespace")
 Reasons = dict[Resource, str]
 """The hooks that move, in the order in which they run, and why."""
 
@@ -28,7 +27,7 @@ def move_migrations(draft: Draft, judge: Judge) -> Outcomes:
         resource, other = need.dependent, need.prerequisite
         if standing != "later phase" or outcome != "deadlock" or need.is_guess:
             continue
-        if phase == early and schedule.is_ordinary(other) and _has_no_stand_in(other):
+        if phase == early and schedule.is_ordinary(other) and _has_no_stand_in(draft, need):
             too_early[resource] = need
         elif phase == schedule.main and other.runs_once:
             too_late[other] = need
@@ -52,9 +51,11 @@ def move_migrations(draft: Draft, judge: Judge) -> Outcomes:
         yield Refusal(first, "is not moved within the install", why)
 
 
-def _has_no_stand_in(resource: Resource) -> bool:
-    """Of anything else, a hook gets a copy."""
-    return not resource.is_passive and resource.core_kind not in _CLASSES
+def _has_no_stand_in(draft: Draft, need: Need) -> bool:
+    """Of anything else, a hook gets a copy. The deployer makes the namespace if it is asked to."""
+    from postrender.repairs.copying import can_be_copied
+
+    return need.prerequisite.core_kind != "Namespace" and not can_be_copied(draft, need)
 
 
 def _with_followers(hooks: list[Resource], seeds: dict[Resource, Need], side: str) -> Reasons:

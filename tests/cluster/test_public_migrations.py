@@ -1,4 +1,4 @@
-"""Public charts whose pods really wait for a Job, through a whole life. See `preparations` in the stand-ins."""
+"""Public charts whose pods really wait for a Job, through a whole life. See the stand-ins' `preparations`."""
 
 import contextlib
 import re
