@@ -1,6 +1,6 @@
 """Puts a claim in the wave of its first pod, since it may not bind before that pod is there."""
 
-from postrender.checks.awaiting import awaited_health
+from postrender.checks.awaiting import unbound_claims
 from postrender.judge import Judge
 from postrender.kube import Resource
 from postrender.kube.annotations import SYNC_WAVE
@@ -22,7 +22,7 @@ def delay_claims(draft: Draft, judge: Judge) -> Outcomes:
             first_pods |= {claim: first} if schedule.course(first).installed[0] == schedule.main else {}
     if not first_pods:
         return
-    early = {finding.resource for finding in awaited_health(judge)}
+    early = {finding.resource for finding in unbound_claims(judge)}
     # A custom resource may have pods that use the claim, and another claim may be its clone.
     others = filter(schedule.is_in_main, [*release.custom, *release.of_kind(_CLAIM)])
     naming = grouped((value, other) for other in others for _, value in strings(other.data.get("spec")))

@@ -348,9 +348,10 @@ def test_a_hook_that_waits_after_the_install_is_left_alone(target):
 
 
 PIECES = """
-    kubectl|kubectl get secret key|kubectl wait --for=create cm/$A|kubectl create secret tls t --dry-run|get|-n|-l
-    kubectl apply -f -|;|;|;|&&|&|$A|"$@"|$1|${A:-x}|${A[@]}|${}|$?|A=$A$A|A=(a b)|A=|A=$(|$(|)|(|`|"|'|f|f() {|}|!
-    if|; then|; else|; fi|until|while|for A in a b|for A|; do|; done|case $A in a)|;; esac|[|]|[[|]]|test|-z|=|-gt
+    kubectl|kubectl get secret key|kubectl wait --for=create cm/$A|kubectl create secret tls t --dry-run
+    get|-n|-l|kubectl apply -f -|;|;|;|&&|&|$A|"$@"|$1|${A:-x}|${A[@]}|${}|$?|A=$A$A|A=(a b)|A=|A=$(|$(|)|(
+    `|"|'|f|f() {|}|!|if|; then|; else|; fi|until|while|for A in a b|for A|; do|; done|case $A in a)|;; esac
+    [|]|[[|]]|test|-z|=|-gt
     ((|))|$((A+1))|exit|return|break|shift|shift ²|exit ²|sleep 1|set -e|sh -c|>|2>&1|<<E|E|#|é|\\|$²|timeout
 """
 WORDS = [*(word.strip() for line in PIECES.splitlines() for word in line.split("|")), "|", "||", "\n"]
