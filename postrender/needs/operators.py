@@ -64,17 +64,17 @@ class Operators:
         candidates = self._by_group.get(group, [])
         if crd and not images_differ:
             candidates = candidates or [w for w in self._by_group.get("*", []) if w.chart == crd.chart]
-        watchers = [server for server in candidates if self._may(server, group, kind, {"watch"})]
+        watchers = [server for server in candidates if self.may(server, group, kind, {"watch"})]
         # A right on finalizers also serves whoever merely makes such an object the owner of others.
         tending = [server for server in watchers if self._writes(server, group, kind, "status")]
         tending = tending or [item for item in watchers if self._writes(item, group, kind, "finalizers")]
         if not crd and (images_differ or (group, kind) not in self._with_finalizers):
             # Whoever edits such objects is more often their user, and surely so on an image of its own.
             return [] if images_differ else tending
-        writers = tending or [server for server in watchers if self._may(server, group, kind, WRITE)]
+        writers = tending or [server for server in watchers if self.may(server, group, kind, WRITE)]
         return writers or (watchers if crd and not images_differ else [])
 
-    def _may(self, workload: Resource, group: str, kind: str, verbs: Iterable[str]) -> bool:
+    def may(self, workload: Resource, group: str, kind: str, verbs: Iterable[str]) -> bool:
         plural = self._release.catalog.api(group, kind).plural
         return any(rule.allows(group, plural, verbs) for rule in self._release.permissions(workload))
 

@@ -13,8 +13,14 @@ from postrender.needs.graph import Graph
 from postrender.needs.waits import EVERY_NAMESPACE, Unobservable, Wait, api_wait
 from postrender.records import grouped
 from postrender.repairs.added.jobs import JobPlan, job_objects, last_hook, refuse_interception
-from postrender.repairs.added.script import IMAGE_VARIABLE, MARK_VARIABLE, PROPAGATION_VARIABLE
+from postrender.repairs.added.script import (
+    IMAGE_VARIABLE,
+    MARK_VARIABLE,
+    PROPAGATION_VARIABLE,
+    STAMP_VARIABLE,
+)
 from postrender.repairs.model import Addition, Declined, Draft, Fix, Outcomes, Refusal
+from postrender.repairs.pruning import release_mark, stamp_of, strays
 
 _Operated = dict[tuple[str, str], Resource]
 _PLAIN_WORD = re.compile(r"[\w.:/-]+")
@@ -62,7 +68,9 @@ def _teardown(
     marks = [resource.annotations[DEFERRED] for resource in release.custom if resource.is_deferred]
     (phase,) = schedule.hook_phases("before", "uninstall")
     # After the author's hooks, which find the objects in place as they would without us.
-    mark = min(filter(_is_plain, marks), default="true")
+    mark = (
+        min(filter(_is_plain, marks), default="true") if marks else release_mark(draft, schedule, (), anchor)
+    )
     plan = _plan(draft, "teardown", anchor, last_hook(schedule, [phase]), mark)
     plan = plan._replace(lender=_lender(draft, anchor))
     served = list(_served(graph, operated))
@@ -70,19 +78,37 @@ def _teardown(
     if image := _image(anchor) if any(not wait.is_in_a_namespace for wait in served) else "":
         opening.append(api_wait(graph, "alone", ObjectId("apps", "Deployment", EVERY_NAMESPACE, "")))
         plan = plan._replace(variables={**plan.variables, IMAGE_VARIABLE: image})
+    left = [] if marks else list(_left_behind(graph, schedule, operated))
+    if left:
+        plan = plan._replace(variables={**plan.variables, STAMP_VARIABLE: stamp_of(())})
+    # What our objects owned goes after them, and may need the operator as well.
+    closing = [*left, *(wait._replace(verb="settled", is_guess=True) for wait in served if doomed or left)]
     check = served
     theirs = [schedule.level(hook) for hook in schedule.members(phase)]
     if served and (theirs or not doomed):
         first = schedule.hook_at([phase], min([0, *theirs]) - 2)
-        guard = plan._replace(position=first, waits=opening + served, label="guard")
+        guard = plan._replace(position=first, waits=opening + served + closing * (not doomed), label="guard")
         if not doomed:
             refuse_interception(draft, job_objects(draft, guard))
         yield guard
         check = []
     if doomed:
-        # What our objects owned goes after them, and may need the operator as well.
-        settled = [wait._replace(verb="settled", is_guess=True) for wait in served]
-        yield plan._replace(waits=[*opening, *check, *_deletions(graph, doomed), *settled])
+        yield plan._replace(waits=[*opening, *check, *_deletions(graph, doomed), *closing])
+
+
+def _left_behind(graph: Graph, schedule: Schedule, operated: _Operated) -> Iterator[Wait]:
+    """When the last deferred resource left the chart, nothing pruned it. Its CRD is about to take it along.
+
+    The deployer can grant this, since it has given the operator the same right.
+    """
+    release = graph.release
+    for wait in strays(graph, schedule) if operated and release.crds else ():
+        assert wait.target
+        kind = wait.target.group_kind
+        if kind in operated and schedule.removes(release.crds[kind]) and not release.deletes_by_hook(kind[1]):
+            is_within_reach = graph.operators.namespaces(operated[kind], *kind) is None
+            if is_within_reach and graph.operators.may(operated[kind], *kind, {"delete"}):
+                yield wait
 
 
 def _is_plain(word: str) -> bool:

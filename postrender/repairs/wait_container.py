@@ -37,7 +37,8 @@ def checked_guest(
     check_pod(draft, workload)
     for need in needs:
         _check_need(draft, need)
-    chosen = chosen_waits(draft, workload, needs, remotes)
+    if not (chosen := chosen_waits(draft, workload, needs, remotes)):
+        raise Declined("it would be waiting for its own pods")
     waits = [wait for wait, _ in chosen]
     seconds = seconds_per_attempt(draft, workload, all(wait.is_guess for wait in waits))
     return lambda host: guest_of(draft, host, waits, seconds), "; ".join(reason for _, reason in chosen)

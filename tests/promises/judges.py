@@ -5,6 +5,7 @@ import re
 
 from tests.charts import ARGO_HOOK, HOOK, annotations_of, pod_of, role_of, title, waits_of, wave_of, weight_of
 
+OPERATIONS = ("install", "upgrade", "rollback", "delete", "test")
 PHASES = ("PreSync", "Sync", "PostSync")
 _FROM_HELM = {"pre-install": 0, "pre-upgrade": 0, "post-install": 2, "post-upgrade": 2}
 _OUR_LINE = re.compile(
@@ -50,15 +51,40 @@ def lines_lost(before, after):
     return [line for line in lost if not _OUR_LINE.search(line)]
 
 
-def job_order(objects, event):
-    hooks = [
-        data
-        for data in objects
-        if data["kind"] in ("Job", "Pod") and event in events_of(data) and not role_of(data)
-    ]
-    return [
-        title(data) for data in sorted(hooks, key=lambda data: (weight_of(data), data["metadata"]["name"]))
-    ]
+def given_title(data):
+    """As the chart named it."""
+    return re.sub(r"-(run|hook)-[0-9a-f]{8}$", "", title(data))
+
+
+def job_order(objects, operation):
+    """The author's hook Jobs in the order in which Helm has them run, also those that became ordinary."""
+
+    def hooks(event):
+        found = [data for data in objects if data["kind"] in ("Job", "Pod") and event in events_of(data)]
+        own = (data for data in found if not role_of(data))
+        return sorted(own, key=lambda data: (weight_of(data), data["metadata"]["name"]))
+
+    ordered = [*hooks(f"pre-{operation}"), *_inlined(objects, operation), *hooks(f"post-{operation}")]
+    return list(map(given_title, [*ordered, *hooks(operation)]))
+
+
+def _inlined(objects, operation):
+    """Each waits for the one before it, and runs if it has no ticket or that is a hook of the operation."""
+    jobs = {
+        data["metadata"]["name"]: data for data in objects if "postrender/inlined" in annotations_of(data)
+    }
+    tickets = {data["metadata"]["name"]: events_of(data) for data in objects if data["kind"] == "ConfigMap"}
+
+    def after(data):
+        names = (subject.rpartition("/")[2] for verb, subject in waits_of(data) if verb == "complete")
+        return [name for name in names if name in jobs]
+
+    chain = []
+    while len(chain) < len(jobs):
+        (name,) = [name for name, data in jobs.items() if after(data) == chain[-1:]]
+        chain.append(name)
+    always = ["pre-install", "pre-upgrade", "pre-rollback"]
+    return [jobs[name] for name in chain if f"pre-{operation}" in tickets.get(f"{name}-ticket", always)]
 
 
 def _references(data):

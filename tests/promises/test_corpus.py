@@ -8,7 +8,7 @@ from postrender.deployers.targets import TARGETS
 from postrender.pipeline import Options, render
 from tests.charts import HOOK, annotations_of, load, role_of, title, waits_of, wave_of, weight_of
 from tests.corpus import CORPUS_FILES, WIDE_FILES, namespace_of, read_corpus
-from tests.promises.judges import documents, events_of, is_hook, job_order, lines_lost, traps
+from tests.promises.judges import OPERATIONS, documents, events_of, is_hook, job_order, lines_lost, traps
 
 
 @functools.cache
@@ -60,8 +60,8 @@ def test_no_trap_is_added_or_left_unreported_and_the_authors_order_stays(name, t
     errors = {str(item.resource) for item in rendered(name, target).findings if item.severity == "error"}
     assert traps(after) <= {trap for trap in traps(before) if trap.split()[0] in errors}
     assert name in WIDE_FILES or traps(after) == set()
-    for event in {event for data in before for event in events_of(data)}:
-        assert job_order(after, event) == job_order(before, event)
+    for operation in OPERATIONS:
+        assert job_order(after, operation) == job_order(before, operation)
     for old, new in zip(before, (data for data in after if not role_of(data)), strict=True):
         assert is_hook(old) == is_hook(new) or "ttlSecondsAfterFinished" in old["spec"]
 
@@ -139,7 +139,7 @@ def test_crds_without_a_source_comment_of_their_own_defer_nothing():
     ("name", "target", "rule"),
     [("zitadel", "helm", "hook-needs-ordinary"), ("airflow", "flux", "waits-for-post-install")],
 )
-def test_what_cannot_be_fixed_is_an_error(name, target, rule):
-    assert {item.rule for item in rendered(f"{name}.yaml", target).findings if item.severity == "error"} == {
-        rule
-    }
+def test_a_migration_that_deadlocks_is_an_error_that_render_repairs(name, target, rule):
+    rendering = rendered(f"{name}.yaml", target)
+    assert {item.rule for item in rendering.input_findings if item.severity == "error"} == {rule}
+    assert [item for item in rendering.findings if item.severity == "error"] == []

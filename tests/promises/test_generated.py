@@ -7,10 +7,19 @@ from postrender.pipeline import Options, render
 from postrender.policy import load_policy
 from postrender.views.report import report
 from tests.charts import SKIP, Result, annotations_of, load, role_of, stream, title, wave_of
-from tests.promises.generated import EVENTS, SECRET_VALUE, STYLES, release
-from tests.promises.judges import documents, first_sync_hangs, is_hook, job_order, slots_of
+from tests.promises.generated import SECRET_VALUE, STYLES, release
+from tests.promises.judges import (
+    OPERATIONS,
+    documents,
+    first_sync_hangs,
+    given_title,
+    is_hook,
+    job_order,
+    slots_of,
+)
 
 POLICY = load_policy()
+DEFERRED, INLINED = "postrender/deferred", "postrender/inlined"
 
 
 def rewritten(objects, target):
@@ -23,24 +32,24 @@ def test_no_object_is_lost_and_only_what_is_planned_changes(seed, target):
     objects, _ = release(seed)
     result = rewritten(objects, target)
     authored = [data for data in result.objects if not role_of(data)]
-    assert list(map(title, authored)) == list(map(title, objects))
+    assert list(map(given_title, authored)) == list(map(title, objects))
     for old, new, before, after in zip(
         objects, authored, documents(result.raw)[1:], documents(result.output)[1:], strict=False
     ):
         assert (old == new) == (before == after)
         assert old == new or SKIP not in annotations_of(old)
         assert is_hook(old) == is_hook(new) or (
-            target in ("helm", "flux") and "postrender/deferred" in annotations_of(new)
+            target in ("helm", "flux") and annotations_of(new).keys() & {DEFERRED, INLINED}
         )
-    for event in {event for events in EVENTS for event in events.split(",")}:
-        assert job_order(result.objects, event) == job_order(objects, event)
+    for operation in OPERATIONS:
+        assert job_order(result.objects, operation) == job_order(objects, operation)
     assert SECRET_VALUE not in report(result.rendering)
 
 
 @pytest.mark.parametrize("seed", range(40))
 def test_a_plain_apply_keeps_everything_that_is_for_an_install(seed):
     objects, _ = release(seed)
-    kept = {title(data) for data in rewritten(objects, "kubectl").objects}
+    kept = {given_title(data) for data in rewritten(objects, "kubectl").objects}
     assert {title(data) for data in objects if slots_of(data)} <= kept
 
 
@@ -70,7 +79,8 @@ def test_authored_waves_keep_their_order(seed):
         if not is_hook(data) and data["kind"] in ("Deployment", "Job", "Certificate", "Ingress")
     ]
     pairs = [(title(a), title(b)) for a in ordinary for b in ordinary if wave_of(a) < wave_of(b)]
-    assert [(a, b) for a, b in pairs if result.wave(a) >= result.wave(b)] == []
+    waves = {given_title(data): wave_of(data) for data in result.objects}
+    assert [(a, b) for a, b in pairs if waves[a] >= waves[b]] == []
 
 
 @pytest.mark.parametrize("style", STYLES)

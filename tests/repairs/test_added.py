@@ -56,7 +56,7 @@ def identities(objects):
 @pytest.mark.parametrize("name", ["a", "x" * 253, "A.b:c", "-", *HOSTILE])
 def test_names_are_stable_unique_and_valid(name):
     added = everything(name)
-    assert {role_of(data) for data in added} == {"copy", "wait", "gate", "keep", "teardown"}
+    assert {role_of(data) for data in added} == {"copy", "wait", "gate", "keep", "prune", "teardown"}
     assert identities(added) == identities(everything(name))
     assert len(set(identities(added))) == len(added)
     for _, generated in identities(added):

@@ -76,7 +76,7 @@ def test_a_hook_of_two_phases_is_not_converted():
     assert "several phases" in result.declined()
 
 
-def test_a_post_install_job_that_a_workload_awaits_joins_the_sync_and_is_an_error_under_flux():
+def test_a_post_install_job_that_a_workload_awaits_joins_the_sync():
     waiter = deployment(
         "web", pod={"initContainers": [{"name": "w", "image": "kubectl", "args": ["wait", "job/j"]}]}
     )
@@ -84,7 +84,6 @@ def test_a_post_install_job_that_a_workload_awaits_joins_the_sync_and_is_an_erro
     result = run(*objects, target="argocd")
     assert result.annotation("Job/j", ARGO_HOOK) == result.annotation("Role/sa", ARGO_HOOK) == "Sync"
     assert waves(result, "Role/sa", "Job/j", "Deployment/web") == [-1, 0, 0]
-    assert run(*objects, target="flux").left("waits-for-post-install")
 
 
 @pytest.mark.parametrize("account", ["sa", None])

@@ -78,7 +78,13 @@ def test_the_pull_secret_of_a_copied_account_is_copied_too():
     ],
 )
 def test_nothing_is_copied_if_one_need_cannot_be(objects, options, why):
-    result = run(SECRET, objects, job("j", secrets=["s"], hook="pre-install", **options), target="helm")
+    result = run(
+        SECRET,
+        objects,
+        job("j", secrets=["s"], hook="pre-install", **options),
+        target="helm",
+        settings={"migrations": False},
+    )
     assert result.added("copy", "Secret") == []
     assert why in result.declined()
     assert result.left("hook-needs-ordinary")

@@ -166,7 +166,9 @@ def test_a_sealed_secret_that_is_not_bound_to_its_name_keeps_its_scope(scope):
 )
 def test_no_copy_is_made_that_would_not_work_or_would_give_other_values(objects, why):
     hook = job("j", hook="pre-install", secrets=["s", "plain"])
-    result = run(objects, obj("Secret", "plain"), hook, target="helm", settings={"gates": False})
+    result = run(
+        objects, obj("Secret", "plain"), hook, target="helm", settings={"gates": False, "migrations": False}
+    )
     assert mounted(result) == "s"
     assert why in result.declined()
 

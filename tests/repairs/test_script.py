@@ -75,7 +75,7 @@ def test_python_and_the_file_name_the_same_variables_and_folder():
 
 def test_the_predicate_says_which_scripts_have_the_guard():
     guarded = [verb for verb in VERBS if DRY_RUN_VARIABLE in script({verb}, True)]
-    assert guarded == [verb for verb in VERBS if has_dry_run_guard({verb})] == ["delete", "drained"]
+    assert guarded == [verb for verb in VERBS if has_dry_run_guard({verb})] == ["delete", "prune", "drained"]
 
 
 def test_the_script_survives_variable_substitution():

@@ -49,7 +49,6 @@ def test_no_wait_is_inferred_where_the_deployer_waits_or_has_no_hooks(target):
     [
         {"hook": None},
         {"hook": "pre-delete"},
-        {"hook": "pre-install"},
         {"run": "until psql; do sleep 2; done"},
     ],
 )
@@ -127,7 +126,7 @@ TCP = needing({"tcp": "db:5432"})
 @pytest.mark.parametrize(
     ("objects", "rules", "why"),
     [
-        ([job("w")], TCP, "ordinary Job"),
+        (server("w", needs="Service/w"), [], "its own pods"),
         ([deployment("w", pod_labels={"sidecar.istio.io/inject": "true"})], TCP, "mesh"),
         ([deployment("w"), obj("Namespace", "ns", labels={"istio-injection": "enabled"})], TCP, "mesh"),
         ([deployment("w"), isolate("db")], TCP, "NetworkPolicy/np"),

@@ -172,13 +172,15 @@ try_holder() {
   seen=$holder; case $holder in HTTP*|'') return 1;; esac; export holder
 }
 
-try_adopt() {
+adopt() {
   patch=$(survey "$1" 'print "PATCH " path " merge-patch+json {\"metadata\":{\"ownerReferences\":" \
     "[{\"apiVersion\":\"batch/v1\",\"kind\":\"Job\"," ENVIRON["holder"] "}]}}"')
   seen='it is not there'; [ -n "$patch" ] && carry_out "$patch"
 }
 
-try_ticket() { if try_adopt "$1"; then ticket=1; else [ -z "$patch" ]; fi; }
+try_adopt() { adopt "$1"; }
+
+try_ticket() { if adopt "$1"; then ticket=1; else [ -z "$patch" ]; fi; }
 
 # With no completions left to make, the Job is complete, and Kubernetes removes this pod.
 try_withdraw() {
@@ -186,7 +188,7 @@ try_withdraw() {
   [ -n "$withdrawn" ] || echo "postrender: the chart does not run this Job in this operation, so it withdraws"
   withdrawn=1; trap 'exit 143' TERM
   carry_out "PATCH $1 merge-patch+json {\"spec\":{\"completions\":0,\"parallelism\":0}}" &&
-    seen='the pod has not been removed'; return 1
+    seen='the pod is still there'; return 1
 }
 
 # Another Deployment on the operator's image is taken to serve whatever remains.
