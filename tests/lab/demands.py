@@ -30,6 +30,9 @@ class Demands:
         if in_job(pod):
             self._check_stores(node, " ".join(env.values()), " ".join(argv))
 
+    def check_every_store(self, node):
+        self._check_stores(node, " ".join(map(name_of, self._stores)), "")
+
     def _check_resources(self, node, env, argv):
         """A resource is read at the start if a setting that is named after its kind holds its name."""
         settings = [*env.items(), *(word.partition("=")[::2] for word in argv)]

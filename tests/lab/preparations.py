@@ -11,11 +11,13 @@ class Preparations:
         self._entries = entries
         self.done = []  # (name of the entry, image), in order
 
-    def start(self, pod, argv):
+    def start(self, pod, argv, connect):
         line = " ".join(argv)
         image = pod.spec["containers"][0]["image"]
         for entry in (entry for entry in self._entries if fnmatch(image, entry["image"])):
             if in_job(pod) and fnmatch(line, entry["job"]):
+                if entry.get("connects"):
+                    connect()
                 self.done.append((entry["name"], image))
             elif any(fnmatch(line, pattern) for pattern in entry["awaited_by"]):
                 images = [image for name, image in self.done if name == entry["name"]]

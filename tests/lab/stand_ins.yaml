@@ -29,9 +29,10 @@ writers:
   - {image: "*/pilot:*", names: [istio-ca-root-cert]}
 
 # A container whose command line fits `awaited_by` is held back until a Job has run one that fits `job`.
-# With `for_each_image`, that Job must have been on the same image.
+# With `for_each_image`, that Job must have been on the same image. With `connects`, it fails while a data
+# store of the chart does not answer.
 preparations:
-  - {name: init, image: "*zitadel/zitadel:*", job: "init *", awaited_by: ["setup *"]}
+  - {name: init, image: "*zitadel/zitadel:*", job: "init *", awaited_by: ["setup *"], connects: true}
   - {name: setup, image: "*zitadel/zitadel:*", job: "setup *", awaited_by: ["start *"], for_each_image: true}
   - name: migration
     image: "*apache/airflow:*"
@@ -44,6 +45,7 @@ preparations:
     awaited_by: ["*airflow_wait_for_db_migrations*"]
     for_each_image: true
   - {name: init, image: "*cockroachdb/cockroach:*", job: "*cockroach init*", awaited_by: ["*start --join*"]}
+  - {name: migration, image: "*openfga/openfga:*", job: migrate, awaited_by: ["job-wr *"]}
 
 # While its pod is ready, an operator gives each resource of its kinds a healthy status (`status`, on top
 # of the usual conditions), adds `finalizer`, and clears the finalizers of one that is deleted. It

@@ -80,7 +80,7 @@ class Surroundings:
 
     def _start_program(self, node, operating, pod, env, argv):
         self._demands.check(node, pod, env, argv)
-        self.preparations.start(pod, argv)
+        self.preparations.start(pod, argv, partial(self._demands.check_every_store, node))
         for entry in self._writers:
             if pod.runs_image(entry["image"]) and not entry.get("coded") and in_job(pod) == ("job" in entry):
                 for kind, namespace, name in self._absent:
