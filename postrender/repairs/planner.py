@@ -48,8 +48,8 @@ REPAIRS = [
     Repair("hookWeights", "events.extend_events", edits_hooks=True),
     Repair("hookWeights", "weights.order_hooks", edits_hooks=True),
     Repair("syncWaves", "waves.skip_dry_runs", by="wave"),
-    Repair("syncWaves", "waves.order_waves", by="wave"),
     Repair("syncWaves", "claims.delay_claims", by="wave"),
+    Repair("syncWaves", "waves.order_waves", by="wave"),
     Repair("migrations", "migrations.move_migrations", edits_hooks=True, by="weight"),
     Repair("hookCopies", "copies.copy_for_hooks", edits_hooks=True),
     Repair("gates", "deferral.defer", adds_jobs=True, by="weight"),
@@ -61,6 +61,7 @@ REPAIRS = [
     Repair("gates", "gates.close_with_gate", adds_jobs=True),
     Repair("deferral", "pruning.prune", adds_jobs=True, by="weight"),
     Repair("teardown", "teardown.tear_down", adds_jobs=True, by="weight"),
+    Repair("teardown", "holders.release_claims", adds_jobs=True, by="weight"),
 ]
 
 

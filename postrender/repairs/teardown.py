@@ -7,12 +7,12 @@ from postrender.checks.assurances import removed_operators
 from postrender.deployers.schedule import Position, Schedule
 from postrender.digraph import components
 from postrender.judge import Judge
-from postrender.kube import BINDINGS, ObjectId, Resource
+from postrender.kube import ObjectId, Resource
 from postrender.kube.annotations import DEFERRED
 from postrender.needs.graph import Graph
 from postrender.needs.waits import EVERY_NAMESPACE, Unobservable, Wait, api_wait
 from postrender.records import grouped
-from postrender.repairs.added.jobs import JobPlan, job_objects, last_hook, refuse_interception
+from postrender.repairs.added.jobs import JobPlan, job_objects, last_hook, may_lack_rbac, refuse_interception
 from postrender.repairs.added.script import (
     IMAGE_VARIABLE,
     MARK_VARIABLE,
@@ -123,10 +123,8 @@ def _image(operator: Resource) -> str:
 
 
 def _lender(draft: Draft, anchor: Resource) -> Resource | None:
-    """Whoever installs a chart with no RBAC and nothing cluster-wide may be unable to create a Role."""
-    release = draft.release
-    is_modest = not release.reaches_cluster_scope and all(item.role for item in release.of_kind(*BINDINGS))
-    return anchor if is_modest and anchor.pod and anchor.namespace == release.namespace.name else None
+    is_near = anchor.pod and anchor.namespace == draft.release.namespace.name
+    return anchor if is_near and may_lack_rbac(draft.release) else None
 
 
 def _owner(graph: Graph, schedule: Schedule, anchor: Resource, doomed: list[Resource]) -> Iterator[Wait]:

@@ -26,7 +26,7 @@ class Postgres:
 
     def close(self):
         if self._server:
-            self._cluster.run(*self._as_user("pg_ctl"), "stop", "-D", self._data, "-m", "immediate")
+            self._cluster.run(*self._as_user("pg_ctl"), "stop", "-WD", self._data, "-m", "immediate")
             self._server.close()
 
     def _start(self, pod, argv):

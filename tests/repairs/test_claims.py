@@ -1,6 +1,6 @@
 import pytest
 
-from tests.charts import deployment, job, obj, run
+from tests.charts import deployment, job, obj, run, server
 
 CLAIM = "PersistentVolumeClaim"
 WEB = deployment("web", claim="data", wave=2)
@@ -40,3 +40,11 @@ def test_a_claim_that_may_be_meant_to_be_early_is_reported(objects, why):
 
 def test_no_wave_reaches_a_pod_of_a_later_phase():
     assert run(obj(CLAIM, "data"), job("j", claim="data", argo="PostSync", wave=3), target="argocd").unchanged
+
+
+def test_a_claim_is_not_left_behind_when_other_needs_move_the_waves():
+    database = server("db", 5432)
+    migration = job("migrate", argo="Sync", wave=-1, env={"DB": "db:5432"})
+    objects = obj("PersistentVolumeClaim", "data"), deployment("web", claim="data", wave=1, needs="Job/seed")
+    result = run(database, migration, job("seed", needs="Deployment/db"), *objects, target="argocd")
+    assert result.wave("PersistentVolumeClaim/data") == result.wave("Deployment/web")

@@ -192,3 +192,31 @@ def test_a_finalizer_that_the_author_wrote_gets_to_run_without_a_policy(finalize
         widget, deployment("op", account="sa"), rbac("sa", rights), crd(source="c/crds/a.yaml"), rules=rules
     )
     assert len(subjects(jobs, "delete")) == len(subjects(jobs, "gone")) == deleted
+
+
+def with_a_claim(target="flux", claim=None, roles=True, **hook):
+    holder = job("j", **{"hook": "post-install", "claim": "data", **hook})
+    kept = obj("PersistentVolumeClaim", "data", annotations=claim)
+    return run(kept, deployment("web", claim="data"), holder, rbac("sa") * roles, target=target)
+
+
+def test_a_finished_hook_that_holds_a_claim_is_deleted_where_the_removal_is_awaited():
+    (deleter,) = with_a_claim().added("claims")
+    assert annotations_of(deleter)[HOOK] == "pre-delete"
+    assert waits_of(deleter) == [("delete", "/apis/batch/v1/namespaces/ns/jobs/j")]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"target": "helm"},
+        {"claim": {"helm.sh/resource-policy": "keep"}},
+        {"delete": "hook-succeeded"},
+        {"spec": {"ttlSecondsAfterFinished": 60}},
+        {"hook": "test"},
+        {"roles": False},
+    ],
+)
+def test_no_hook_is_deleted_where_the_uninstall_passes_or_our_role_may_be_refused(options):
+    result = with_a_claim(**options)
+    assert (result.added("claims"), "hook-succeeded" in result.declined()) == ([], "roles" in options)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from postrender.deployers.schedule import Phase, Position, Schedule
-from postrender.kube import Data, Resource, mappings
+from postrender.kube import BINDINGS, Data, Release, Resource, mappings
 from postrender.kube import annotations as a
 from postrender.kube.webhooks import fail_closed_webhooks
 from postrender.needs.waits import Wait
@@ -47,6 +47,11 @@ class JobPlan(Record):
 def home(draft: Draft) -> str:
     namespace = draft.release.namespace
     return namespace.name if namespace.certain else ""
+
+
+def may_lack_rbac(release: Release) -> bool:
+    """Whoever installs a chart with no RBAC and nothing cluster-wide may be unable to create a Role."""
+    return not release.reaches_cluster_scope and all(item.role for item in release.of_kind(*BINDINGS))
 
 
 def pod_metadata(draft: Draft, role: str) -> Data:
