@@ -37,6 +37,13 @@ def workload(kind, name, **options):
     return data
 
 
+def admitting(name, namespace, **options):
+    entry = {"admissionReviewVersions": ["v1"], "sideEffects": "None", **options.pop("entry", {})}
+    configuration = charts.webhook(name, name, entry=entry, **options)
+    configuration["webhooks"][0]["clientConfig"]["service"]["namespace"] = namespace
+    return configuration
+
+
 def exits_of(cluster, container):
     return [run.exit_code for run in cluster.node.runs_of(container=container)]
 
@@ -107,11 +114,9 @@ def test_argo_cd_syncs_waves_that_the_author_left_incomplete(cluster, namespace,
 
     cluster.node.programs["*/kube-webhook-certgen:*"] = patch_the_ca
     cluster.node.programs["hook:*"] = lambda pod, _: setattr(pod, "authority", authority)
-    entry = {"admissionReviewVersions": ["v1"], "sideEffects": "None"}
-    guard = charts.webhook("guard", "hook", "networking.k8s.io", ["ingresses"], entry)
-    guard["webhooks"][0]["clientConfig"]["service"]["namespace"] = namespace
+    guard = admitting("hook", namespace, group="networking.k8s.io", resources=["ingresses"])
     migration = {"image": CURL, "run": 'echo | nc -w 5 "${DB%:*}" 5432', "env": {"DB": "db:5432"}}
-    certgen = {"image": "registry.example/kube-webhook-certgen:1", "run": ["patch", "--webhook-name=guard"]}
+    certgen = {"image": "registry.example/kube-webhook-certgen:1", "run": ["patch", "--webhook-name=hook"]}
     size = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
     route = {"defaultBackend": {"service": {"name": "web", "port": {"number": 80}}}}
     objects = [
@@ -135,3 +140,59 @@ def test_argo_cd_syncs_waves_that_the_author_left_incomplete(cluster, namespace,
     application.refresh()
     wait_for(lambda: "seed" not in str(application.status()["resources"]), "Argo CD not to miss the Job", 20)
     application.wait_until_healthy(20)
+
+
+@pytest.mark.parametrize("is_repaired", [False, True])
+def test_the_authors_hook_waits_for_the_webhook_that_admits_it(cluster, namespace, release, is_repaired):
+    define(cluster, "example.com", "Widget")
+    guard = admitting("guard", namespace)
+    bundle = base64.b64encode(cluster.node.authority.certificate).decode()
+    guard["webhooks"][0]["clientConfig"]["caBundle"] = bundle
+    hook = obj("Widget", "w", hook="post-install", weight=2)
+    demo = release([workload("Deployment", "guard"), service("guard", 443), guard, hook])
+    cluster.node.slow("guard-*")
+
+    result = (demo.through_postrender() if is_repaired else demo).install()
+
+    assert (result.ok, "failed calling webhook" in result.stderr) == (is_repaired, not is_repaired)
+
+
+def test_argo_cd_awaits_an_injector_and_the_maker_of_a_kind(cluster, namespace, argocd):
+    asks = {"example.com/inject": "yes"}
+    entry = {"failurePolicy": "Ignore", "objectSelector": {"matchLabels": asks}}
+    injector = admitting("injector", namespace, group="", resources=["pods"], entry=entry)
+    rights = [
+        {
+            "apiGroups": ["apiextensions.k8s.io"],
+            "resources": ["customresourcedefinitions"],
+            "verbs": ["create"],
+        },
+        {"apiGroups": ["late.example"], "resources": ["gadgets"], "verbs": ["watch"]},
+    ]
+    account, role, binding = charts.cluster_rbac("registrar", rights)
+    binding["subjects"][0]["namespace"] = namespace
+    objects = [
+        [workload("Deployment", "injector"), service("injector", 443)],
+        injector | {"kind": "MutatingWebhookConfiguration"},
+        workload("Deployment", "shop", pod_labels=asks),
+        [
+            account,
+            role,
+            binding,
+            workload("Deployment", "registrar", image="registrar:1", account="registrar"),
+        ],
+        custom("late.example/v1", "Gadget", "g"),
+    ]
+    cluster.node.programs["registrar:*"] = lambda *_: define(cluster, "late.example", "Gadget")
+    is_shop_early = []
+    cluster.node.before_start = lambda pod, *_: is_shop_early.append(
+        pod.name.startswith("shop") and not any(other.ready for other in cluster.node.pods("injector-*"))
+    )
+    output = charts.render(stream(*objects), charts.Options("argocd", namespace)).output
+
+    operation = argocd.application("demo", {"all.yaml": output}, namespace).sync(60)
+
+    assert operation["phase"] == "Succeeded", operation["message"]
+    assert cluster.api.get("Gadget", "g", namespace, "late.example/v1")
+    wait_for(lambda: len(is_shop_early) == 3, "the three pods")
+    assert not any(is_shop_early)

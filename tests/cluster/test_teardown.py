@@ -1,11 +1,13 @@
 """Uninstalling an operator together with a resource whose finalizer only it can clear."""
 
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.cluster.scenarios import wait_for_operators
-from tests.lab.objects import parse
+from tests import charts
+from tests.cluster.scenarios import wait_for_operators, workload
+from tests.lab.objects import name_of, open_crd, parse
 from tests.lab.operators.istio import FINALIZER
 from tests.lab.waiting import wait_for
 
@@ -147,3 +149,22 @@ def test_a_deployer_with_the_edit_role_can_uninstall(cluster, namespace, release
 
     assert not control_plane_of(demo)
     assert not operator_of(demo)
+
+
+def test_the_last_deferred_resource_to_leave_the_chart_does_not_block_the_uninstall(
+    cluster, namespace, release
+):
+    rights = [{"apiGroups": ["install.istio.io"], "resources": ["*"], "verbs": ["*"]}]
+    access = charts.cluster_rbac("operator", rights)
+    access[-1]["subjects"][0]["namespace"] = namespace
+    operator = workload("operator", container={"image": "istio/operator:1"}, serviceAccountName="operator")
+    rest = [open_crd("install.istio.io", "IstioOperator", ["v1alpha1"], "Namespaced"), *access, operator]
+    release([*rest, charts.obj("IstioOperator", "mesh")]).through_postrender().install().check()
+    wait_for(lambda: cluster.api.get("IstioOperator", "mesh", namespace).get("status"), "the finalizer")
+    shutil.rmtree(cluster.folder / "demo")
+    demo = release(rest).through_postrender(settings={"teardownSeconds": 20})
+    demo.upgrade().check()
+
+    demo.uninstall().check()
+
+    wait_for(lambda: not cluster.api.get("CustomResourceDefinition", name_of(rest[0])), "the CRD to go", 10)
