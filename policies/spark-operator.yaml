@@ -1,0 +1,14 @@
+# Spark operator: it has the right to finalize its applications, and puts no finalizer on them.
+# Checked against kubeflow/spark-operator v2.5.2.
+# Read for: sparkoperator.k8s.io
+apiVersion: postrender/v1
+kind: Policy
+kinds:
+  - group: sparkoperator.k8s.io
+    kind: [SparkApplication, ScheduledSparkApplication]
+    version: v1beta2
+    operator: {until: exists}
+    health: none
+    finalizer: false
+  # Degraded whenever a run fails, even if it is tried again.
+  - {group: sparkoperator.k8s.io, kind: SparkApplication, health: unsteady}

@@ -1,0 +1,6 @@
+# The rights alone would suggest a finalizer, and move the operator into an earlier wave.
+target: argocd
+needs:
+  - {object: SparkApplication/first, needs: [Deployment/operator]}
+unchanged: true
+findings: []
