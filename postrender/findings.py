@@ -22,6 +22,12 @@ class Finding(Record):
     deployer: str = ""
     at_uninstall: bool = False
     fixable: bool = False
+    cases: tuple[str, ...] = ()
+    """Keys of `checks.wording.CASES`, where the rule's own words would be untrue."""
+    advice: str = ""
+    """The target or setting with which a render may repair it."""
+    likewise: tuple[Resource, ...] = ()
+    """The other objects of which the same is true."""
 
     @property
     def pair(self) -> tuple[int, int]:

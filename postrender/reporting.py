@@ -1,8 +1,11 @@
 """The findings of the input and of the output, as the user is told them."""
 
-from postrender.checks import images, metadata, registry, silencing
+from collections.abc import Sequence
+
+from postrender.checks import images, metadata, registry, silencing, wording
 from postrender.findings import SEVERITIES, Finding
 from postrender.judge import Forecast
+from postrender.records import grouped
 from postrender.repairs.planner import Plan
 from postrender.stream import Stream
 
@@ -22,6 +25,25 @@ def findings_before(before: Forecast, plan: Plan, stream: Stream, left: list[Fin
     found = registry.findings(before)
     found = [item if _identity(item) in remaining else _repaired(item, stops) for item in found]
     return _presented(before, plan, stream, found)
+
+
+def said_once(findings: list[Finding]) -> list[Finding]:
+    """One for all the objects that share a trouble, and none that merely follows from another."""
+    misplaced = {item.resource for item in findings if item.rule == "hook-applied-plainly"}
+    stopped = {(item.resource, item.rule, item.deployer) for item in findings if item.severity == "error"}
+
+    def follows(item: Finding) -> bool:
+        is_moot = "impaired" in item.cases and (item.resource, item.rule, item.deployer) in stopped
+        return is_moot or (item.resource in misplaced and item.rule == "not-awaited")
+
+    alike = grouped((item._replace(resource=None, path=()), item) for item in findings if not follows(item))
+    return [_for_all(first, rest) for first, *rest in alike.values()]
+
+
+def _for_all(first: Finding, rest: list[Finding]) -> Finding:
+    others = tuple(item.resource for item in rest if item.resource)
+    message = f"{first.message}; the same goes for {_listed(others)}"
+    return first._replace(message=message, likewise=others) if others else first
 
 
 def _repaired(finding: Finding, stops: dict[tuple[str, bool], Finding]) -> Finding:
@@ -55,6 +77,7 @@ def _presented(before: Forecast, plan: Plan, stream: Stream, findings: list[Find
     merged: dict[tuple[object, ...], Finding] = {}
     for group, members in groups.items():
         finding = _summary(list(members.values()))
+        finding = finding._replace(advice=wording.advice(finding, before))
         if twin := merged.get(same := (*group[:4], finding.message)):
             finding = twin._replace(deployer=f"{twin.deployer} and {finding.deployer}")
         merged[same] = finding
@@ -63,8 +86,10 @@ def _presented(before: Forecast, plan: Plan, stream: Stream, findings: list[Find
 
 def _summary(findings: list[Finding]) -> Finding:
     first, *rest = findings
-    if not rest:
-        return first
-    names = ", ".join(str(finding.other) for finding in rest[:_MOST_NAMED])
-    more = f" and {len(rest) - _MOST_NAMED} more" if len(rest) > _MOST_NAMED else ""
-    return first._replace(message=f"{first.message}; likewise {names}{more}")
+    others = [finding.other for finding in rest]
+    return first._replace(message=f"{first.message}; likewise {_listed(others)}") if rest else first
+
+
+def _listed(objects: Sequence[object]) -> str:
+    more = f" and {len(objects) - _MOST_NAMED} more" if len(objects) > _MOST_NAMED else ""
+    return ", ".join(map(str, objects[:_MOST_NAMED])) + more

@@ -35,7 +35,8 @@ RULES = {
     "hook-needs-ordinary": Rule(
         "On a first install, a hook waits for an ordinary object that is applied only after it.",
         "`failed pre-install: timed out waiting for the condition`, or a sync stuck in PreSync",
-        "Run the hook post-install, make the prerequisite a hook, or install the prerequisite beforehand.",
+        "Run the hook post-install instead of pre-install, make the prerequisite a hook, or install the "
+        "prerequisite beforehand.",
     ),
     "needs-later-phase": Rule(
         "An object needs a hook of a later phase.",
@@ -45,28 +46,29 @@ RULES = {
     "needs-deleted": Rule(
         "An object needs something that a delete policy or the uninstall has already removed.",
         _STUCK_POD,
-        "Drop `hook-succeeded` from the prerequisite, or give the hook its own copy for this event.",
+        "Give the hook its own copy for this event, or drop the event; if the prerequisite is a hook, drop "
+        "its `hook-succeeded`.",
     ),
     "waits-for-post-install": Rule(
         "A workload waits for a post-install hook, which waits for the workload.",
         "`context deadline exceeded`, or a sync stuck with pods in Init",
-        "Make the Job an ordinary object or a pre-install hook; under Flux, or set `disableWait`.",
+        "Make the hook an ordinary object for the install, or set Flux's `disableWait`.",
     ),
     "not-awaited": Rule(
         "A pod starts before what it needs is up.",
         "`connection refused` in its log, then `BackoffLimitExceeded`",
-        "Let postrender add a wait container, or retry in the container itself.",
+        "Wait in an init container, or retry in the container itself.",
     ),
     "crd-not-ready": Rule(
         "A custom resource is sent before its kind exists.",
         "`no matches for kind`",
-        "Use target helm, flux or argocd; or move the CRD to `crds/`, or the resource to a later release. "
+        "Move the CRD to `crds/`, or the resource to a later release. "
         "A warning may be ignored if the cluster has the kind already.",
     ),
     "crd-race": Rule(
         "A custom resource follows its CRD with nothing waiting in between.",
         "now and then `no matches for kind`",
-        "Use target argocd, which adds a gate; or let the deployer retry.",
+        "Apply the CRD beforehand, or let the deployer retry.",
     ),
     "dry-run-unknown-kind": Rule(
         "Argo CD's dry run fails the whole sync while the kind is unknown.",
@@ -76,7 +78,7 @@ RULES = {
     "webhook-not-ready": Rule(
         "An object is sent through a fail-closed webhook whose backend or CA is not there yet.",
         "`failed calling webhook`, with `connection refused` or an x509 error",
-        "Use target helm, flux or argocd; or move the object to a later release.",
+        "Move the object to a later release.",
     ),
     "pod-before-injector": Rule(
         "A pod that asks for injection may be made before its injector works, and then stays as it is.",
@@ -86,7 +88,7 @@ RULES = {
     "operator-removed-first": Rule(
         "The operator is deleted while its resources still carry its finalizer.",
         "resources, CRDs or a namespace stuck in Terminating",
-        "Use target helm or flux for a teardown Job; under Argo CD, put the operator in an earlier wave.",
+        "Delete the resource before the uninstall, yourself or in a pre-delete hook.",
     ),
     "crd-removed-with-operator": Rule(
         "The uninstall deletes a CRD, and so all its objects, with the operator that finalizes them.",
@@ -96,7 +98,7 @@ RULES = {
     "left-behind": Rule(
         "A deferred custom resource stays after the uninstall.",
         _NO_ERROR,
-        "Let postrender add a teardown Job, or delete the resource yourself.",
+        "Delete the resource yourself.",
     ),
     "wave-order": Rule(
         "An object is in an earlier wave than something that it needs, so its wave does not finish.",
@@ -135,8 +137,8 @@ RULES = {
     ),
     "hook-applied-plainly": Rule(
         "A delete, test or rollback hook runs at install.",
-        "none: a clean-up Job simply does its work",
-        "Render with target kubectl, which drops it.",
+        "a test that fails, or none: a clean-up Job simply does its work",
+        "Leave it out of what you apply.",
     ),
     "hook-dropped": Rule(
         "A delete, test or rollback hook is left out of the output.",
@@ -156,7 +158,7 @@ RULES = {
     "no-teardown": Rule(
         "Nothing holds the uninstall until custom resources are gone.",
         "resources stuck in Terminating",
-        "Let postrender add a teardown Job.",
+        "Delete the resources of other releases before this one.",
     ),
     "added-image": Rule(
         "An added container comes from a registry that the chart itself does not use.",
@@ -210,7 +212,7 @@ RULES = {
         "Opt the pod out of injection, or use native sidecars.",
     ),
     "sidecar-keeps-job-alive": Rule(
-        "A proxy among an awaited Job's own containers keeps running, so the Job never completes.",
+        "A server among an awaited Job's own containers keeps running, so the Job never completes.",
         "`timed out waiting for the condition`, with the pod at 1/2 ready",
         "Make it an init container with `restartPolicy: Always`, or stop it when the work is done.",
     ),

@@ -7,7 +7,7 @@ from postrender.deployers.schedule import Schedule
 from postrender.findings import Finding, Severity
 from postrender.judge import Forecast, Judge
 from postrender.kube import Resource, dig, number, text
-from postrender.kube.annotations import HOOK, INLINED
+from postrender.kube.annotations import HOOK, INLINED, RENAMED
 from postrender.kube.pods import Pod
 
 _UPGRADE = frozenset({"pre-upgrade", "post-upgrade"})
@@ -72,7 +72,8 @@ def _expected_of_the_release(judge: Judge, job: Resource) -> Resource | None:
 def immutable_jobs(forecast: Forecast) -> Iterator[Finding]:
     jobs = _authored_jobs(forecast)
     upgraders = {_images(job) for job in jobs if _is_for_upgrades(job)}
-    for job in (job for job in jobs if job.has_name and not job.expires and INLINED not in job.annotations):
+    named_by_hand = (job for job in jobs if job.has_name and not {INLINED, RENAMED} & job.annotations.keys())
+    for job in (job for job in named_by_hand if not job.expires):
         # The author of a hook has thought of its upgrades, though not of a plain apply. And where a hook
         # does the same work for upgrades, the chart most likely renders this Job for an install alone.
         severity: Severity = "note" if job.is_helm_hook or _images(job) in upgraders else "warning"

@@ -1,5 +1,6 @@
 """Verdicts as findings: which rule, how grave, and in what words."""
 
+import re
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -8,6 +9,8 @@ from postrender.findings import Finding, Severity
 from postrender.judge import Judge, Verdict
 from postrender.needs.model import Need
 from postrender.records import grouped
+
+_WAITS = r"wait[_-]for"
 
 
 def unmet_needs(judge: Judge) -> Iterator[Finding]:
@@ -25,7 +28,9 @@ def unmet_needs(judge: Judge) -> Iterator[Finding]:
             if verdict.need is not alike[0]:
                 continue
             but += f"; likewise {len(alike) - 1} more of the kind" if len(alike) > 1 else ""
-        yield about(verdict.need, verdict.phase, _rule(judge, verdict), severity, but)
+        rule = _rule(judge, verdict)
+        finding = about(verdict.need, verdict.phase, rule, severity, but)
+        yield finding._replace(cases=tuple(_cases(judge, verdict, rule)))
 
 
 def failing_pairs(judge: Judge) -> set[tuple[int, int]]:
@@ -41,6 +46,7 @@ def about(need: Need, phase: Phase, rule: str, severity: Severity, but: str) -> 
 def _severity(judge: Judge, verdict: Verdict) -> Severity:
     severity = _severity_if_true(judge, verdict)
     is_unsure = verdict.need.is_guess or _guesses_a_finalizer(judge, verdict)
+    is_unsure |= _is_left_to_a_hook(judge, verdict)
     return "warning" if severity == "error" and is_unsure else severity
 
 
@@ -59,6 +65,19 @@ def _is_left_to_wait(judge: Judge, verdict: Verdict) -> bool:
     return is_held and judge.holds_up_nothing(need.dependent, phase)
 
 
+def _is_left_to_a_hook(judge: Judge, verdict: Verdict) -> bool:
+    """The author deletes it in a hook, which this deployer has, but on which a repair does not rely."""
+    has_hooks = verdict.phase.does == "delete" and judge.schedule.hook_phases("before", "uninstall")
+    return bool(has_hooks) and judge.graph.release.deletes_by_hook(verdict.need.dependent.kind)
+
+
+def _may_wait_by_itself(verdict: Verdict) -> bool:
+    """It only names a data store, and calls a function or program that is named for waiting."""
+    need, pod = verdict.need, verdict.need.dependent.pod
+    is_named = verdict.outcome == "race" and need.consequence == "crashes" and need.address and not need.probe
+    return bool(is_named and pod and re.search(_WAITS, pod.programs))
+
+
 def _severity_if_true(judge: Judge, verdict: Verdict) -> Severity:
     need, phase, outcome, _ = verdict
     resource, other, is_hook = need.dependent, need.prerequisite, judge.schedule.is_hook
@@ -69,6 +88,8 @@ def _severity_if_true(judge: Judge, verdict: Verdict) -> Severity:
         return "warning" if _may_be_served_in_time(verdict) else "error"
     if need.is_for_injection:
         return "warning"
+    if _may_wait_by_itself(verdict):
+        return "note"
     if need.is_a_grant and is_hook(other) and not is_hook(resource):
         return "note"  # It is meant for a hook that shares the account.
     if outcome == "tie" and not _is_among_hooks(judge, verdict):
@@ -109,14 +130,37 @@ def _rule(judge: Judge, verdict: Verdict) -> str:
     return "hook-order" if is_hook(need.dependent) and is_hook(need.prerequisite) else "wave-order"
 
 
+def _cases(judge: Judge, verdict: Verdict, rule: str) -> Iterator[str]:
+    need, phase, outcome, _ = verdict
+    if phase.does == "delete":
+        fitting = {
+            "no operator": not need.prerequisite.pod,
+            "spared": not phase.unit and judge.graph.ruled(need.dependent, "teardown") is False,
+            "deleted by waves": bool(phase.unit),
+            "guessed finalizer": _guesses_a_finalizer(judge, verdict),
+            "deleted by a hook": _is_left_to_a_hook(judge, verdict),
+        }
+    else:
+        is_missing, is_synced = outcome in ("too late", "gone", "never"), phase.awaits == "health"
+        fitting = {
+            "hook before the sync": rule == "hook-needs-ordinary" and is_synced,
+            "hook after the sync": rule == "waits-for-post-install" and is_synced,
+            "impaired": is_missing and need.consequence in ("impaired", "untended"),
+            "unawaited": _is_left_to_wait(judge, verdict),
+            "stated": rule == "wave-race" and need.consequence == "fails",
+        }
+    return (case for case, fits in fitting.items() if fits)
+
+
 def _but(judge: Judge, verdict: Verdict) -> str:
     need, phase, outcome, standing = verdict
     schedule, course = judge.schedule, judge.schedule.course(need.prerequisite)
     own, other = schedule.level(need.dependent), schedule.level(need.prerequisite)
     levels = f"both are in wave {own}" if own == other else f"that is in wave {other}, after wave {own}"
     if phase.does == "delete":
+        stays = "" if _guesses_a_finalizer(judge, verdict) else ", and the finalizer stays"
         first = f"{levels}, so it is not deleted before that"
-        return first if phase.unit else "an uninstall removes that first, and the finalizer stays"
+        return first if phase.unit else f"an uninstall removes that first{stays}"
     if outcome == "gone":
         return f"{next(item.name for item in course.phases if item.does == 'delete')} has removed it by then"
     if outcome == "never":
@@ -149,7 +193,11 @@ def _but(judge: Judge, verdict: Verdict) -> str:
 
 def _caveat(judge: Judge, verdict: Verdict) -> str:
     if _guesses_a_finalizer(judge, verdict):
-        return "; only the operator's rights suggest a finalizer, which a policy can confirm or deny"
+        return "; that matters if it gets a finalizer, as the operator's rights suggest"
+    if _is_left_to_a_hook(judge, verdict):
+        return ", unless the chart's pre-delete hook is awaited"
+    if _may_wait_by_itself(verdict):
+        return ", unless its own script does"
     if _is_left_to_wait(judge, verdict):
         return f"; no hook {verdict.need.dependent.kind} is awaited, so that only holds back its pods"
     return ""

@@ -42,10 +42,11 @@ def plain_apply(judge: Judge) -> Iterator[Finding]:
     if phase.pace != "as written":
         return
     for hook in misplaced_hooks(judge.graph):
-        message = "is a hook for another moment, but a plain apply creates it at install"
-        # A test that runs too soon only fails, whereas a clean-up takes the release apart.
-        if_it_runs: Severity = "warning" if hook.helm_events == {"test"} else "error"
-        yield Finding("hook-applied-plainly", if_it_runs if hook.pod else "note", hook, message)
+        moment = "a test" if hook.helm_events == {"test"} else "a hook for a removal or rollback"
+        message = f"is {moment}, but a plain apply creates it at install"
+        # The apply passes, whatever a clean-up then takes apart.
+        severity: Severity = "warning" if hook.pod else "note"
+        yield Finding("hook-applied-plainly", severity, hook, message)
     for need in judge.graph.needs:
         pair = None if judge.is_incidental(need) else wanted_order(need)
         if pair and schedule.precedes(pair[1], pair[0], phase) and judge.outcome(need, phase) == "met":

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from postrender.findings import Finding, Severity
 from postrender.judge import Forecast
-from postrender.kube import Resource, number, text
+from postrender.kube import Resource, dig, number, text
 from postrender.kube.pods import Container, Pod
 from postrender.needs import commands
 from postrender.needs.mesh import mesh_marker
@@ -16,6 +16,8 @@ _ASKS_TO_QUIT = r"(?<!-)quitquitquit|linkerd-await|scuttle|/shutdown"
 _KILLS = r"\b(?:p?kill|killall)\b"
 _MAY_END = r"(?<![\w-])(?:timeout|exit|trap)(?![\w=-])|\.sh\b|(?<![&>])&(?![&>])"
 """In the sidecar's own command: a wrapper that can stop it, or a script that may be one."""
+_SERVES = r"(?:^|-)(?:proxy|sidecar|tunnel)$"
+_IDLES = r"\bsleep inf(?:inity)?\b|\btail -[fF]\b"
 _BYPASSES = r"(?i)(?:exclude|skip)-?outbound-?(ports)?"
 
 
@@ -43,9 +45,16 @@ def _own_sidecar(pod: Pod, images: list[str]) -> Container | None:
     main = [item for item in pod.containers if not item.init]
     if len(main) < 2 or re.search(_KILLS, pod.programs):
         return None
-    servers = [item for item in main if any_fits([_repository(item.image)], images)]
+    servers = [item for item in main if _is_a_server(item, images)]
     endless = (item for item in servers if not re.search(_MAY_END, " ".join(item.words)))
     return next(endless, None) if len(servers) < len(main) else None
+
+
+def _is_a_server(container: Container, images: list[str]) -> bool:
+    """By its image, its name, a probe that only a server would have, or a command that never returns."""
+    is_named = any_fits([_repository(container.image)], images) or re.search(_SERVES, container.name)
+    is_probed = dig(container.data, "readinessProbe")
+    return bool(is_named or is_probed or re.search(_IDLES, " ".join(container.words)))
 
 
 def _repository(image: str) -> str:

@@ -1,0 +1,78 @@
+"""The words for one finding, where those of its rule do not fit the case or the target."""
+
+from postrender.checks.catalog import RULES, Rule
+from postrender.findings import Finding
+from postrender.judge import Forecast
+
+_AS_THE_RULE = Rule("", "", "")
+
+CASES = {
+    "impaired": _AS_THE_RULE._replace(
+        outcome="The object starts without its prerequisite, and fails only if it cannot do without.",
+        symptom="none, or an error such as `forbidden` in its log or status",
+    ),
+    "unawaited": _AS_THE_RULE._replace(
+        outcome="The deployer goes on, and the hook's pods start late or not at all.",
+        symptom="none, unless something relies on those pods",
+    ),
+    "stated": _AS_THE_RULE._replace(symptom="whatever the stated need is meant to prevent"),
+    "hook before the sync": _AS_THE_RULE._replace(
+        symptom="a sync stuck in PreSync",
+        remedy="Make it a Sync hook in a wave after the prerequisite, or leave it out of the first sync.",
+    ),
+    "hook after the sync": _AS_THE_RULE._replace(
+        remedy="Make the prerequisite a Sync hook, in the object's wave or an earlier one.",
+    ),
+    "no operator": _AS_THE_RULE._replace(
+        outcome="An object is deleted while the finalizer of another still needs it.",
+    ),
+    "deleted by waves": _AS_THE_RULE._replace(
+        remedy="Put the prerequisite in an earlier wave, which is deleted later.",
+    ),
+    "deleted by a hook": _AS_THE_RULE._replace(
+        outcome="Unless the pre-delete hook is run and awaited, the operator goes before its resources.",
+        remedy="Use Argo CD 3.3 or later, or put the operator in an earlier wave.",
+    ),
+    "spared": _AS_THE_RULE._replace(
+        remedy="Delete the resource yourself before the uninstall. A rule with `teardown: false` keeps a Job "
+        "from doing so, as its finalizer may destroy data.",
+    ),
+    "guessed finalizer": _AS_THE_RULE._replace(
+        outcome="If the operator does put a finalizer on them, its resources outlast it and cannot go.",
+        remedy="Look for `metadata.finalizers` on a live object, and say `finalizer: true` or `false` for "
+        "the kind in a policy.",
+    ),
+}
+
+_WITH_JOBS = ("helm", "flux", "argocd")
+_REPAIRED_BY = {
+    "crd-not-ready": ("gates", _WITH_JOBS),
+    "crd-race": ("gates", _WITH_JOBS),
+    "webhook-not-ready": ("gates", _WITH_JOBS),
+    "operator-removed-first": ("teardown", ("helm", "flux")),
+    "left-behind": ("teardown", ("helm", "flux")),
+    "no-teardown": ("teardown", ("helm", "flux")),
+    "hook-needs-ordinary": ("migrations", ("all", "helm", "flux")),
+    "waits-for-post-install": ("migrations", ("all", "helm", "flux")),
+    "not-awaited": ("waits", ("all", *_WITH_JOBS)),
+}
+"""By rule, the setting and the targets of its repair. None of them repairs one of the `CASES`."""
+
+
+def words_for(finding: Finding) -> Rule:
+    """Of several cases, the last has the say."""
+    words = RULES[finding.rule]
+    for case in finding.cases:
+        words = Rule(*(own or usual for own, usual in zip(CASES[case], words, strict=True)))
+    return words._replace(remedy=f"{words.remedy} {finding.advice}".rstrip())
+
+
+def advice(finding: Finding, forecast: Forecast) -> str:
+    """Never the target or the setting that is in use."""
+    if finding.fixable or finding.cases or finding.rule not in _REPAIRED_BY:
+        return ""
+    setting, targets = _REPAIRED_BY[finding.rule]
+    if forecast.target.name not in targets:
+        *some, last = (target for target in targets if target != "all")
+        return f"Target {', '.join(some)} or {last} may repair this."
+    return "" if forecast.settings[setting] else f"The setting `{setting}`, which is off, may repair this."
