@@ -16,7 +16,7 @@ from postrender.records import Record, lazy
 from postrender.repairs.model import Draft
 from postrender.repairs.model import Options as Options
 from postrender.repairs.planner import PlannedEdit, plan
-from postrender.reporting import findings_after, findings_before
+from postrender.reporting import findings_after, findings_before, said_once
 from postrender.stream import Edit, Stream, read_stream, write_stream
 
 
@@ -63,6 +63,11 @@ class Rendering:
     def input_findings(self) -> list[Finding]:
         """What is wrong with the input, each marked with whether the output is free of it."""
         return self._discreet(findings_before(self.before, self.plan, self.stream, self._checked))
+
+    @lazy
+    def summary(self) -> list[Finding]:
+        """`input_findings`, with each trouble said once."""
+        return self._discreet(said_once(self.input_findings))
 
     @lazy
     def secrets(self) -> SecretValues:

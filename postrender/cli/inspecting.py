@@ -50,7 +50,7 @@ def check(
     found = [
         {**record, "file": record["file"] or name}
         for name, rendering in _renderings(list(dict.fromkeys(files or ["-"])), policy, target, namespace)
-        for record in records.finding_records(rendering.input_findings, rendering.stream)
+        for record in records.finding_records(rendering.summary, rendering.stream)
     ]
     views = {
         CheckFormat.text: text.full,

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import PurePath
 
-from postrender.checks.catalog import RULES
+from postrender.checks.wording import words_for
 from postrender.findings import Finding
 from postrender.kube import Data, Resource
 from postrender.stream import Stream
@@ -35,13 +35,14 @@ def location(record: Data) -> tuple[PurePath, int | None]:
 
 
 def _record(finding: Finding, stream: Stream) -> Data:
-    resource, rule = finding.resource, RULES[finding.rule]
+    resource, rule = finding.resource, words_for(finding)
     place = resource.place if resource else None
     subject = f"{resource} {finding.message}" if resource else finding.message
     return {
         "rule": finding.rule,
         "severity": finding.severity,
         "object": object_record(resource),
+        "likewise": list(map(object_record, finding.likewise)),
         "message": f"Under {finding.deployer}, {subject}" if finding.deployer else subject,
         "fixable": finding.fixable,
         "outcome": rule.outcome,
