@@ -158,7 +158,7 @@ RULES = {
     "no-teardown": Rule(
         "Nothing holds the uninstall until custom resources are gone.",
         "resources stuck in Terminating",
-        "Delete the resources of other releases before this one.",
+        "Delete those resources before the uninstall.",
     ),
     "added-image": Rule(
         "An added container comes from a registry that the chart itself does not use.",

@@ -78,12 +78,23 @@ def _may_wait_by_itself(verdict: Verdict) -> bool:
     return bool(is_named and pod and re.search(_WAITS, pod.programs))
 
 
+def _may_be_in_crds_folder(judge: Judge, verdict: Verdict) -> bool:
+    """A described kind that its operator only may install. No post-renderer of Helm's is shown crds/."""
+    need, phase, _, _ = verdict
+    if not (need.is_guess and need.is_for_a_run_time_kind and phase.looks_up_kinds_first):
+        return False
+    described = judge.graph.described(need.dependent)
+    return bool(need.prerequisite.pod and "charts" in described and not described.get("definedAtRunTime"))
+
+
 def _severity_if_true(judge: Judge, verdict: Verdict) -> Severity:
     need, phase, outcome, _ = verdict
     resource, other, is_hook = need.dependent, need.prerequisite, judge.schedule.is_hook
     if outcome == "deadlock" or phase.does == "delete":
         # Without a release, what is deleted, and when, is the user's choice.
         return "warning" if phase.pace == "as written" else "error"
+    if _may_be_in_crds_folder(judge, verdict):
+        return "note"
     if need.is_for_admission:
         return "warning" if _may_be_served_in_time(verdict) else "error"
     if need.is_for_injection:
@@ -196,6 +207,8 @@ def _caveat(judge: Judge, verdict: Verdict) -> str:
         return "; that matters if it gets a finalizer, as the operator's rights suggest"
     if _is_left_to_a_hook(judge, verdict):
         return ", unless the chart's pre-delete hook is awaited"
+    if _may_be_in_crds_folder(judge, verdict):
+        return "; that is fine if the CRD is in crds/ or in the cluster"
     if _may_wait_by_itself(verdict):
         return ", unless its own script does"
     if _is_left_to_wait(judge, verdict):

@@ -51,7 +51,6 @@ _REPAIRED_BY = {
     "webhook-not-ready": ("gates", _WITH_JOBS),
     "operator-removed-first": ("teardown", ("helm", "flux")),
     "left-behind": ("teardown", ("helm", "flux")),
-    "no-teardown": ("teardown", ("helm", "flux")),
     "hook-needs-ordinary": ("migrations", ("all", "helm", "flux")),
     "waits-for-post-install": ("migrations", ("all", "helm", "flux")),
     "not-awaited": ("waits", ("all", *_WITH_JOBS)),
@@ -69,7 +68,7 @@ def words_for(finding: Finding) -> Rule:
 
 def advice(finding: Finding, forecast: Forecast) -> str:
     """Never the target or the setting that is in use."""
-    if finding.fixable or finding.cases or finding.rule not in _REPAIRED_BY:
+    if finding.fixable or finding.cases or finding.severity == "note" or finding.rule not in _REPAIRED_BY:
         return ""
     setting, targets = _REPAIRED_BY[finding.rule]
     if forecast.target.name not in targets:

@@ -21,6 +21,7 @@ from tests.charts import (
     webhook,
     workload,
 )  # fmt: skip
+from tests.checks.samples import CLAIM, PROXY, api_service, application, injected, job_beside, waiting
 from tests.needs.test_injectors import ASKS, injector
 from tests.needs.test_operators import operator
 
@@ -130,7 +131,22 @@ CASES = {
     "hook-backoff-limit": ("all", [job("j", **PRE)], [job("j", **PRE, spec={"backoffLimit": 6})]),
     "no-gate": ("helm", [constraint_template()], [obj("Labels", "l")]),
     "no-teardown": ("helm", [istio_operator()], [deployment("operator")]),
-    "fix-declined": ("all", [job("j", needs="Secret/outside")], [deployment("d", needs="Secret/outside")]),
+    "fix-declined": (
+        "all",
+        [deployment("d", needs="Secret/outside", **MESHED)],
+        [deployment("d", needs="Secret/outside")],
+    ),
+    "wave-does-not-wait": ("argocd", [application("a", -1), application("b", 0)], [application("a", 0)]),
+    "claim-unbound": ("flux", [CLAIM, job("j", claim="c", **POST)], [CLAIM, deployment("d", claim="c")]),
+    "apiservice-outlives-backend": (
+        "helm",
+        [*server("op"), api_service(**POST)],
+        [*server("op"), api_service()],
+    ),
+    "placeholder-ca": ("argocd", [injected("Cg==")], [injected("")]),
+    "sidecar-keeps-job-alive": ("helm", [job_beside(PROXY, **PRE)], [job_beside(PROXY)]),
+    "mesh-blocks-init": ("all", [*DATABASE, waiting(**MESHED)], [*DATABASE, waiting()]),
+    "not-a-string": ("all", [secret(labels={"a": 1})], [secret(labels={"a": "1"})]),
     "long-lived-hook": (
         "all",
         [*rbac("sa", **PRE), deployment("d", account="sa")],
@@ -251,7 +267,7 @@ def test_an_image_that_the_user_chose_needs_no_remark():
 def test_an_error_is_fixable_only_if_the_deployer_then_finishes(event, fixable):
     hopeless = job("other", hook=event, claim="data")
     objects = [SECRET, job("j", **PRE, **USES), obj("PersistentVolumeClaim", "data"), hopeless]
-    found = run(objects, target="helm").rendering.input_findings
+    found = run(objects, target="helm", settings={"migrations": False}).rendering.input_findings
     (finding,) = [item for item in found if item.severity == "error" and item.resource.name == "j"]
     assert finding.fixable == fixable
     assert ("Job/other still fails on its need for PersistentVolumeClaim/data" in finding.message) != fixable

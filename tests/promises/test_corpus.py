@@ -75,6 +75,30 @@ def test_a_chart_that_is_fine_comes_back_identical_with_no_complaint(name):
     assert [finding for finding in rendering.input_findings if finding.severity != "note"] == []
 
 
+# By rule, the renders on which some deployer fails or hangs. Many join an operator and its resources.
+FAILING = {
+    "crd-not-ready": "argo-events argo-rollouts cert-manager-with-stackit crossplane "
+    "gatekeeper-policies-only gatekeeper-with-policies gateway-api istio "
+    "knative-operator mariadb-operator openebs-lvm snapshot-controller "
+    "tekton-operator volsync",
+    "dry-run-unknown-kind": "crossplane gatekeeper-policies-only gatekeeper-with-policies",
+    "hook-needs-ordinary": "bitnami-apisix bitnami-etcd bitnami-milvus jupyterhub longhorn zitadel",
+    "needs-deleted": "openfga zitadel",
+    "operator-removed-first": "gha-runner-scale-set grafana-operator istio-operator karpenter "
+    "knative-operator mariadb-operator olm percona-pg percona-psmdb percona-pxc redis-operator "
+    "tekton-operator",
+    "waits-for-post-install": "airflow bitnami-airflow cockroachdb cockroachdb-cert-manager openfga",
+    "webhook-not-ready": "cert-manager-with-stackit mariadb-operator opentelemetry-kube-stack spark-operator",
+}
+
+
+@pytest.mark.parametrize("name", CORPUS_FILES + WIDE_FILES)
+def test_only_a_chart_that_fails_or_hangs_gets_an_error(name):
+    found = {item.rule for t in TARGETS for item in rendered(name, t).summary if item.severity == "error"}
+    stem = name.removeprefix("wide/").removesuffix(".yaml")
+    assert found == {rule for rule, charts in FAILING.items() if stem in charts.split()}
+
+
 def test_certgen_rbac_precedes_its_job_in_all_its_events():
     objects = output("envoy-gateway.yaml")
     job = objects["Job/rel-gateway-helm-certgen"]
