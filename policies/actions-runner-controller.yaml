@@ -7,6 +7,7 @@ kinds:
   - group: actions.github.com
     kind: [AutoscalingRunnerSet, AutoscalingListener, EphemeralRunnerSet, EphemeralRunner]
     version: v1alpha1
+    charts: gha-runner-scale-set-controller
     operator: {images: "*gha-runner-scale-set-controller[:@]*"}
     health: none
     finalizer: true

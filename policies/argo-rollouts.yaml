@@ -7,6 +7,7 @@ kinds:
   - group: argoproj.io
     kind: [Rollout, AnalysisTemplate, ClusterAnalysisTemplate, AnalysisRun, Experiment]
     version: v1alpha1
+    charts: argo-rollouts
     operator: {images: ["*/argo-rollouts[:@]*", "*argoproj-argo-rollouts[:@]*"], until: exists}
     finalizer: false
   - group: argoproj.io

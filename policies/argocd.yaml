@@ -8,7 +8,10 @@ kinds:
      health: none}
   - group: argoproj.io
     kind: Application
-    needs: [{group: argoproj.io, kind: AppProject, name: "{spec.project}", namespace: "*", toFinalize: true}]
+    # Argo CD makes the project `default` itself.
+    needs:
+      - {group: argoproj.io, kind: AppProject, name: "{spec.project}", namespace: "*", optionalNames: default,
+         toFinalize: true}
     createsKind:
       where:
         "{spec.destination.server|spec.destination.name}": 'in-cluster|https://kubernetes\.default\.svc.*'

@@ -7,6 +7,7 @@ kinds:
   - group: elbv2.k8s.aws
     kind: [IngressClassParams, TargetGroupBinding]
     version: v1beta1
+    charts: aws-load-balancer-controller
     operator: {images: "*aws-load-balancer-controller[:@]*", until: exists}
     health: none
   - group: elbv2.k8s.aws

@@ -8,6 +8,7 @@ kinds:
     kind: Elasticsearch
     version: v1
     plural: elasticsearches
+    charts: [eck-operator, eck-operator-crds]
     operator: {images: "*eck-operator*"}
     ready: ElasticsearchIsReachable
     # Degraded while red, and Progressing for as long as it is yellow, as one node with replicas always is.
@@ -24,6 +25,7 @@ kinds:
   - group: kibana.k8s.elastic.co
     kind: Kibana
     version: v1
+    charts: [eck-operator, eck-operator-crds]
     operator: {images: "*eck-operator*"}
     health: none
     finalizer: false
@@ -39,6 +41,7 @@ kinds:
   - group: apm.k8s.elastic.co
     kind: ApmServer
     version: v1
+    charts: [eck-operator, eck-operator-crds]
     operator: {images: "*eck-operator*"}
     health: none
     finalizer: false
@@ -50,6 +53,7 @@ kinds:
   - group: beat.k8s.elastic.co
     kind: Beat
     version: v1beta1
+    charts: [eck-operator, eck-operator-crds]
     operator: {images: "*eck-operator*"}
     # Degraded whenever no pod is ready, and so at every start. The same holds for Logstash.
     health: unsteady
@@ -59,12 +63,14 @@ kinds:
     kind: Logstash
     version: v1alpha1
     plural: logstashes
+    charts: [eck-operator, eck-operator-crds]
     operator: {images: "*eck-operator*"}
     health: unsteady
     finalizer: false
   - group: agent.k8s.elastic.co
     kind: Agent
     version: v1alpha1
+    charts: [eck-operator, eck-operator-crds]
     operator: {images: "*eck-operator*"}
     health: none
     finalizer: false

@@ -7,6 +7,8 @@ kinds:
   - group: gateway.networking.k8s.io
     kind: [GatewayClass, Gateway, HTTPRoute, GRPCRoute, BackendTLSPolicy, ReferenceGrant]
     version: v1
+    # Envoy Gateway's chart bundles them.
+    charts: &charts ["gateway-api*", gateway-helm]
     # The images, and whether there is a finalizer, depend on the implementation.
     operator: {until: exists}
     # Degraded while a reference does not resolve.
@@ -48,5 +50,6 @@ kinds:
   - group: gateway.networking.k8s.io
     kind: [ListenerSet, TCPRoute, TLSRoute, UDPRoute]
     version: v1
+    charts: *charts
     operator: {until: exists}
     health: none

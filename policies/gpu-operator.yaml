@@ -7,6 +7,7 @@ kinds:
   - group: nvidia.com
     kind: [ClusterPolicy, NVIDIADriver]
     scope: Cluster
+    charts: gpu-operator
     # Other vendors have a gpu-operator too.
     operator: {images: "*nvidia?gpu-operator[:@]*", until: exists}
     ready: Ready

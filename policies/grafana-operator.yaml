@@ -21,7 +21,7 @@ kinds:
     ready: GrafanaReady
     health: strict
     creates:
-      - {kind: Secret, name: "{metadata.name}-admin-credentials"}
+      - {kind: Secret, name: "{metadata.name}-admin-credentials", unless: spec.disableDefaultAdminSecret}
       # No port, so no wait: the setting http_port changes it.
       - {kind: Service, name: "{metadata.name}-service"}
   - group: grafana.integreatly.org

@@ -10,6 +10,12 @@ kinds:
     operator: {images: ["*istio*/operator[:@]*", "*istio-operator[:@]*"]}
     health: patient
     finalizer: true
+    # A guess: the component `base`, which holds the CRDs, can be switched off, as these profiles do.
+    createsKind:
+      where: {"{spec.profile}": "(?!(?:empty|remote)$).*"}
+      group: [networking.istio.io, security.istio.io, telemetry.istio.io, extensions.istio.io]
+      kind: "*"
+      guess: true
   # The webhooks' selectors read the labels. istiod also reads this key as an annotation.
   - group: apps
     kind: Deployment

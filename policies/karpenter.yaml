@@ -22,6 +22,7 @@ kinds:
   - group: karpenter.k8s.aws
     kind: EC2NodeClass
     version: v1
+    charts: [karpenter, karpenter-crd]
     scope: Cluster
     operator: {images: "*karpenter[/-]controller[:@]*", until: exists}
     ready: Ready

@@ -7,6 +7,7 @@ kinds:
   - group: operators.coreos.com
     kind: [Subscription, CatalogSource, ClusterServiceVersion, OperatorGroup, OLMConfig]
     version: v1alpha1
+    charts: olm
     operator: {images: "*operator-framework?olm[:@]*", until: exists}
     health: none
   - {group: operators.coreos.com, kind: OperatorGroup, version: v1}

@@ -7,6 +7,7 @@ kinds:
   - group: pgv2.percona.com
     kind: "*"
     version: v2
+    charts: pg-operator
     operator: {images: "*percona-postgresql-operator[:@]*"}
     health: none
     finalizer: false

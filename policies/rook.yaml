@@ -8,6 +8,7 @@ kinds:
     kind: "*"
     # No images are given, since a toolbox or a Ceph daemon may run the operator's.
     version: v1
+    charts: rook-ceph
     health: none
   - group: ceph.rook.io
     kind: [CephCluster, CephBlockPool, CephBlockPoolRadosNamespace, CephFilesystem,
@@ -36,11 +37,12 @@ kinds:
   - group: ceph.rook.io
     kind: CephClient
     creates:
-      - {kind: Secret, name: "{spec.secretName}"}
-      - {kind: Secret, name: "rook-ceph-client-{metadata.name}"}
+      - {kind: Secret, name: "{spec.secretName}", unless: spec.removeSecret}
+      - {kind: Secret, name: "rook-ceph-client-{metadata.name}", unless: spec.secretName}
   - group: objectbucket.io
     kind: ObjectBucketClaim
     version: v1alpha1
+    charts: rook-ceph
     # Argo CD looks for failure in a phase that the provisioner never sets.
     health: patient
     finalizer: true

@@ -7,6 +7,7 @@ kinds:
   - group: secrets-store.csi.x-k8s.io
     kind: SecretProviderClass
     version: v1
+    charts: secrets-store-csi-driver
     operator: {images: "*csi-secrets-store?driver[:@]*", until: exists}
     health: none
     finalizer: false

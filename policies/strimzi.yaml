@@ -21,10 +21,10 @@ kinds:
       # It is Degraded without a pool, and does not name its pools: they name it.
       - {group: kafka.strimzi.io, kind: KafkaNodePool, name: "*", until: ready}
       # A chart may bring CAs of its own under the names of those that the operator would make.
-      - {kind: Secret, name: "{metadata.name}-cluster-ca"}
-      - {kind: Secret, name: "{metadata.name}-cluster-ca-cert"}
-      - {kind: Secret, name: "{metadata.name}-clients-ca"}
-      - {kind: Secret, name: "{metadata.name}-clients-ca-cert"}
+      - {kind: Secret, name: "{metadata.name}-cluster-ca", optionalNames: "*"}
+      - {kind: Secret, name: "{metadata.name}-cluster-ca-cert", optionalNames: "*"}
+      - {kind: Secret, name: "{metadata.name}-clients-ca", optionalNames: "*"}
+      - {kind: Secret, name: "{metadata.name}-clients-ca-cert", optionalNames: "*"}
       - {kind: PriorityClass, name: "{spec.kafka.template.pod.priorityClassName}"}
       - {kind: PriorityClass, name: "{spec.entityOperator.template.pod.priorityClassName}"}
     creates:
@@ -62,6 +62,7 @@ kinds:
         until: ready
 rules:
   # Argo CD deletes later waves first, so the pod that clears a topic's finalizer outlasts the topic.
+  # `toFinalize` would need `finalizer: true`, which would put that down to the cluster operator.
   - name: strimzi-kafka-outlasts-its-topics
     match: {group: kafka.strimzi.io, kind: KafkaTopic, hook: false}
     needs: [{group: kafka.strimzi.io, kind: Kafka, match: {hook: false}, until: exists}]

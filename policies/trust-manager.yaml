@@ -1,4 +1,4 @@
-# trust-manager: a Bundle gathers CA certificates into a ConfigMap of its own name in each namespace.
+# trust-manager: a Bundle gathers CA certificates into a ConfigMap or Secret of its own name in each namespace.
 # Checked against cert-manager/trust-manager v0.24.0.
 # Read for: trust.cert-manager.io, trust-manager
 apiVersion: postrender/v1
@@ -7,6 +7,7 @@ kinds:
   - group: trust.cert-manager.io
     kind: Bundle
     version: v1alpha1
+    charts: trust-manager
     scope: Cluster
     operator: {images: "*trust-manager[:@]*", until: exists}
     ready: Synced
@@ -16,5 +17,6 @@ kinds:
     needs:
       - {kind: Secret, name: "{spec.sources.*.secret.name}", namespace: cert-manager}
       - {kind: ConfigMap, name: "{spec.sources.*.configMap.name}", namespace: cert-manager}
-    # The target may be a Secret instead, but a Secret of this name may as well be the Bundle's source.
-    creates: [{kind: ConfigMap, name: "{metadata.name}"}]
+    creates:
+      - {kind: ConfigMap, name: "{metadata.name}", onlyIf: spec.target.configMap}
+      - {kind: Secret, name: "{metadata.name}", onlyIf: spec.target.secret}

@@ -7,6 +7,7 @@ kinds:
   - group: secrets.hashicorp.com
     kind: [VaultConnection, VaultAuth, VaultStaticSecret, VaultDynamicSecret, VaultPKISecret]
     version: v1beta1
+    charts: vault-secrets-operator
     operator: {images: "*vault-secrets-operator[:@]*", until: exists}
     # From 1.3.
     ready: Ready
@@ -36,4 +37,4 @@ kinds:
         kind: SecretTransformation
         name: "{spec.destination.transformation.transformationRefs.*.name}"
         namespace: "{spec.destination.transformation.transformationRefs.*.namespace}"
-    creates: [{kind: Secret, name: "{spec.destination.name}"}]
+    creates: [{kind: Secret, name: "{spec.destination.name}", onlyIf: spec.destination.create}]

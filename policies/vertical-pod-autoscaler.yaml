@@ -7,6 +7,7 @@ kinds:
   - group: autoscaling.k8s.io
     kind: VerticalPodAutoscaler
     version: v1
+    charts: [vpa, vertical-pod-autoscaler]
     operator: {images: "*vpa-recommender[:@]*", until: exists}
     ready: RecommendationProvided
     health: none

@@ -9,6 +9,7 @@ kinds:
     kind: [VMAlertmanagerConfig, VMNodeScrape, VMPodScrape, VMProbe, VMRule, VMScrapeConfig, VMServiceScrape,
            VMStaticScrape, VMUser]
     version: v1beta1
+    charts: [victoria-metrics-operator, victoria-metrics-operator-crds, victoria-metrics-k8s-stack]
     operator: {images: "*victoriametrics[/-]operator[:@]*", until: exists}
     # Progressing until a server selects it.
     health: patient
@@ -18,11 +19,12 @@ kinds:
     # No field names the VMAuth without which it is never healthy, so it must not move for its Secret's sake.
     health: unsteady
     finalizer: true
-    creates: [{kind: Secret, name: "vmuser-{metadata.name}"}]
+    creates: [{kind: Secret, name: "vmuser-{metadata.name}", unless: spec.disable_secret_creation}]
   - group: operator.victoriametrics.com
     kind: [VMAgent, VMAlert, VMAlertmanager, VMAuth, VMCluster, VMSingle,
            VLAgent, VLCluster, VLSingle, VTCluster, VTSingle]
     version: v1beta1
+    charts: [victoria-metrics-operator, victoria-metrics-operator-crds, victoria-metrics-k8s-stack]
     operator: {images: "*victoriametrics[/-]operator[:@]*", until: exists}
     # Degraded without a Secret that the operator reads.
     health: strict

@@ -7,6 +7,7 @@ kinds:
   - group: acid.zalan.do
     kind: "*"
     version: v1
+    charts: postgres-operator
     # Other vendors have a postgres-operator too.
     operator: {images: ["*zalando?postgres-operator[:@]*", "*acid?postgres-operator[:@]*"], until: exists}
     health: none

@@ -18,7 +18,7 @@ def cycles(forecast: Forecast) -> Iterator[Finding]:
 def absent_objects(forecast: Forecast) -> Iterator[Finding]:
     graph = forecast.graph
     declared = [Absent(r.dependent, r.subject, ()) for r in graph.remote if isinstance(r.subject, ObjectId)]
-    absent = [item for item in (*graph.absent, *declared) if item.target not in graph.products.objects]
+    absent = [item for item in (*graph.absent, *declared) if not graph.products.find(item.target)]
     kinds = {item.target.kind for item in absent}
     # An object that something uses is not the one that was meant, but a neighbour.
     unused = (r for r in forecast.release if r.kind in kinds and not r.role and not graph.needs_on(r))

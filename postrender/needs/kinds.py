@@ -58,7 +58,8 @@ class Kinds:
             Maker(claim.maker, f"it installs {claim.chart}, which may bring the kind's CRD")
             for claim in self._claims.charts
             # A release that installs its own deployer finds that deployer's kinds in place.
-            if claim.maker.group != group and _brings(claim.chart, group, described.get("charts"))
+            if claim.maker.group != group or "charts" in described
+            if _brings(claim.chart, group, described.get("charts"))
         ]
         # A policy that knows the kind would also know a maker of it.
         if not described or described.get("definedAtRunTime"):

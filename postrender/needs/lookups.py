@@ -64,6 +64,6 @@ def _needs(
                 yield need._replace(until=finished(other))
             else:
                 yield need
-    if counts and not found and (product := products.objects.get(target)):
+    if counts and not found and (product := products.find(target)):
         needs = [product.need(workload, reason, path), *products.conditions(workload, target, reason, path)]
         yield from (need._replace(is_guess=is_guess, retries=call.retries) for need in needs)

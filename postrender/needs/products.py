@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from postrender.kube import Data, ObjectId, Release, Resource, walk
+from postrender.kube import Data, ObjectId, Release, Resource, mapping, walk
 from postrender.kube.kinds import GROUP_OF
 from postrender.needs.causes import Cause
 from postrender.needs.model import Absent, Need, Until
+from postrender.policy.matching import any_fits
 from postrender.policy.model import Part
 from postrender.policy.templates import expand, expand_one
 from postrender.records import Record
@@ -19,6 +20,8 @@ class Product(Record):
     port: int | None = None
     conditions: list[Data] | None = None
     """If given, the maker only asks for it, and it comes once these `needs` are met."""
+    is_fallback: bool = False
+    """The maker would use one of another's making instead."""
 
     def need(self, dependent: Resource, reason: str, path: Path) -> Need:
         reason = f"it makes {self.id}; {reason}"
@@ -39,8 +42,12 @@ def named_objects(release: Release, resource: Resource, entry: Data) -> Iterator
 
 def _names_the_core_group(resource: Resource, kind: str, name: Path) -> bool:
     """A reference writes that group as "" or "core", and a template's default must not replace it."""
-    written = (value for _, value in walk(resource.data, (*name[:-1], "group")))
-    return GROUP_OF.get(kind) == "" and any(value in ("", "core") for value in written)
+    return GROUP_OF.get(kind) == "" and mapping(resource.data, *name[:-1]).get("group") in ("", "core")
+
+
+def is_optional(wanted: Data, target: ObjectId) -> bool:
+    """The item of `needs` is used if it is there, and not missed otherwise."""
+    return any_fits([target.name], wanted.get("optionalNames", []))
 
 
 def finished(resource: Resource) -> Until:
@@ -49,7 +56,9 @@ def finished(resource: Resource) -> Until:
 
 def _made_by(release: Release, resource: Resource, entry: Data) -> Iterator[Product]:
     """What an object is handed it does not make, even under the name that it would have chosen."""
-    handed = {one for item in entry.get("needs", []) for one, _ in named_objects(release, resource, item)}
+    needed = [(one, item) for item in entry.get("needs", []) for one, _ in named_objects(release, resource, item)]
+    handed = {one for one, item in needed if not is_optional(item, one)}
+    accepted = {one for one, _ in needed}
 
     def is_set(field: str) -> bool:
         return any(value for _, value in walk(resource.data, tuple(field.split("."))))
@@ -58,8 +67,9 @@ def _made_by(release: Release, resource: Resource, entry: Data) -> Iterator[Prod
         if is_set(item.get("onlyIf", "kind")) and not ("unless" in item and is_set(item["unless"])):
             written = expand_one(item.get("portFrom", ""), resource)
             port = int(written) if re.fullmatch(r"[1-9][0-9]{0,4}", written) else item.get("port")
-            names = (identity for identity, _ in named_objects(release, resource, item))
-            yield from (Product(resource, one, port, item.get("needs")) for one in names if one not in handed)
+            for one, _ in named_objects(release, resource, item):
+                if one not in handed:
+                    yield Product(resource, one, port, item.get("needs"), is_fallback=one in accepted)
 
 
 class Products:
@@ -69,7 +79,7 @@ class Products:
         self.objects: dict[ObjectId, Product] = {}
         self.described = [(resource, part.value) for resource in release for part in entries[resource.key]]
         stated = [one for resource, entry in self.described for one in _made_by(release, resource, entry)]
-        for product in sorted([*stated, *made], key=lambda product: product.conditions is not None):
+        for product in sorted([*stated, *made], key=lambda one: (one.is_fallback, one.conditions is not None)):
             self.objects.setdefault(product.id, product)
 
     def find(self, target: ObjectId) -> Product | None:
@@ -84,12 +94,12 @@ class Products:
         read = (
             self._release.identify(r.kind, workload.namespace, r.name) for r in references if not r.optional
         )
-        products = (self.objects.get(target) for target in read if not self._release.find(target))
+        products = (self.find(target) for target in read if not self._release.find(target))
         return any(product and product.maker is maker for product in products)
 
     def conditions(self, dependent: Resource, target: ObjectId, reason: str, path: Path) -> Iterator[Need]:
         """What the making of `target` waits for, apart from its maker."""
-        product = self.objects.get(target)
+        product = self.find(target)
         if not product or not product.conditions or self._release.find(target):
             return
         reason = f"{product.maker} gets {target} through it; {reason}"

@@ -5,8 +5,8 @@ from functools import partial
 
 from postrender.kube import ObjectId, Release, Resource, dotted, text
 from postrender.needs.causes import Cause
-from postrender.needs.model import Edge, Need, Until
-from postrender.needs.products import named_objects
+from postrender.needs.model import Absent, Edge, Need, Until
+from postrender.needs.products import is_optional, named_objects
 from postrender.needs.survey import Survey
 from postrender.records import grouped
 
@@ -48,6 +48,8 @@ def reference_needs(survey: Survey) -> Iterator[Edge]:
                 if target.namespace == "*":
                     target = _in_any_namespace(release, target, resource)
                 edge = products.resolve(resource, target, until, Cause.REFERENCE, dotted(path), path)
+                if isinstance(edge, Absent) and is_optional(wanted, target):
+                    continue
                 yield _for_the_finalizer(survey, edge) if wanted.get("toFinalize") else edge
     for autoscaler in release.of_kind("HorizontalPodAutoscaler"):
         path = ("spec", "scaleTargetRef")

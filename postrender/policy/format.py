@@ -125,6 +125,7 @@ _REFERS = Form(
     name=Required(TEMPLATE, 'The name; a template, or "*" for each one that the stream has.'),
     namespace=(TEMPLATE, 'The namespace; a template, or "*" for any. Default: that of the described object.'),
     until=(_UNTIL, "Default: `exists`."),
+    optionalNames=(_GLOBS, 'Names that it does not miss if the stream lacks them; "*" for any.'),
     toFinalize=(_FLAG, "A finalizer needs it too, so it must be deleted later, unless it has one itself."),
 )
 _FIELD = Text(r"[A-Za-z_][\w.*-]*", "a field such as spec.password.generate")
