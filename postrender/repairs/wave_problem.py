@@ -152,6 +152,7 @@ class WaveProblem:
                         if not self._judge.guesses_a_finalizer(need):
                             refusals.append(Refusal(resource, WHAT, self._objection(need, False) or ""))
                         gap = None if need.is_for_injection else self._judge.lead(need, phase, None)
+                        gap = 0 if gap and self._spares_data(need) else gap
                     constraint = self._keep(need, index) if gap is None else self._require(need, gap)
                     by_dependent[resource.key] += [constraint] if constraint else []
                     is_unmet = constraint and constraint.firmness is Firmness.NEED
@@ -181,7 +182,7 @@ class WaveProblem:
         """What the sync does not depend on is left out alone, and the object's other needs are still met."""
         judge = self._judge
         is_unmet = self._start[need.prerequisite.key] + gap > self._start[need.dependent.key]
-        is_dispensable = not orders_deletion or judge.guesses_a_finalizer(need)
+        is_dispensable = not orders_deletion or judge.guesses_a_finalizer(need) or self._spares_data(need)
         is_optional = is_unmet and is_dispensable and judge.is_beside_the_install(need)
         return is_optional and bool(self._objection(need, orders_deletion))
 
@@ -210,8 +211,15 @@ class WaveProblem:
         reason = f"{need.dependent} moves, and may need it ({need.reason})"
         return constraint._replace(reason=reason, firmness=Firmness.PREFERENCE, group=("preference", index))
 
+    def _spares_data(self, need: Need) -> bool:
+        """A rule says that the operator is not to be kept running for this finalizer."""
+        is_operator = need.prerequisite.is_server and self._judge.is_for_the_removal(need)
+        return is_operator and self._graph.ruled(need.dependent, "teardown") is False
+
     def _objection(self, need: Need, orders_deletion: bool) -> str | None:
         resource, other = need.dependent, need.prerequisite
+        if self._spares_data(need):
+            return "its finalizer may destroy data; to let it run, add a rule with `teardown: true`"
         if not orders_deletion and self._judge.is_beside_the_install(need):
             return (
                 f"{other} would take its CRDs into an earlier wave, where a first sync may fail or stall on "

@@ -1,7 +1,9 @@
+# The operator is not made to outlast the TektonConfig, whose finalizer deletes every pipeline.
 target: argocd
 namespace: ns
 order:
-- [Deployment/operator, TektonConfig/config, Pipeline/build]
+- [TektonConfig/config, Pipeline/build]
+- [Deployment/operator, Pipeline/build]
 needs:
 - {object: PipelineRun/first, needs: [Pipeline/build]}
-findings: [added-image]
+findings: [added-image, operator-removed-first, fix-declined]
