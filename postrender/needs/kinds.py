@@ -59,7 +59,7 @@ class Kinds:
             for claim in self._claims.charts
             # A release that installs its own deployer finds that deployer's kinds in place.
             if claim.maker.group != group or "charts" in described
-            if _brings(claim.chart, group, described.get("charts"))
+            if brings(claim.chart, group, described.get("charts"))
         ]
         # A policy that knows the kind would also know a maker of it.
         if not described or described.get("definedAtRunTime"):
@@ -102,7 +102,7 @@ def _precedence(claim: Claim) -> tuple[bool, ObjectId]:
     return not claim.is_exact, claim.maker.id
 
 
-def _brings(chart: str, group: str, stated: list[str] | None) -> bool:
+def brings(chart: str, group: str, stated: list[str] | None) -> bool:
     """By default, `acme` and `db-operator` bring db.acme.example; `db` would be the product itself."""
     if stated is not None:
         return any_fits([chart], stated)

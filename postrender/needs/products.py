@@ -56,7 +56,9 @@ def finished(resource: Resource) -> Until:
 
 def _made_by(release: Release, resource: Resource, entry: Data) -> Iterator[Product]:
     """What an object is handed it does not make, even under the name that it would have chosen."""
-    needed = [(one, item) for item in entry.get("needs", []) for one, _ in named_objects(release, resource, item)]
+    needed = [
+        (one, item) for item in entry.get("needs", []) for one, _ in named_objects(release, resource, item)
+    ]
     handed = {one for one, item in needed if not is_optional(item, one)}
     accepted = {one for one, _ in needed}
 
@@ -79,7 +81,9 @@ class Products:
         self.objects: dict[ObjectId, Product] = {}
         self.described = [(resource, part.value) for resource in release for part in entries[resource.key]]
         stated = [one for resource, entry in self.described for one in _made_by(release, resource, entry)]
-        for product in sorted([*stated, *made], key=lambda one: (one.is_fallback, one.conditions is not None)):
+        for product in sorted(
+            [*stated, *made], key=lambda one: (one.is_fallback, one.conditions is not None)
+        ):
             self.objects.setdefault(product.id, product)
 
     def find(self, target: ObjectId) -> Product | None:

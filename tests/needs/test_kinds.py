@@ -191,6 +191,24 @@ def test_a_child_release_brings_the_kinds_of_its_chart(chart, group, brings):
     )
 
 
+def test_a_chart_that_a_policy_names_brings_kinds_of_its_deployers_group():
+    child = argo("Application", "a", source={"chart": "argo-rollouts"}, destination=HERE)
+    assert makers(child, argo("Rollout", "r")) == {"a?"}
+    assert makers(child, argo("AppProject", "p")) == set()
+
+
+@pytest.mark.parametrize(("spec", "found"), [({}, {"mesh?"}), ({"profile": "empty"}, set())])
+def test_an_istio_operator_brings_the_kinds_of_the_mesh(spec, found):
+    mesh = custom("install.istio.io/v1alpha1", "IstioOperator", "mesh", spec=spec)
+    assert makers(mesh, custom("networking.istio.io/v1", "Gateway", "g")) == found
+
+
+@pytest.mark.parametrize(("project", "is_missed"), [("default", False), ("team", True)])
+def test_only_the_default_project_is_not_missed(project, is_missed):
+    found = run(argo("Application", "a", project=project), target="argocd").rendering.input_findings
+    assert [finding.rule for finding in found] == ["outside-stream"] * is_missed
+
+
 def test_a_release_in_another_cluster_brings_nothing_here():
     assert makers(helm_release("cert-manager", kubeConfig={"secretRef": {"name": "k"}}), issuer("i")) == set()
     remote = argo("Application", "a", source={"chart": "cert-manager"}, destination={"name": "edge"})

@@ -9,12 +9,14 @@ API = {
     "Database": "k8s.mariadb.com/v1alpha1",
     "Elasticsearch": "elasticsearch.k8s.elastic.co/v1",
     "ExternalSecret": "external-secrets.io/v1",
+    "Kafka": "kafka.strimzi.io/v1",
     "MariaDB": "k8s.mariadb.com/v1alpha1",
     "PerconaPGCluster": "pgv2.percona.com/v2",
     "PerconaServerMongoDB": "psmdb.percona.com/v1",
     "PerconaXtraDBCluster": "pxc.percona.com/v1",
     "Redis": "redis.redis.opstreelabs.in/v1beta2",
     "RedisCluster": "redis.redis.opstreelabs.in/v1beta2",
+    "VaultStaticSecret": "secrets.hashicorp.com/v1beta1",
     "postgresql": "acid.zalan.do/v1",
 }
 ZALANDO = "credentials.postgresql.acid.zalan.do"
@@ -58,6 +60,9 @@ def test_a_job_waits_only_for_a_port_that_will_answer(kind, spec, host, port):
         ("MariaDB", {"rootPasswordSecretKeyRef": {"name": "root", "generate": False}}, "root", False),
         ("MariaDB", {"rootPasswordSecretKeyRef": {"name": "root", "generate": True}}, "root", True),
         ("MariaDB", {}, "db", False),
+        ("Kafka", {}, "db-cluster-ca-cert", True),
+        ("VaultStaticSecret", {"destination": {"name": "login", "create": True}}, "login", True),
+        ("VaultStaticSecret", {"destination": {"name": "login"}}, "login", False),
         ("PerconaPGCluster", {}, "db-pguser-db", True),
         ("PerconaPGCluster", {"users": [{"name": "shop"}]}, "db-pguser-db", False),
         ("postgresql", {}, f"postgres.db.{ZALANDO}", True),
@@ -68,6 +73,36 @@ def test_a_job_waits_only_for_a_port_that_will_answer(kind, spec, host, port):
 def test_a_job_needs_the_database_only_for_a_secret_that_it_makes(kind, spec, secret, is_made):
     result = run(custom(kind, **spec), job("migrate", secrets=[secret]))
     assert result.needs("Job/migrate") == ({f"{kind}/db"} if is_made else set())
+
+
+def test_a_kafka_makes_its_authority_only_if_nothing_else_does():
+    secret = "db-clients-ca"
+    result = run(custom("Kafka"), custom("ExternalSecret", secret), job("migrate", secrets=[secret]))
+    assert result.needs("Kafka/db") == result.needs("Job/migrate") == {f"ExternalSecret/{secret}"}
+    assert run(custom("Kafka"), target="helm").rendering.input_findings == []
+
+
+def test_a_product_with_a_wildcard_has_its_conditions_and_is_found_by_a_script():
+    made = {"kind": "Secret", "name": "*.{metadata.name}", "needs": [{"kind": "ConfigMap", "name": "roles"}]}
+    result = run(
+        obj("Widget", "w"),
+        obj("ConfigMap", "roles"),
+        job("mount", secrets=["app.w"]),
+        job("read", run="set -e; kubectl get secret app.w"),
+        kinds=[{"group": "example.com", "kind": "Widget", "creates": [made]}],
+    )
+    assert result.needs("Job/mount") == result.needs("Job/read") == {"Widget/w", "ConfigMap/roles"}
+
+
+@pytest.mark.parametrize(("secret", "is_needed"), [("app.setup", False), ("other", True)])
+def test_a_job_does_not_need_the_server_that_mounts_its_wildcard_product(secret, is_needed):
+    made = {"kind": "Secret", "name": "*.{metadata.name}"}
+    result = run(
+        job("setup", run="set -e; kubectl rollout status deployment/web"),
+        deployment("web", secrets=[secret]),
+        kinds=[{"group": "batch", "kind": "Job", "creates": [made]}],
+    )
+    assert ("Deployment/web" in result.needs("Job/setup")) == is_needed
 
 
 def test_a_cluster_does_not_make_the_secret_that_it_is_handed():

@@ -2,12 +2,14 @@
 
 import re
 from functools import cache
+from itertools import pairwise, product
 
 import pytest
 
 from postrender.kube.catalog import defined_kind
 from postrender.kube.fields import strings
 from postrender.kube.kinds import is_built_in
+from postrender.needs.kinds import brings
 from postrender.policy import load_policy
 from postrender.policy.matching import any_fits, fits
 from postrender.records import lazy
@@ -27,10 +29,14 @@ NOT_RENDERED = {
     "opentelemetry.io": ["ClusterObservability"],
     "traefik.containo.us": ["*"],
 }
+# Flux is in place before any of its releases. Istio's chart is called `base`, as many a folder is.
+NO_CHART = [f"{name}.toolkit.fluxcd.io" for name in ("source", "helm", "kustomize")]
+NO_CHART += ["networking.istio.io", "security.istio.io"]
 
 
 class Crd:
-    def __init__(self, render, text, data):
+    def __init__(self, render, text, data, chart=""):
+        self.chart = chart
         self.group, self.kind = defined_kind(data)
         self.spec, self._text = data["spec"], text
         self.where = f"{self.kind} in {render}"
@@ -48,14 +54,23 @@ def renders():
     return {path.name: path.read_bytes() for path in paths}
 
 
+def documents(raw):
+    """Each with its top chart, which Helm names only at the start of a file of crds/."""
+    chart = ""
+    for text in raw.split(b"\n---\n"):
+        source = re.search(rb"# Source: ([^/\s]+)", text[:500])
+        chart = source[1].decode() if source else chart
+        yield chart, text
+
+
 @cache
 def all_crds():
     """No rendered chart has Argo CD's own, so those come from the lab."""
     unrendered = {name: upstream_crd(name) for name in ("argocd-application", "argocd-appproject")}
     return [
-        Crd(name, text, document.data)
+        Crd(name, text, document.data, chart)
         for name, raw in (renders() | unrendered).items()
-        for text in raw.split(b"\n---\n")
+        for chart, text in documents(raw)
         if b"CustomResourceDefinition" in text
         for document in read_stream(text + b"\n", name).documents
         if document.data.get("kind") == "CustomResourceDefinition"
@@ -86,9 +101,11 @@ def fields_read(entry):
     """Those of the described object, under whichever key of the entry."""
     for path, value in strings(entry, ()):
         if path[-1] not in ("plural", "ifNeedHas"):
-            # Where a key is a template or a field, its value is a pattern.
-            text = path[-1] if re.match(r"\{|spec\.", str(path[-1])) else value
-            inside = re.findall(r"\{([^{}]*)\}", text) or re.findall(r"^(?:spec|status)\.\S+", text)
+            # These maps have a field or a template as the key, and a pattern as the value.
+            keys = (key for above, key in pairwise(path) if above in ("fields", "copyableUnless", "where"))
+            key = next(keys, "")
+            is_bare = path[-1] in ("onlyIf", "unless") or (key and "where" not in path)
+            inside = [key or value] if is_bare else re.findall(r"\{([^{}]*)\}", key or value)
             fields = (field.strip() for alternatives in inside for field in alternatives.split("|"))
             yield from (field for field in fields if not field.startswith(("=", "-", "env:", "metadata.")))
     if "ready" in entry:
@@ -146,6 +163,15 @@ def contradictions(policy, entries, rules=()):
         for kind in entry["kind"]:
             yield from wrong_addresses(policy, entry, kind)
             yield from wrong_fields(entry, kind)
+    for rule in rules:
+        matches = [rule.get("match", {}), rule.get("exclude", {})]
+        matches += (
+            {key: [value] for key, value in need.items()} | need.get("match", {})
+            for need in rule.get("needs", [])
+        )
+        for match in (match for match in matches if "fields" in match):
+            for group, kind in product(match.get("group", ["*"]), match.get("kind", ["*"])):
+                yield from wrong_fields({"group": group, "fields": match["fields"]}, kind)
 
 
 def parts_of(path, parts):
@@ -171,6 +197,20 @@ def test_a_file_agrees_with_the_rendered_crds(path):
         ("kind: Order, creates: [{kind: Secret, name: 'a-{metadata.name|spec.url}'}]", "no field spec.url"),
         ("kind: Order, needs: [{kind: Secret, name: '{spec.dnsNames.name}'}]", "field spec.dnsNames.name"),
         ("kind: '*', when: {name: a}, creates: [{kind: Secret, name: '{sepc.a}'}]", "no field sepc.a"),
+        ("kind: Order, creates: [{kind: Secret, name: a, onlyIf: sepc.a}]", "no field sepc.a"),
+        ("kind: Order, creates: [{kind: Secret, name: a, unless: spec.a}]", "no field spec.a"),
+        ("kind: Order, creates: [{kind: Service, name: a, portFrom: '{spec.a}'}]", "no field spec.a"),
+        ("kind: Order, creates: [{kind: Secret, name: a, needs: [{kind: Pod, name: '{a}'}]}]", "no field a"),
+        (
+            "kind: Order, creates: [{kind: Pod, name: a, needs: [{group: keda.sh, kind: A, name: a}]}]",
+            "kind A",
+        ),
+        ("kind: Order, copyableUnless: {spec.a: [b, c]}", "no field spec.a"),
+        ("kind: Order, when: {fields: {sepc.a: b}}, injects: {markers: a, unless: b}", "no field sepc.a"),
+        ("kind: Orders, injects: {markers: a}", "has no kind Orders"),
+        ("kind: Order, createsKind: {group: keda.sh, kind: [ScaledJob, Scaled]}", "has no kind Scaled"),
+        ("kind: Order, createsKind: {group: a, kind: '{spec.a}'}", "no field spec.a"),
+        ("kind: Order, createsKind: {where: {'{spec.a}': 'b{2}'}, chart: c}", "no field spec.a"),
     ],
 )
 def test_a_wrong_fact_is_noticed(entry, said, tmp_path):
@@ -178,6 +218,32 @@ def test_a_wrong_fact_is_noticed(entry, said, tmp_path):
     (tmp_path / "own.yaml").write_text(f"apiVersion: postrender/v1\nkind: Policy\nkinds: [{entry}]\n")
     policy = load_policy([tmp_path])
     assert said in "\n".join(contradictions(policy, [part.value for part in policy.own_kinds]))
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "match: {group: keda.sh, kind: ScaledJob, fields: {spec.a: b}}",
+        "exclude: {kind: ScaledJob, fields: {spec.a: b}}",
+        "needs: [{group: keda.sh, kind: ScaledJob, match: {fields: {spec.a: b}}}]",
+    ],
+)
+def test_a_wrong_field_in_a_rule_is_noticed(rule, tmp_path):
+    (tmp_path / "own.yaml").write_text(f"apiVersion: postrender/v1\nkind: Policy\nrules: [{{{rule}}}]\n")
+    policy = load_policy([tmp_path])
+    said = contradictions(policy, [], [part.value for part in policy.own_rules])
+    assert list(said) == ["ScaledJob has no field spec.a"]
+
+
+@each_file
+def test_a_chart_with_the_crd_is_known_to_bring_it(path):
+    """A child release of that chart is then taken for the maker of the kind."""
+    for entry in parts_of(path, POLICY.kinds):
+        for kind in entry["kind"] if entry["group"] not in NO_CHART else ():
+            found = [crd for crd in crds(entry["group"], kind) if crd.chart]
+            stated = POLICY.describe(entry["group"], kind).get("charts")
+            known = (brings(crd.chart, crd.group, stated) for crd in found)
+            assert not found or any(known), f"give {kind} `charts: {found[0].chart}`"
 
 
 @each_file
