@@ -108,7 +108,7 @@ RULE = Form(
     hookWeight=(Integer(), "Set on a Helm hook, and not moved afterwards."),
     syncWave=(Integer(), "Set, and not moved afterwards."),
     skip=(_FLAG, "Leave the objects exactly as they are."),
-    teardown=(_FLAG, "Whether the teardown Job deletes these custom resources."),
+    teardown=(_FLAG, "Whether these custom resources are deleted while their operator still runs."),
     ignore=(ListOf(_IGNORE), "Findings to silence on these objects."),
     patch=(ListOf(_OPERATION), "An RFC 6902 patch, applied before anything is inferred."),
 )
