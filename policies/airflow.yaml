@@ -1,5 +1,5 @@
 # Airflow: its pods wait, in an init container of their own, for the database to be migrated.
-# Checked against apache/airflow 001394a (values) and 002843d (helpers), community chart 8.9.0, Bitnami's 25.1.0.
+# Checked against apache/airflow 001394a and 002843d, airflow-helm/charts airflow-8.9.0, bitnami/charts 5165628.
 # Read for: airflow
 apiVersion: postrender/v1
 kind: Policy

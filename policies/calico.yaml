@@ -1,5 +1,5 @@
 # Calico and its operator, which may install the CRDs, and starts the API server for projectcalico.org.
-# Checked against tigera/operator v1.43.0.
+# Checked against tigera/operator v1.43.0 and projectcalico/api d4009e4.
 # Read for: tigera, projectcalico.org
 apiVersion: postrender/v1
 kind: Policy

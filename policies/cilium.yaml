@@ -1,5 +1,5 @@
 # Cilium: the operator registers the CRDs. Its network policies are in pod-support.yaml.
-# Checked against cilium/cilium 0520fcd (the registration) and 3b84ddf, and the chart of 1.20.0.
+# Checked against cilium/cilium 0520fcd and 3b84ddf. Its files were read one by one, and the chart is that of 1.20.0.
 # Read for: cilium
 apiVersion: postrender/v1
 kind: Policy

@@ -1,4 +1,4 @@
-# RabbitMQ's cluster operator, and the topology operator, which needs the broker to delete a queue.
+# RabbitMQ: its cluster operator, and the topology operator, which needs the broker to delete a queue.
 # Checked against rabbitmq/cluster-operator v2.22.3 and rabbitmq/messaging-topology-operator v1.20.1.
 # Read for: rabbitmq, messaging-topology-operator
 apiVersion: postrender/v1

@@ -52,7 +52,7 @@ kinds:
   - group: kafka.strimzi.io
     kind: KafkaUser
     needs: [{kind: Secret, name: "{spec.authentication.password.valueFrom.secretKeyRef.name}"}]
-    creates: [{kind: Secret, name: "{metadata.name}"}]
+    creates: [{kind: Secret, name: "{metadata.name}", onlyIf: spec.authentication}]
   - group: kafka.strimzi.io
     kind: KafkaConnector
     needs:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from postrender.errors import PostrenderError
 from postrender.kube import CRD, GROUP_OF, Data, ObjectId, Resource
@@ -112,14 +113,20 @@ class _Declarations:
         return "ready" if serves or "ready" in self._policy.describe(group, kind) else "exists"
 
     def _kind(self, kind: str, group: str | None) -> tuple[str, str]:
-        known = self._kinds.get(kind.lower(), [])
+        known = chain(self._kinds.get(kind.lower(), []), self._described(kind))
         return next((item for item in known if group in (None, item[0])), (group or "", kind))
+
+    def _described(self, kind: str) -> Iterator[tuple[str, str]]:
+        """The last resort, since it parses every built-in file."""
+        for part in self._policy.kinds:
+            yield from (
+                (part.value["group"], one) for one in part.value["kind"] if one.lower() == kind.lower()
+            )
 
     @lazy
     def _kinds(self) -> dict[str, list[tuple[str, str]]]:
         known = [(group, kind) for kind, group in GROUP_OF.items()]
         known += [resource.id.group_kind for resource in self._release.custom] + list(self._release.crds)
-        known += [(part.value["group"], kind) for part in self._policy.kinds for kind in part.value["kind"]]
         return grouped((kind.lower(), (group, kind)) for group, kind in dict.fromkeys(known))
 
     @lazy

@@ -9,7 +9,7 @@ from postrender.pipeline import Options, render
 from postrender.policy import Policy, load_policy, loading
 from postrender.policy.model import ANNOTATED_GROUPS
 from postrender.stream import read_stream
-from tests.charts import deployment, obj, stream
+from tests.charts import deployment, job, obj, stream
 from tests.corpus import CORPUS_FILES, namespace_of, read_corpus
 from tests.programs import ROOT
 
@@ -106,3 +106,13 @@ def test_a_file_is_parsed_once_and_only_when_asked_about(monkeypatch):
     assert policy.describe("keda.sh", "ScaledJob")["finalizer"]
     assert policy.describe("keda.sh", "ScaledObject")["finalizer"]
     assert names == ["built-in defaults.yaml", "built-in keda.yaml"]
+
+
+def test_a_rule_that_names_a_kind_of_the_stream_wakes_no_other_file(monkeypatch):
+    names = []
+    monkeypatch.setattr(
+        loading, "read_stream", lambda raw, name: names.append(name) or read_stream(raw, name)
+    )
+    chart = deployment("web", run="airflow db check-migrations"), job("setup", run="airflow db migrate")
+    render(stream(*chart), Options(None, "app", load_policy()))
+    assert names == ["built-in defaults.yaml", "built-in airflow.yaml"]
