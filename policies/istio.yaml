@@ -1,5 +1,5 @@
-# Istio's sidecar injector, and its operator, which removes the control plane before an IstioOperator goes.
-# Checked against istio/istio 1.30.3; the operator, which is gone from 1.24, against 1.22.8.
+# Istio: its sidecar injector, and its operator, which removes the control plane before an IstioOperator goes.
+# Checked against istio/istio 1.30.3 and 1.22.8. The operator is gone from 1.24.
 # Read for: istio
 apiVersion: postrender/v1
 kind: Policy
@@ -10,6 +10,12 @@ kinds:
     operator: {images: ["*istio*/operator[:@]*", "*istio-operator[:@]*"]}
     health: patient
     finalizer: true
+    # A guess: the component `base`, which holds the CRDs, can be switched off, as these profiles do.
+    createsKind:
+      where: {"{spec.profile}": "(?!(?:empty|remote)$).*"}
+      group: [networking.istio.io, security.istio.io, telemetry.istio.io, extensions.istio.io]
+      kind: "*"
+      guess: true
   # The webhooks' selectors read the labels. istiod also reads this key as an annotation.
   - group: apps
     kind: Deployment

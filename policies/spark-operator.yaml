@@ -6,6 +6,7 @@ kind: Policy
 kinds:
   - group: sparkoperator.k8s.io
     kind: [SparkApplication, ScheduledSparkApplication]
+    charts: spark-operator
     version: v1beta2
     operator: {until: exists}
     health: none
