@@ -26,8 +26,6 @@ class Finding(Record):
     """Keys of `checks.wording.CASES`, where the rule's own words would be untrue."""
     advice: str = ""
     """The target or setting with which a render may repair it."""
-    likewise: tuple[Resource, ...] = ()
-    """The other objects of which the same is true."""
 
     @property
     def pair(self) -> tuple[int, int]:

@@ -41,9 +41,10 @@ def said_once(findings: list[Finding]) -> list[Finding]:
 
 
 def _for_all(first: Finding, rest: list[Finding]) -> Finding:
-    others = tuple(item.resource for item in rest if item.resource)
-    message = f"{first.message}; the same goes for {_listed(others)}"
-    return first._replace(message=message, likewise=others) if others else first
+    others = [item.resource for item in rest if item.resource]
+    return (
+        first._replace(message=f"{first.message}; the same goes for {_listed(others)}") if others else first
+    )
 
 
 def _repaired(finding: Finding, stops: dict[tuple[str, bool], Finding]) -> Finding:

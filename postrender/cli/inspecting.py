@@ -47,10 +47,13 @@ def check(
     """
     from postrender.views import github, records, sarif, text
 
+    is_for_people = output_format is CheckFormat.text
     found = [
         {**record, "file": record["file"] or name}
         for name, rendering in _renderings(list(dict.fromkeys(files or ["-"])), policy, target, namespace)
-        for record in records.finding_records(rendering.summary, rendering.stream)
+        for record in records.finding_records(
+            rendering.summary if is_for_people else rendering.input_findings, rendering.stream
+        )
     ]
     views = {
         CheckFormat.text: text.full,

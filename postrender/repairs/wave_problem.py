@@ -18,7 +18,7 @@ from postrender.repairs.overtaking import overtakers, overtaking_needs
 from postrender.repairs.solver import Conflict, Constraint, Firmness, Solution, solve
 from postrender.repairs.taken_along import TakenAlong, missing_needs
 
-WHAT = "sync waves are left as they are"
+WHAT = "keeps its place among the waves"
 
 
 class WaveProblem:

@@ -10,7 +10,7 @@ from postrender.repairs.constraints import constraint_for, explain, is_inert
 from postrender.repairs.model import Amendment, Draft, Fix, Outcomes, Refusal, annotate
 from postrender.repairs.solver import Constraint, solve
 
-_WHAT = "hook weights are left as they are"
+_WHAT = "keeps its hook weight"
 
 
 def order_hooks(draft: Draft) -> Outcomes:

@@ -42,7 +42,6 @@ def _record(finding: Finding, stream: Stream) -> Data:
         "rule": finding.rule,
         "severity": finding.severity,
         "object": object_record(resource),
-        "likewise": list(map(object_record, finding.likewise)),
         "message": f"Under {finding.deployer}, {subject}" if finding.deployer else subject,
         "fixable": finding.fixable,
         "outcome": rule.outcome,

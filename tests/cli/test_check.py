@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.charts import deployment, stream
 from tests.programs import ROOT
 from tests.views.samples import CLEAN, HOPELESS, REPAIRABLE, hopeless_with_name, policy_file
 
@@ -114,3 +115,10 @@ def test_the_pre_commit_hooks_run_commands_that_exist(cli, tmp_path):
     assert hooks.keys() == files.keys()
     for name, file in files.items():
         assert cli(*shlex.split(hooks[name]["entry"])[1:], file).status == 0
+
+
+def test_a_shared_trouble_is_said_once_as_text_and_for_each_object_as_data(cli):
+    hooks = stream(*(deployment(name, hook="post-install") for name in "abc"))
+    assert cli("check", "--target", "helm", stdin=hooks.decode()).out.count("[long-lived-hook]") == 1
+    found = findings(cli("check", "--target", "helm", "--format", "json", stdin=hooks.decode()))
+    assert [item["object"]["name"] for item in found] == list("abc")
