@@ -3,35 +3,45 @@
 import re
 from collections.abc import Iterable
 
+from postrender.needs.conditions import Conditions
 from postrender.needs.kubectl import Reliance
-from postrender.needs.shell import EITHER, Ending, Play, Script, words_of
-from postrender.needs.syntax import Node, ancestors, has_token, holds, parts_of, redirections, text_of
-from postrender.needs.values import Values
+from postrender.needs.shell import EITHER, PASSES, TESTS, Ending, Play, Script, words_of
+from postrender.needs.syntax import Node, ancestors, has_token, holds, redirections, text_of
+from postrender.needs.values import NOT_FOUND, SEEKS_THE_ERROR, Run, Values
 
 _NEVER_FAIL = frozenset({"echo", "printf", "true", ":", "sleep", "cd", "set", "date", "mkdir", "shift"})
 _FAILS_ON_NOTHING = r"(?:\S*/)?(?:[ef]?grep|kubectl|[jy]q +(?:-\w+ +)*-\w*e\w*)\s"
-_SEEKS_THE_ERROR = r"(?i)not ?found|no resources"
+_MAY_BE_EMPTY = r"(?:\$\(|`)(?! *seq\b)"
 
 
-def reliance(script: Script, command: Node, call: Node | None, is_quiet: bool) -> tuple[Reliance, bool]:
-    """With whether a loop retries it. `call` is that of the function in which the command stands.
+def is_reached(script: Script, run: Run) -> bool:
+    """It is in no branch that a template has switched off, as with `if [ false = true ]`."""
+    play = _Absence(script, run.command, run.user, True, True)
+    return any(ending.ran for ending in play.run(script.root, False))
 
-    A quiet command succeeds without the object, and prints nothing.
-    """
-    root, errexit = script.root, script.stops_at(call or command)
+
+def reliance(script: Script, run: Run, is_quiet: bool = False) -> tuple[Reliance, bool]:
+    """With whether a loop retries it. A quiet command succeeds without the object, and prints nothing."""
+    command, call = run.command, run.user
+    root, errexit = script.root, script.has_option("errexit", call or command)
     trusting, doubting = (_Absence(script, command, call, is_quiet, doubts) for doubts in (False, True))
-    passing = Play(script.functions, command, True)
+    passing = Play(script, command, True)
     endings, doubted = trusting.run(root, errexit), doubting.run(root, errexit)
     passing.run(root, errexit)
     retried = bool((trusting.repeated | doubting.repeated) & passing.left)
     reached = [ending for ending in doubted if ending.ran]
-    if not reached or any(_is_in_background(node) for node in (command, *ancestors(command))):
+    if (
+        not reached
+        or script.never_fails
+        or any(_is_in_background(node) for node in (command, *ancestors(command)))
+    ):
         return "forgiven", False
     # Whether a counted loop has run out is a test that may go either way.
     gives_up = retried and any(ending.ran and not ending.ok for ending in endings)
     is_optional = any(ending.ok and not ending.ran for ending in doubted)
     if gives_up or not any(ending.ok for ending in reached):
-        return "hoped" if is_optional else "sure", retried
+        is_puzzled = retried and trusting.conditions.is_puzzled
+        return "hoped" if is_optional or is_puzzled else "sure", retried
     if retried:
         return "hoped", True
     variable = _variable_of(command)
@@ -46,10 +56,21 @@ class _Absence(Play):
     def __init__(
         self, script: Script, command: Node, call: Node | None, is_quiet: bool, doubts: bool
     ) -> None:
-        super().__init__(script.functions, command, is_quiet)
+        super().__init__(script, command, is_quiet)
         self._values = Values(script, call, command, int(not is_quiet))
         self._call, self._doubts = call, doubts
-        self._pipefail = "pipefail" in script.source
+        self._pipefail = script.has_option("pipefail", call or command)
+        self.conditions = Conditions(self._values)
+
+    def _skipped(self, loop: Node) -> frozenset[Ending]:
+        """A command that lists the items may find none."""
+        items = (value for item in loop.children_by_field_name("value") for value in self._values.of(item))
+        return PASSES if any(re.search(_MAY_BE_EMPTY, value) for value in items) else frozenset()
+
+    def _cases(self, subject: Node, items: list[Node], errexit: bool) -> set[Ending]:
+        if (chosen := self.conditions.chosen(subject, items)) is None:
+            return super()._cases(subject, items, errexit)
+        return self._sequence(chosen, errexit)
 
     def _pipeline(self, stages: list[Node]) -> set[Ending]:
         last = text_of(stages[-1])
@@ -59,26 +80,34 @@ class _Absence(Play):
             if any(ending.ran for ending in endings):
                 if stage == stages[-1]:
                     return endings
-                if re.search(_SEEKS_THE_ERROR, last):
+                if re.search(SEEKS_THE_ERROR, last):
                     return {ending._replace(ok=True) for ending in endings}
                 return {e._replace(ok=not misses and (e.ok or not self._pipefail)) for e in endings}
-        is_empty = stages[0].type == "command" and self._values.lines(stages[0]) in (
-            [["echo", ""]],
-            [["echo"]],
-        )
-        return {Ending(False)} if is_empty and misses else set(self.run(stages[-1], False))
+        return set((misses and self._searched(stages[0], last)) or self.run(stages[-1], False))
+
+    def _searched(self, first: Node, search: str) -> set[Ending]:
+        """How a search ends in the output that a variable has kept; empty if that is unknown."""
+        text = self._values.fed(first)
+        if text in ("", NOT_FOUND):
+            return {Ending(bool(text and re.search(SEEKS_THE_ERROR, search)))}
+        self.conditions.note(first)
+        return set()
 
     def _own(self, node: Node, errexit: bool) -> Iterable[Ending]:
-        name = "test" if node.type == "test_command" else [*words_of(node), ""][0]
+        name = "test" if node.type in TESTS else [*words_of(node), ""][0]
         if name == "test":
-            return EITHER if (truth := self._values.truth(node)) is None else {Ending(truth)}
+            return EITHER if (truth := self.conditions.truth(node)) is None else {Ending(truth)}
+        if "<<<" in (text := text_of(node)) and re.match(_FAILS_ON_NOTHING, text):
+            return self._searched(node, text) or EITHER
         if name in ("exit", "return"):
             given = self._values.lines(node)[0][1:]
             return self._builtin([name, *(given or [self._values.status_before(node)])], errexit)
         if self._call and node != self._call and name == words_of(self._call)[0]:
             # The function is given something else there.
             return EITHER if self._doubts else {Ending()}
-        is_known = name in self._functions or name in _NEVER_FAIL or name in ("break", "continue", "false")
+        is_known = (
+            name in self._script.functions or name in _NEVER_FAIL or name in ("break", "continue", "false")
+        )
         may_fail = self._doubts and node.type == "command" and not is_known
         return EITHER if may_fail else super()._own(node, errexit)
 
@@ -95,6 +124,7 @@ def _variable_of(command: Node) -> str:
 
 def _is_handled(script: Script, command: Node, variable: str) -> bool:
     """The author has thought of its failure, which a script that merely lacks `set -e` does not show."""
+    script.effort.spend(len(script.nodes))
     name = re.escape(variable)
     is_tested = variable and re.search(rf"\$\{{{name}:?[-=+]", script.source)
     uses = (node for node in script.nodes if node.type == "variable_name" and text_of(node) == variable)
@@ -111,7 +141,7 @@ def _is_handled(script: Script, command: Node, variable: str) -> bool:
 
 def _decides(node: Node) -> bool:
     for outer in ancestors(node):
-        is_first = holds(parts_of(outer)[0], node)
+        is_first = holds(outer.named_child(0) or outer, node)
         is_choice = outer.type in ("if_statement", "elif_clause", "while_statement", "case_statement")
         if outer.type in ("test_command", "negated_command") or text_of(outer).startswith("test "):
             return True

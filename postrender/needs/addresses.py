@@ -7,8 +7,7 @@ from postrender.kube import Release, Resource, dotted
 from postrender.kube.pods import Container
 from postrender.needs import commands
 from postrender.needs.causes import Cause
-from postrender.needs.containers import environment_of as environment_of
-from postrender.needs.containers import mounted, mounted_scripts
+from postrender.needs.containers import environment_of, is_sidecar, mounted, mounted_scripts
 from postrender.needs.model import Address, Need
 from postrender.needs.services import Mention, Service, Services, through_service
 from postrender.needs.survey import Survey
@@ -83,17 +82,22 @@ def _needs(survey: Survey, workload: Resource, evidence: _Evidence, waits_first:
 
 
 def _probed(services: Services, workload: Resource, readings: list[_Read]) -> Iterator[_Evidence]:
-    for container, reading in readings:
+    """After a loop has polled a Service, even in vain, the pod has done its own waiting."""
+    polled = set()
+    for container, reading in (item for item in readings if not is_sidecar(item[0])):
         for probe in reading.probes:
-            for word in probe.words if not probe.tolerant else ():
-                for mention in services.mentioned(word, workload.namespace):
-                    service = mention.service
-                    ports = [mention.implied_port] if mention.implied_port else [*probe.ports, 5432, 80]
-                    port = next((port for port in ports if service.headless or _offers(service, port)), None)
-                    if port and re.fullmatch(_STARTS_WORD, mention.before):
-                        reason = f"container {container.name} connects to {service.id} on port {port}"
-                        found = _Evidence(service, _PROBED, path=container.path, reason=reason, port=port)
-                        yield found._replace(retries=probe.retries)
+            for mention in (m for word in probe.words for m in services.mentioned(word, workload.namespace)):
+                service = mention.service
+                ports = [mention.implied_port] if mention.implied_port else [*probe.ports, 5432, 80]
+                port = next((port for port in ports if service.headless or _offers(service, port)), None)
+                if not port or not re.fullmatch(_STARTS_WORD, mention.before):
+                    continue
+                if probe.retries:
+                    polled.add(service.id)
+                if not probe.tolerant:
+                    reason = f"container {container.name} connects to {service.id} on port {port}"
+                    found = _Evidence(service, _PROBED, path=container.path, reason=reason, port=port)
+                    yield found._replace(retries=service.id in polled)
 
 
 def _offers(service: Service, port: int) -> bool:

@@ -8,12 +8,12 @@ from itertools import pairwise, takewhile
 from postrender.kube.pods import Container
 from postrender.records import Record
 
-_VARIABLE = r"\$(?:\((\w+)\)|\{(\w+)(?::?-[^}]*)?\}|(\w+))"
+_VARIABLE = r"\$(?:\((\w+)\)|\{(\w+)(?::?-[^}]{0,200})?\}|(\w+))"
 _SHELLS = frozenset({"sh", "bash", "ash", "dash", "zsh"})
+_RUN_ELSEWHERE = frozenset({"kubectl", "oc", "ssh", "docker"})
 _CONNECTING = frozenset({"curl", "wget", "nc", "ncat", "netcat", "pg_isready", "grpc_health_probe"})
 _WAITING = frozenset({"wait-for", "wait-for-it", "wait-for-port", "wait4x", "dockerize"})
 _PROGRAMS = _CONNECTING | _WAITING
-_IDLE = frozenset({"echo", "printf", "sleep", "exit", "set", "true", "break", "date", "grep", "test", "seq"})
 _MAY_CONNECT = rf"\b(?:{'|'.join(sorted(_PROGRAMS))})\b|/dev/tcp/"
 _LOOPS = r"\b(?:until|while|for)\b"
 _SLEEPS = r"\bsleep\b"
@@ -23,8 +23,6 @@ _DEV_TCP = r"/dev/tcp/([^/\s]+)/(\d+)"
 _NUMBER = r"(?:-p|--port=)?([0-9]{1,5})"
 # Variables that are defined by each other could otherwise grow without bound.
 _LONGEST_VALUE, _MOST_VARIABLES = 512, 500
-_MOST_PROBES = 50
-"""The script is played once for each."""
 
 
 class Probe(Record):
@@ -72,51 +70,47 @@ def command_line(container: Container, environment: Mapping[str, str], programs:
     return words
 
 
-def script_of(
-    words: list[str], environment: Mapping[str, str], files: Mapping[str, str]
-) -> tuple[str, bool] | None:
-    """The source that a command line runs, and whether its shell has the flag -e."""
-    scripts = [expand(files[name], environment) for name in map(_program_file, words[:3]) if name in files]
+def script_of(words: list[str], environment: Mapping[str, str], files: Mapping[str, str]) -> str:
+    """The source that a command line runs, if any. The flags of its shell become a first line."""
     shell = next((index for index, word in enumerate(words) if program_of(word) in _SHELLS), len(words))
-    rest = [word for before, word in pairwise(words[shell:]) if not re.fullmatch(r"-[a-z]*o", before)]
-    scripts = scripts or [word for word in rest if not word.startswith("-")][:1]
-    flags = takewhile(lambda word: word.startswith("-"), rest)
-    errexit = any(re.fullmatch(r"-[a-z]*e[a-z]*", flag) for flag in flags) or "errexit" in words
-    return ("\n".join(scripts), errexit) if scripts else None
+    if not _RUN_ELSEWHERE.isdisjoint(map(program_of, words[:shell])):
+        return ""
+    rest = list(pairwise(words[shell:]))
+    flags = [word for _, word in takewhile(lambda pair: _is_flag(*pair), rest)]
+    given = [word for _, word in rest[len(flags) :]][:1]
+    is_inline = any(re.fullmatch(r"-[a-z]*c[a-z]*", flag) for flag in flags)
+    names = map(_program_file, given or words[:3])
+    if source := next((files[name] for name in names if name in files), ""):
+        source = expand(source, environment)
+        if is_inline or not given:  # No shell is handed the file, so its first line names one.
+            flags = source.partition("\n")[0].split() if source.startswith("#!") else []
+    elif is_inline and given:
+        source = given[0]
+    options = [word for word in flags if re.fullmatch(r"-[a-z]+|errexit|pipefail", word)]
+    return source and f"set {' '.join(options)}\n{source}"
+
+
+def _is_flag(before: str, word: str) -> bool:
+    return word.startswith("-") or bool(re.fullmatch(r"-[a-z]*o", before))
 
 
 def read(container: Container, environment: Mapping[str, str], files: Mapping[str, str]) -> Reading:
     """`files` holds the mounted ConfigMaps' entries, of which the container may run one as a script."""
     words = command_line(container, environment, _PROGRAMS)
     if script := script_of(words, environment, files):
-        return _read_script(*script)
-    probe = _probe(words)
+        return _read_script(script)
+    probe = probe_in(words)
     return Reading([probe] if probe else [], bool(probe and not probe.sends), False)
 
 
 @lru_cache(maxsize=1024)
-def _read_script(source: str, errexit: bool) -> Reading:
+def _read_script(source: str) -> Reading:
     may_poll = bool(re.search(_LOOPS, source) and re.search(_SLEEPS, source))
     if not may_poll and not re.search(_MAY_CONNECT, source):
         return Reading([], False, False)
-    from postrender.needs.shell import Script, words_of
+    from postrender.needs.scripts import reading_of
 
-    script = Script(source, errexit)
-    polls = may_poll and (script.root.has_error or script.polls)
-    probes: list[Probe] = []
-    other_work = False
-    for command in script.commands:
-        words = words_of(command)
-        if len(probes) < _MOST_PROBES and (probe := _probe(words)):
-            try:
-                fate = script.fate(command)
-            except RecursionError:
-                return Reading([], False, polls)
-            retries = probe.retries or fate.retried
-            probes.append(probe._replace(retries=retries, tolerant=fate.forgiven, endless=fate.endless))
-        else:
-            other_work |= bool(words) and words[0] not in _IDLE
-    return Reading(probes, bool(probes) and not other_work and not any(p.sends for p in probes), polls)
+    return reading_of(source) or Reading([], False, may_poll)
 
 
 def _program_file(word: str) -> str:
@@ -127,7 +121,7 @@ def program_of(word: str) -> str:
     return word.rpartition("/")[2].removesuffix(".sh")
 
 
-def _probe(command: list[str]) -> Probe | None:
+def probe_in(command: list[str]) -> Probe | None:
     if socket := re.search(_DEV_TCP, " ".join(command)):
         return Probe([socket[1]], [int(socket[2][:5])])
     rest = command[1:] if command[:1] == ["exec"] else command

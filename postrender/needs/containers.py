@@ -11,6 +11,11 @@ UNKNOWN_NAMESPACE = "release"
 _SHEBANGS = ("#!/bin/", "#!/usr/bin/env bash", "#!/usr/bin/env sh")
 
 
+def is_sidecar(container: Container) -> bool:
+    """An init container that the others do not wait out."""
+    return container.init and container.data.get("restartPolicy") == "Always"
+
+
 def mounted(release: Release, workload: Resource) -> Iterator[tuple[Reference, str, str]]:
     """The name and content of each file that comes from a ConfigMap."""
     assert workload.pod
@@ -27,6 +32,7 @@ def mounted_scripts(release: Release, workload: Resource) -> dict[str, str]:
 
 
 def environment_of(release: Release, workload: Resource, container: Container) -> dict[str, str]:
+    """A variable whose value the stream does not show stands for itself, and so has no default."""
     environment: dict[str, str] = {}
     for prefix, name in container.imports:
         environment |= {prefix + key: value for key, value in release.settings_in(name, workload).items()}
@@ -35,6 +41,7 @@ def environment_of(release: Release, workload: Resource, container: Container) -
             environment[item.name] = commands.expand(item.value, environment)
         elif item.is_own_namespace:
             environment[item.name] = workload.namespace or UNKNOWN_NAMESPACE
-        elif item.key:
-            environment[item.name] = release.settings_in(item.config_map, workload).get(item.key, "")
+        else:
+            settings = release.settings_in(item.config_map, workload) if item.key else {}
+            environment[item.name] = settings.get(item.key, f"${{{item.name}}}")
     return environment

@@ -9,7 +9,7 @@ from postrender.digraph import components, shortest_path
 from postrender.kube import ObjectId, Release, Resource
 from postrender.kube.annotations import SKIP
 from postrender.kube.network import Network
-from postrender.needs import addresses, declared, jobs, lookups, migrations, pods, references, specs, webhooks
+from postrender.needs import addresses, declared, lookups, migrations, pods, references, specs, webhooks
 from postrender.needs.injectors import injection_needs
 from postrender.needs.model import Absent, Edge, Need, Remote
 from postrender.needs.revisions import Edits, changed_keys, renewed
@@ -29,7 +29,6 @@ SOURCES: list[Callable[[Survey], Iterable[Edge]]] = [
     webhooks.backend_needs,
     webhooks.admission_needs,
     addresses.address_needs,
-    jobs.awaited_jobs,
     lookups.lookup_needs,
     declared.declared_needs,
     migrations.awaited_migrations,

@@ -1,35 +1,27 @@
-"""Jobs for which a pod's own init container waits, with another program than kubectl, as in `job-wr NAME`."""
+"""Jobs for which a command waits with another program than kubectl, as in `wait_for.sh job-wr NAME`."""
 
 import re
-from collections.abc import Iterator
 
-from postrender.kube import Resource
-from postrender.kube.pods import Container
-from postrender.needs.causes import Cause
-from postrender.needs.commands import expand
-from postrender.needs.containers import environment_of
-from postrender.needs.model import Need
-from postrender.needs.survey import Survey
+from postrender.needs.commands import program_of
+from postrender.needs.kubectl import Call, each, parsed
 
-_NAMED_JOB = r"""\bjobs?(?:\.batch|-wr)?[/ ]["']?([a-z0-9][a-z0-9.-]*)"""
+_IN_THE_API = r"/apis/batch/v1/namespaces/([^/]+)/jobs/([a-z0-9][a-z0-9.-]*)"
+_JOB = r"(?:.*[-_])?jobs?(?:\.batch|-w[re])?(?:\.sh)?(?:[/=](.+))?"
 
 
-def awaited_jobs(survey: Survey) -> Iterator[Need]:
-    release = survey.release
-    for workload in release.workloads if release.of_kind("Job") else ():
-        assert workload.pod
-        for container in (container for container in workload.pod.containers if container.init):
-            if container.path in survey.calls.read.get(workload.key, ()):
-                continue
-            line = expand(" ".join(container.words), environment_of(release, workload, container))
-            if "wait" not in f"{container.name} {container.image} {line}" and "until " not in line:
-                continue
-            for name in re.findall(_NAMED_JOB, line):
-                if job := release.named("Job", name, workload):
-                    yield awaited_job(workload, container, job)
-
-
-def awaited_job(workload: Resource, container: Container, job: Resource) -> Need:
-    reason = f"init container {container.name} waits for it"
-    need = Need(workload, job, until="complete", cause=Cause.DECLARED, reason=reason)
-    return need._replace(path=container.path, retries=True)
+def job_waits(words: list[str], is_a_waiter: bool = False) -> list[Call]:
+    """The command must say that it waits, unless its container `is_a_waiter` by name or image."""
+    call, line = Call("await", "job", is_about_state=True), " ".join(words)
+    if not words or program_of(words[0]) == "kubectl":
+        return []
+    if found := re.search(_IN_THE_API, line):
+        return [call._replace(name=found[2], namespace="" if "$" in found[1] else found[1])]
+    if not is_a_waiter and not any("wait" in word and " " not in word for word in words):
+        return []
+    flags = parsed(words)[1]
+    call = call._replace(namespace=flags.get("--namespace", ""), retries=True)
+    for word, following in zip(words, [*words[1:], ""], strict=True):
+        if "://" not in word and (found := re.fullmatch(_JOB, word)):
+            names = [name for name in [found[1] or following] if name and not name.startswith("-")]
+            return list(each(call, ["job", *names], flags.get("--selector")))
+    return []

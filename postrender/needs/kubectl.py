@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from textwrap import dedent
 from typing import Literal
 
 from postrender.kube import Data
@@ -28,6 +29,8 @@ _VALUED = """
 _TAKES_A_VALUE = frozenset(_VALUED.split())
 _ELSEWHERE = ("--context", "--kubeconfig", "--cluster", "--raw", "--local", "--help", "-h")
 """With these, the command is about another cluster, or about none."""
+_OWN_SERVER = r"^$|//kubernetes\b"
+_SEEKS_A_NAME = r"""grep (?:-[qwEF]+ )*["']?\^?([a-z0-9][a-z0-9.-]*)["']?(?: |$)"""
 _HAS_A_TYPE = ("secret", "service", "svc")
 _STATE = r"(?i)status|ready|available|succeeded|complete|running|phase|[0-9]/[0-9]"
 _IS_UP = r"condition=(?!failed|progressing|.*=false)|jsonpath=.*status"
@@ -37,8 +40,8 @@ _TERM = r" *(!?)([\w./-]+) *(?:(==?|!=) *([\w.-]*)| (in|notin) *\(([\w., -]*)\))
 class Call(Record):
     """One object, or one selection, of a command."""
 
-    verb: Literal["read", "create", "apply"]
-    """`apply` stands for objects that the command line does not show."""
+    verb: Literal["read", "await", "create", "apply"]
+    """`await` is by another program. `apply` stands for objects that the command line does not show."""
     kind: str = ""
     """As it is written, such as `deploy` or `jobs.batch`."""
     name: str = ""
@@ -52,6 +55,10 @@ class Call(Record):
     retries: bool = False
     reliance: Reliance = "sure"
 
+    @property
+    def has_its_namespace(self) -> bool:
+        return "$" not in self.namespace or "serviceaccount/namespace" in self.namespace
+
 
 def calls_in(words: list[str], readers: str = "") -> list[Call]:
     """`readers` is the text of the commands that its output is piped into."""
@@ -60,12 +67,13 @@ def calls_in(words: list[str], readers: str = "") -> list[Call]:
         words = words[next(start, len(words)) :]
     if not words or program_of(words[0]) != "kubectl":
         return []
-    (verb, *rest), flags = _parsed(words[1:])
-    if any(flag in flags for flag in _ELSEWHERE):
+    (verb, *rest), flags = parsed(words[1:])
+    if any(flag in flags for flag in _ELSEWHERE) or not re.search(_OWN_SERVER, flags.get("--server", "")):
         return []
     call = Call("read", namespace=flags.get("--namespace", ""))
     is_dry = flags.get("--dry-run", "none") not in ("none", "false")
-    if verb in ("apply", "create", "replace") and flags.keys() & {"--filename", "--kustomize", "-k"}:
+    creates = verb in ("apply", "create") or (verb == "replace" and "--force" in flags)
+    if creates and flags.keys() & {"--filename", "--kustomize", "-k"}:
         return [] if is_dry else [call._replace(verb="apply")]
     if verb == "create" and rest:
         names = rest[2:3] if rest[0] in _HAS_A_TYPE else rest[1:2]
@@ -79,17 +87,21 @@ def calls_in(words: list[str], readers: str = "") -> list[Call]:
     elif verb in ("get", "describe"):
         output = f"{flags.get('--output', '')} {flags.get('--template', '')}"
         ignores = flags.get("--ignore-not-found", "false") != "false"
+        named = re.search(r"metadata\.name==?([\w.-]+)", flags.get("--field-selector", ""))
+        named = named or re.match(_SEEKS_A_NAME, readers)
+        if named and not selects and len(rest) == 1 and "/" not in rest[0]:
+            rest, selects = [*rest, named[1]], True
         is_quiet = ignores or (selects and "items[0]" not in output)
         is_about_state = re.search(_STATE, f"{output} {flags.get('--field-selector', '')} {readers}")
         call = call._replace(is_about_state=bool(is_about_state), is_quiet=is_quiet)
     else:
         return []
-    return list(_each(call, rest, flags.get("--selector")))
+    return list(each(call, rest, flags.get("--selector")))
 
 
 def manifests_in(text: str, namespace: str) -> Iterator[Call]:
     """The objects of a here-document. It is not YAML until the shell has filled it in."""
-    for document in re.split(r"(?m)^---.*", text):
+    for document in re.split(r"(?m)^---.*", dedent(text)):
         kind = re.search(r"""(?m)^kind: *["']?(\w+)""", document)
         group = re.search(r"""(?m)^apiVersion: *["']?([\w.-]+)/""", document)
         metadata = re.search(r"(?m)^metadata: *\n(( +).*\n?(?: .*\n?)*)", document)
@@ -101,7 +113,7 @@ def manifests_in(text: str, namespace: str) -> Iterator[Call]:
             )
 
 
-def _parsed(words: list[str]) -> tuple[list[str], dict[str, str]]:
+def parsed(words: list[str]) -> tuple[list[str], dict[str, str]]:
     """The words that are no flags, at least one, and the flags by their long names."""
     plain, flags, rest = [], {}, iter(words)
     for word in rest:
@@ -118,7 +130,7 @@ def _parsed(words: list[str]) -> tuple[list[str], dict[str, str]]:
     return plain or [""], flags
 
 
-def _each(call: Call, words: list[str], selector: str | None) -> Iterator[Call]:
+def each(call: Call, words: list[str], selector: str | None) -> Iterator[Call]:
     if words and "/" in words[0]:
         pairs = (word.partition("/") for word in words)
         yield from (call._replace(kind=kind, name=name) for kind, _, name in pairs if name)

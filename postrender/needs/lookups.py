@@ -7,7 +7,6 @@ from postrender.kube import CRD, ObjectId, Resource
 from postrender.kube.kinds import CONFIGURATION
 from postrender.kube.pods import Container
 from postrender.needs.causes import Cause
-from postrender.needs.jobs import awaited_job
 from postrender.needs.model import Need
 from postrender.needs.products import finished
 from postrender.needs.services import through_service
@@ -21,14 +20,14 @@ def lookup_needs(survey: Survey) -> Iterator[Need]:
     for workload, calls in survey.calls.of.items():
         naming = survey.calls.naming
         named = [(item, call, one) for item, call in calls for one in naming.identities(call, workload)]
-        own = {target for _, call, target in named if call.verb == "create"}
+        own = set(survey.calls.made_by(workload))
         forgiven = {target for _, call, target in named if call.reliance == "forgiven"}
         applies = any(call.verb == "apply" for _, call in calls)
         best: dict[Resource, Need] = {}
         for container, call, target in named:
             is_there = target in own or target == ObjectId("", "Namespace", "", workload.namespace)
             # A Job that applies files and then waits for a CRD has most likely just made it.
-            if call.verb != "read" or is_there or (applies and target.kind == CRD):
+            if call.verb == "create" or is_there or (applies and target.kind == CRD):
                 continue
             if call.reliance == "sure" or target not in forgiven:
                 for need in _needs(survey, workload, container, call, target):
@@ -44,8 +43,7 @@ def _needs(
     survey: Survey, workload: Resource, container: Container, call: "Call", target: ObjectId
 ) -> Iterator[Need]:
     release, products, path = survey.release, survey.products, container.path
-    has_its_namespace = "$" not in call.namespace or "serviceaccount/namespace" in call.namespace
-    is_guess = call.reliance != "sure" or not has_its_namespace
+    is_guess = call.reliance != "sure" or not call.has_its_namespace
     counts = call.reliance == "sure" or (call.reliance == "used" and target.kind in CONFIGURATION)
     reason = f"container {container.name} {'waits for' if call.retries else 'reads'} it with kubectl"
     # What is no hook is tried again by its controller, and nothing waits on that.
@@ -53,7 +51,9 @@ def _needs(
     found = survey.calls.naming.objects(call, target, workload)
     for other in (other for other in found if not products.feeds(workload, other)):
         if container.init and other.core_kind == "Job":
-            yield awaited_job(workload, container, other)._replace(is_guess=is_guess)
+            waits = f"init container {container.name} waits for it"
+            need = Need(workload, other, until="complete", cause=Cause.DECLARED, reason=waits)
+            yield need._replace(path=path, retries=True, is_guess=is_guess)
         elif counts and other is not workload:
             need = Need(workload, other, cause=Cause.COMMAND, reason=reason, path=path, retries=retries)
             need = need._replace(is_guess=is_guess)

@@ -3,39 +3,73 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from postrender.kube import Release, Resource
 from postrender.kube.annotations import INLINED
+from postrender.kube.pods import Container
+from postrender.needs.calls import AFTER_THE_INSTALL, turn_of
 from postrender.needs.causes import Cause
+from postrender.needs.commands import command_line, script_of
+from postrender.needs.containers import environment_of, is_sidecar, mounted_scripts
 from postrender.needs.model import Edge, Need
 from postrender.needs.survey import Survey
 
-_WAITS = r"(?i)wait|check|until"
-_MIGRATES = r"(?i)migrat|schema"
+_TOPIC = r"migrat|alembic|flyway|liquibase|(?<![/-])schema(?!.registry|\.)|-schema$"
+_PREPARES = rf"{_TOPIC}|(?:db|database).?(?:init|setup|upgrade)|(?:init|setup|upgrade).?(?:db|database)"
+_ONLY_LOOKS = r"check|status|current|show|validate|verify|pending|version|select\b|ready|wait.(?:for.)?migrat"
+_CHANGES = r"(?<!\S)(?:[\w:]+:)?(?:migrate|upgrade)(?!\S)"
 
 
 def awaited_migrations(survey: Survey) -> Iterator[Need]:
-    """An init container that waits for migrations, in a chart whose post-install Job makes some.
+    """An init container that waits for migrations, in a chart where only post-install Jobs make some.
 
     No field links the two, so it is a guess, and only for a pod whose needs no rule states.
     """
     release = survey.release
-    hooks = (job for job in release.of_kind("Job") if "post-install" in job.helm_events and not job.role)
-    jobs = [job for job in hooks if job.pod and re.search(_MIGRATES, f"{job.name} {job.pod.programs}")]
+    every = [job for job in release.of_kind("Job") if _migrates(job)]
+    jobs = [job for job in every if turn_of(job) == AFTER_THE_INSTALL]
+    served = {job.chart for job in every if turn_of(job) in range(AFTER_THE_INSTALL)}
     for workload in release.workloads if jobs else ():
         assert workload.pod
-        if not workload.is_server or any("needs" in rule.value for rule in survey.rules[workload.key]):
+        is_stated = any("needs" in rule.value for rule in survey.rules[workload.key])
+        if not workload.is_server or is_stated or workload.chart in served:
             continue
-        for container in workload.pod.containers:
-            line = " ".join([container.name, *container.words])
-            if not (container.init and re.search(_WAITS, line) and re.search(_MIGRATES, line)):
+        own = [job for job in jobs if job.chart == workload.chart]
+        understood = [container for container, _ in survey.calls.of.get(workload, ())]
+        for container in workload.pod.containers if own else ():
+            if not container.init or is_sidecar(container) or container in understood:
                 continue
-            for job in jobs:
-                assert job.pod
-                if job.chart == workload.chart and any(
-                    c.image == container.image for c in job.pod.containers
-                ):
-                    reason = f"init container {container.name} seems to wait for its migrations"
-                    need = Need(workload, job, until="complete", cause=Cause.DECLARED, reason=reason)
-                    yield need._replace(path=container.path, retries=True, is_guess=True)
+            alike = [
+                job for job in own if job.pod and container.image in (c.image for c in job.pod.containers)
+            ]
+            lines = _polled(release, workload, container)
+            reads_a_table = any(re.search(r"\bselect\b.*migrat", line) for line in lines)
+            for job in (alike or own * reads_a_table) if lines else ():
+                reason = f"init container {container.name} seems to wait for its migrations"
+                need = Need(workload, job, until="complete", cause=Cause.DECLARED, reason=reason)
+                yield need._replace(path=container.path, retries=True, is_guess=True)
+
+
+def _migrates(job: Resource) -> bool:
+    if not job.pod or job.role or INLINED in job.annotations:
+        return False
+    return any(re.search(_PREPARES, text.lower()) for text in (job.name, job.pod.programs))
+
+
+def _polled(release: Release, workload: Resource, container: Container) -> list[str]:
+    """Its commands that look at the migrations; none if it makes them itself."""
+    environment = environment_of(release, workload, container)
+    words = command_line(container, environment, set())
+    work = [(" ".join(words), True)]
+    if source := script_of(words, environment, mounted_scripts(release, workload)):
+        from postrender.needs.scripts import work_of
+
+        work = work_of(source)
+    work = [(line.lower(), counts) for line, counts in work]
+    if any(re.search(_CHANGES, line) and not re.search(_ONLY_LOOKS, line) for line, _ in work):
+        return []
+    says_so = re.search("wait|check", container.name) and re.search(_TOPIC, container.name)
+    lines = (line for line, counts in work if counts)
+    return [line for line in lines if says_so or (re.search(_TOPIC, line) and re.search(_ONLY_LOOKS, line))]
 
 
 def on_inlined_jobs(survey: Survey, edges: Iterable[Edge]) -> Iterable[Edge]:

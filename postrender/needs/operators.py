@@ -37,7 +37,19 @@ class Operators:
 
     def may_finalize(self, operator: Resource, group: str, kind: str) -> bool:
         """Likely, from its rights. Scaffolds grant this one unasked, so a policy that knows better wins."""
-        return not self._policy.describe(group, kind) and self._writes(operator, group, kind, "finalizers")
+        is_open = not self._policy.describe(group, kind) and not operator.is_scaled_to_zero
+        return is_open and self._writes(operator, group, kind, "finalizers")
+
+    def serving(self, resource: Resource) -> list[Resource]:
+        """Without those that only their rights show, and whose rights end at other namespaces."""
+        release, kind = self._release, resource.id.group_kind
+        if self._policy.describe(*kind) or not resource.namespace:
+            return self.of(*kind)
+        return [
+            operator
+            for operator in self.of(*kind)
+            if any(grant.binding.namespace in ("", resource.namespace) for grant in release.grants(operator))
+        ]
 
     def namespaces(self, operator: Resource, group: str, kind: str) -> list[str] | None:
         """Where it serves the kind, by its settings and its bindings; None for the whole cluster."""

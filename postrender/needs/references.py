@@ -28,7 +28,7 @@ def custom_resource_needs(survey: Survey) -> Iterator[Need]:
             yield need(maker, cause=Cause.KIND, reason=reason, is_guess=is_guess, condition=condition)
         described = survey.policy.describe(*kind)
         until: Until = described.get("operator", {}).get("until", "ready") if described else "exists"
-        for operator in survey.operators.of(*kind):
+        for operator in survey.operators.serving(resource):
             yield need(operator, until=until, cause=Cause.OPERATOR, reason=f"it operates {resource.kind}")
 
 

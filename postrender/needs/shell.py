@@ -14,6 +14,8 @@ from postrender.needs.syntax import (
     ancestors,
     descendants,
     has_token,
+    holds,
+    is_deeper,
     parse,
     parts_of,
     stages_of,
@@ -21,14 +23,37 @@ from postrender.needs.syntax import (
 )
 from postrender.records import Record, grouped, lazy
 
-_ERREXIT = re.compile(rb"(?m)(?:\bset|^#!\S+)(?: +[-+]\w+(?: pipefail)?)*? +([-+])(?:[a-zA-Z]*e|o +errexit)")
-_CHANGES = r"\(\([^\n;]*|\b(?:let|read|unset|getopts)\b[^\n;<]*"
+_LONGEST_SOURCE, _DEEPEST, _MOST_STEPS = 65536, 100, 200_000
+_SETTINGS = {
+    "errexit": r"([-+])(?:[a-zA-Z]*e[a-zA-Z]*|[a-zA-Z]*o errexit) ",
+    "pipefail": r"([-+])\w*o pipefail ",
+}
+_SCOPES = frozenset({"program", "function_definition", "subshell", "command_substitution"})
+_MAY_CHANGE = r"\(\([^\n;]*|\b(?:let|read|unset|getopts)\b[^\n;<]*"
+_CHANGES = r"^\w|\+\+|--|[^=!<>]=[^=]"
 _LEAVES = r"(?m)\bbreak\b|\b(?:exit|return)(?: +0\b| *(?:$|[;}]))"
 _COUNTS = re.compile(r"\(\(|\b(?:expr|let|date|read|SECONDS)\b")
-_TESTS = frozenset({"test", "[", "grep", "read", "let", "expr"})
+TESTS = frozenset({"test_command", "compound_statement"})
+_TESTING = frozenset({"test", "[", "grep", "read", "let", "expr"})
 _EXPANDING = frozenset({"command", "variable_assignment", "declaration_command", "test_command"})
 
 _Flow = Literal["next", "break", "continue", "return", "exit", "hang"]
+
+
+class Unreadable(Exception):
+    """The script has a mistake, so that what the shell would make of it is unknown, or it is outsized."""
+
+
+class Effort:
+    """What may still be spent on a script and on those that it runs."""
+
+    def __init__(self) -> None:
+        self._left = _MOST_STEPS
+
+    def spend(self, steps: int) -> None:
+        self._left -= steps
+        if self._left < 0:
+            raise Unreadable
 
 
 class Fate(Record):
@@ -59,10 +84,15 @@ EITHER = frozenset({Ending(True, guessed=True), Ending(False, guessed=True)})
 
 
 class Script:
-    def __init__(self, source: str, errexit: bool) -> None:
-        self.source, self.root, self._errexit = source, parse(source), errexit
+    def __init__(self, source: str, effort: Effort) -> None:
+        if len(source) > _LONGEST_SOURCE:
+            raise Unreadable
+        self.source, self.root, self.effort = source, parse(source), effort
+        if self.root.has_error or is_deeper(self.root, _DEEPEST):
+            raise Unreadable
         self._reads_status = "$?" in source
         self.nodes = list(descendants(self.root))
+        effort.spend(len(self.nodes))
         self.commands = [node for node in self.nodes if node.type == "command"]
         definitions = (node.named_children for node in self.nodes if node.type == "function_definition")
         self.functions = {text_of(parts[0]): parts[-1] for parts in definitions}
@@ -76,7 +106,8 @@ class Script:
     @lazy
     def counters(self) -> set[str]:
         """Variables that may change in other ways."""
-        return set(re.findall(r"\w+", " ".join(re.findall(_CHANGES, self.source))))
+        changes = (text for text in re.findall(_MAY_CHANGE, self.source) if re.search(_CHANGES, text))
+        return set(re.findall(r"\w+", " ".join(changes)))
 
     @property
     def polls(self) -> bool:
@@ -94,41 +125,57 @@ class Script:
         definitions = (outer for outer in ancestors(node) if outer.type == "function_definition")
         return next((outer.named_children[-1] for outer in definitions), None)
 
-    def stops_at(self, command: Node) -> bool:
-        """`set -e` is in force there."""
-        end = self.root.end_byte if self.function_of(command) else command.start_byte
-        signs = [sign for at, sign in self._settings if at < end]
-        return signs[-1] == b"-" if signs else self._errexit
+    def has_option(self, option: str, command: Node) -> bool:
+        """`errexit` or `pipefail` is in force there. A function takes over what the script ends with."""
+        in_function = self.function_of(command)
+        self.effort.spend(len(self._settings))
+        signs = [
+            sign
+            for node, scope, flags in self._settings
+            if holds(scope, command)
+            if node.start_byte < command.start_byte or (in_function and scope == self.root)
+            for sign in re.findall(_SETTINGS[option], flags)
+        ]
+        return signs[-1:] == ["-"]
 
     @lazy
-    def _settings(self) -> list[tuple[int, bytes]]:
-        return [
-            (found.start(), found[1]) for found in _ERREXIT.finditer(self.source.encode(errors="replace"))
+    def _settings(self) -> list[tuple[Node, Node, str]]:
+        """Each `set` with the part for which it holds and its flags, the widest first."""
+        found = [
+            (node, next(item for item in ancestors(node) if item.type in _SCOPES), " ".join([*words, ""]))
+            for node in self.commands
+            if (words := words_of(node))[:1] == ["set"]
         ]
+        return sorted(found, key=lambda item: item[1].start_byte)
+
+    @lazy
+    def never_fails(self) -> bool:
+        """A trap turns every failure into success."""
+        traps = (words for words in map(words_of, self.commands) if words[:1] == ["trap"] and words[2:])
+        return any("exit 0" in words[1] and {"EXIT", "ERR", "0"} & {*words[2:]} for words in traps)
 
     def fate(self, command: Node) -> Fate:
-        failing, passing = (Play(self.functions, command, passes) for passes in (False, True))
-        errexit = self.stops_at(command)
+        failing, passing = (Play(self, command, passes) for passes in (False, True))
+        errexit = self.has_option("errexit", command)
         endings = [ending for ending in failing.run(self.root, errexit) if ending.ran]
         passing.run(self.root, errexit)
         retried = bool(failing.repeated & passing.left)
         # A later test says something about the command only if its result was kept or counted.
         is_tested = retried or self._reads_status or _is_captured(command)
         bad = [end for end in endings if not end.ok and (is_tested or not end.guessed)]
-        return Fate(not bad, retried, bool(bad) and all(ending.flow == "hang" for ending in endings))
+        endless = bool(bad) and all(ending.flow == "hang" for ending in endings)
+        return Fate(not bad or self.never_fails, retried, endless)
 
 
 def words_of(command: Node) -> list[str]:
-    """The program, its arguments and what it is redirected to, without quotes."""
+    """The program and its arguments as they are written, without quotes."""
     parts = [part for part in command.named_children if part.type != "variable_assignment"]
-    if command.parent and command.parent.type == "redirected_statement":
-        parts += [part for part in command.parent.named_children if "/dev/tcp/" in text_of(part)]
     return [text_of(part).replace('"', "").replace("'", "") for part in parts]
 
 
 class Play:
-    def __init__(self, functions: dict[str, Node], command: Node, passes: bool) -> None:
-        self._functions, self._command, self._passes = functions, command, passes
+    def __init__(self, script: Script, command: Node, passes: bool) -> None:
+        self._script, self._command, self._passes = script, command, passes
         self._known: dict[tuple[int, bool], frozenset[Ending]] = {}
         self.repeated: set[int] = set()
         """The loops that go round again after the command."""
@@ -137,6 +184,7 @@ class Play:
 
     def run(self, node: Node, errexit: bool) -> frozenset[Ending]:
         if (node.id, errexit) not in self._known:
+            self._script.effort.spend(1)
             self._known[node.id, errexit] = PASSES  # for a function that calls itself
             self._known[node.id, errexit] = frozenset(self._endings(node, errexit))
         return self._known[node.id, errexit]
@@ -148,7 +196,7 @@ class Play:
                 end._replace(ok=not end.ok) if end.flow == "next" else end
                 for end in self._simple(node, False)
             )
-        if node.type in _EXPANDING or node.type in ("pipeline", "subshell"):
+        if node.type in _EXPANDING or node.type == "subshell" or _is_piped(node):
             return (
                 end._replace(flow="exit") if errexit and not end.ok and end.flow == "next" else end
                 for end in self._simple(node, errexit)
@@ -156,8 +204,8 @@ class Play:
         if node.type == "negated_command":
             endings = self._sequence(parts, False)
             return (end._replace(ok=not end.ok) if end.flow == "next" else end for end in endings)
-        if node.type == "list":
-            second, skipped = self.run(parts[-1], errexit), has_token(node, "||")
+        if joint := _joint(node):
+            second, skipped = self.run(joint[0], errexit), joint[1]
             branches = {skipped: {Ending(skipped)}, not skipped: second}
             return _branch(self.run(parts[0], False), branches[True], branches[False])
         if node.type == "if_statement":
@@ -165,19 +213,22 @@ class Play:
         if node.type in LOOPS:
             return self._loop(node, errexit)
         if node.type == "case_statement":
-            items = [self._sequence(parts_of(item), errexit) for item in parts[1:]]
-            either = {ending._replace(guessed=True) for ending in PASSES.union(*items)}
+            either = self._cases(parts[0], parts[1:], errexit)
             return _branch(self._sequence(parts[:1], False), either, either)
         if node.type == "redirected_statement":
             return self._sequence(parts[:1], errexit)
         if node.type == "compound_statement" and node.children[0].type == "((":
-            return EITHER
+            return self._own(node, errexit)
         return PASSES if node.type == "function_definition" else self._sequence(parts, errexit)
+
+    def _cases(self, subject: Node, items: list[Node], errexit: bool) -> set[Ending]:
+        endings = PASSES.union(*(self._sequence(parts_of(item), errexit) for item in items))
+        return {ending._replace(guessed=True) for ending in endings}
 
     def _simple(self, node: Node, errexit: bool) -> set[Ending]:
         if node.id == self._command.id:
             return {Ending(self._passes, ran=True)}
-        if node.type == "pipeline":
+        if _is_piped(node):
             return self._pipeline(stages_of(node))
         inner = self._sequence(parts_of(node), errexit and node.type == "subshell")
         inner = {end if end.flow == "hang" else end._replace(flow="next") for end in inner}
@@ -192,19 +243,20 @@ class Play:
 
     def _own(self, node: Node, errexit: bool) -> Iterable[Ending]:
         """Of another command, apart from those within its words."""
-        return EITHER if node.type == "test_command" else self._builtin(words_of(node), errexit)
+        return EITHER if node.type in TESTS else self._builtin(words_of(node), errexit)
 
     def _builtin(self, words: list[str], errexit: bool) -> Iterable[Ending]:
         name, status = [*words, "", ""][:2]
-        if name in self._functions:
-            endings = self.run(self._functions[name], errexit)
+        if name in self._script.functions:
+            endings = self.run(self._script.functions[name], errexit)
             return {end._replace(flow="next") if end.flow == "return" else end for end in endings}
         if name in ("exit", "return"):
             known = {Ending(not int(status))} if status.isdecimal() and len(status) < 4 else EITHER
             return {end._replace(flow="exit" if name == "exit" else "return") for end in known}
         if name in ("break", "continue"):
             return {Ending(flow="break" if name == "break" else "continue")}
-        return EITHER if name in _TESTS else {Ending(name != "false")}
+        is_a_flag = not status and name[:1] == "$" and name.strip("${}") in self._script.assignments
+        return EITHER if name in _TESTING or is_a_flag else {Ending(name != "false")}
 
     def _sequence(self, nodes: list[Node], errexit: bool) -> set[Ending]:
         endings = set(PASSES)
@@ -246,7 +298,11 @@ class Play:
         hangs = {Ending(False, "hang", ran=ending.ran) for ending in again if may_hang}
         # A loop around the command is taken to be entered.
         first = {end for end in last if end.ran or node.id not in self.repeated}
-        return first | hangs | _branch(again, last, last)
+        return first | hangs | _branch(again, last, last) | self._skipped(node)
+
+    def _skipped(self, loop: Node) -> frozenset[Ending]:
+        """How it ends if it has no items."""
+        return frozenset()
 
 
 def _branch(first: Iterable[Ending], passed: Iterable[Ending], failed: Iterable[Ending]) -> set[Ending]:
@@ -259,6 +315,22 @@ def _branch(first: Iterable[Ending], passed: Iterable[Ending], failed: Iterable[
 
 def _is_captured(node: Node) -> bool:
     return any(outer.type == "command_substitution" for outer in ancestors(node))
+
+
+def _is_piped(node: Node) -> bool:
+    """The parser puts the rest of the line that opens a here-document inside that."""
+    documents = (part for part in parts_of(node) if part.type == "heredoc_redirect")
+    return node.type == "pipeline" or any(has_token(document, "pipeline") for document in documents)
+
+
+def _joint(node: Node) -> tuple[Node, bool] | None:
+    """What follows its `&&` or `||`, and whether it is the latter."""
+    if node.type == "list":
+        return parts_of(node)[-1], has_token(node, "||")
+    for part in parts_of(node) if node.type == "redirected_statement" else ():
+        if part.type == "heredoc_redirect" and (right := part.child_by_field_name("right")):
+            return right, has_token(part, "||")
+    return None
 
 
 def _is_negated(pipeline: Node) -> bool:

@@ -1,5 +1,6 @@
 """The tree of a shell script. This is the only module that loads the parser."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 
@@ -8,10 +9,14 @@ from tree_sitter import Language, Node, Parser
 
 LOOPS = frozenset({"while_statement", "for_statement", "c_style_for_statement"})
 
+_SOCKET_ALONE = r"(?m)((?:^|[;(!]|\b(?:if|until|while)) ?)([<>] ?/dev/tcp/)"
+
 __all__ = ["Node"]
 
 
 def parse(source: str) -> Node:
+    """The grammar lacks `<>` and a redirection with no command, which are both ways to try a port."""
+    source = re.sub(_SOCKET_ALONE, r"\1 : \2", re.sub(r"<>(?= ?.?/dev/tcp/)", ">", source))
     return _parser().parse(source.encode(errors="replace")).root_node
 
 
@@ -24,6 +29,13 @@ def descendants(node: Node) -> Iterator[Node]:
     while work:
         yield (node := work.pop())
         work += reversed(node.named_children)
+
+
+def is_deeper(node: Node, levels: int) -> bool:
+    level = [node]
+    for _ in range(levels):
+        level = [part for item in level for part in item.named_children]
+    return bool(level)
 
 
 def ancestors(node: Node) -> Iterator[Node]:

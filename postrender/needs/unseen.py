@@ -10,8 +10,9 @@ from postrender.kube import ObjectId, Resource, text
 from postrender.kube.fields import strings
 from postrender.kube.secrets import entries_of
 from postrender.kube.services import ServiceSpec
-from postrender.needs.addresses import data_store_port, environment_of, makes_certificates
+from postrender.needs.addresses import data_store_port, makes_certificates
 from postrender.needs.causes import Cause
+from postrender.needs.containers import environment_of
 from postrender.needs.graph import Graph
 from postrender.needs.model import Need
 from postrender.needs.services import through_service

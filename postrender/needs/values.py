@@ -1,8 +1,7 @@
 """What the words of a shell script stand for, as far as its text tells. What is unknown keeps its `$`."""
 
-import operator
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice, product
 
 from postrender.needs.shell import Script, words_of
@@ -18,13 +17,17 @@ from postrender.needs.syntax import (
     stages_of,
     text_of,
 )
+from postrender.records import Record, grouped, lazy
 
+NOT_FOUND = "Error from server (NotFound): not found"
+SEEKS_THE_ERROR = r"(?i)not ?found|no resources"
 _UNKNOWN = ["$"]
 _LONGEST_VALUE, _MOST_VALUES = 512, 20
 _EXPANSION = r"\$\{?(\w+|[@*?])(?:\[[@*]\])?(?::?([-=?])(.*))?\}?"
 _EVERY_ITEM = r'"\$(?:\{?@\}?|\{\w+\[@\]\})"'
+_ARGUMENT = r"\$\{?[1-9@*]"
+_COUNTS = r"wc\b|grep +-\w*c|jq\b.*length"
 _STATEMENTS = frozenset({"command", "test_command", "variable_assignment"})
-_COMPARISONS = {f"-{name}": getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")}
 
 
 class Values:
@@ -38,6 +41,7 @@ class Values:
     def of(self, node: Node) -> list[str]:
         """Several where a loop goes through items."""
         if node.id not in self._known:
+            self._script.effort.spend(1)
             self._known[node.id] = _UNKNOWN  # for a variable that is defined by itself
             found = islice(self._values(node), _MOST_VALUES)
             self._known[node.id] = [value if len(value) <= _LONGEST_VALUE else "$" for value in found]
@@ -52,11 +56,39 @@ class Values:
         """The text of a here-document."""
         return next(iter(self._joined(document)))
 
-    def truth(self, test: Node) -> bool | None:
-        """Of `[ ... ]` or `test ...`; None if it may go either way."""
-        operands = _operands(test)[1:-1] if test.type == "test_command" else arguments_of(test)[1:]
-        values = [self.of(node) for node in operands]
-        return _truth([value[0] if len(value) == 1 else "$" for value in values])
+    def sole(self, node: Node) -> str:
+        values = self.of(node)
+        return values[0] if len(values) == 1 else "$"
+
+    def depends(self, node: Node) -> bool:
+        """On what the missing command prints."""
+        return self._shows(node, self._carriers)
+
+    def fed(self, stage: Node) -> str:
+        """What an `echo` or a here-string gives to a pipeline that starts with it."""
+        strings = [part for part in stage.named_children if part.type == "herestring_redirect"]
+        if strings:
+            return self.sole(strings[0].named_children[-1])
+        line = self.lines(stage)[0] if stage.type == "command" else []
+        return " ".join(line[1:]) if line[:1] == ["echo"] else "$"
+
+    @lazy
+    def _carriers(self) -> set[str]:
+        """The variables and functions through which its output goes."""
+        names: set[str] = set()
+        for node in self._script.nodes if self._missing else ():
+            if node.type in ("variable_assignment", "function_definition") and self._shows(node, names):
+                names.add(text_of(node.named_children[0]))
+        return names
+
+    def _shows(self, node: Node, carriers: set[str]) -> bool:
+        if not self._missing or holds(node, self._missing):
+            return bool(self._missing)
+        parts = list(descendants(node)) if carriers else []
+        self._script.effort.spend(len(parts))
+        return any(
+            text_of(part) in carriers for part in parts if part.type in ("variable_name", "command_name")
+        )
 
     def status_before(self, node: Node) -> str:
         """What `$?` is there."""
@@ -86,6 +118,8 @@ class Values:
             return self._joined(node)
         if node.type in ("simple_expansion", "expansion"):
             return self._expansion(node)
+        if node.type == "variable_name":
+            return self._variable(written, node) if written in self._script.assignments else _UNKNOWN
         if node.type == "command_substitution":
             printed = self._printed(node.named_children[0]) if node.named_child_count == 1 else None
             return [f"$({written.strip('$()`')})" if printed is None else printed]
@@ -123,6 +157,7 @@ class Values:
         function = self._script.function_of(node)
         if not (self._call and function and self._script.functions.get(words_of(self._call)[0]) == function):
             return _UNKNOWN
+        self._script.effort.spend(len(self._script.commands))
         earlier = (item for item in self._script.commands if holds(function, item))
         shifts = [words_of(item) for item in earlier if item.start_byte < node.start_byte]
         counts = ([*words, "1"][1] for words in shifts if words[:1] == ["shift"])
@@ -136,6 +171,7 @@ class Values:
         """The last assignment if it is sure to be the last; otherwise the value on which all agree."""
         if name in self._script.counters:
             return _UNKNOWN
+        self._script.effort.spend(len(self._script.assignments[name]))
         every = [item for item in self._script.assignments[name] if item.type != "variable_assignment"]
         if loop := next((item for item in reversed(every) if holds(item, use)), None):
             items = (self._fields(item) for item in loop.children_by_field_name("value"))
@@ -149,6 +185,9 @@ class Values:
         if not every:
             found = re.fullmatch(_EXPANSION, text_of(use).strip().removesuffix("}"))
             return [""] if found and found[2] in ("-", "=") else _UNKNOWN
+        # What a loop has fetched replaces the value with which it began.
+        if self.depends(every[-1]) and any(outer.type in LOOPS for outer in ancestors(every[-1])):
+            return self._assigned(every[-1])
         values = {tuple(self._assigned(item)) for item in every}
         if not any(holds(_block(item), use) for item in every):
             values.add(("",))
@@ -161,7 +200,7 @@ class Values:
         return self.of(value) if value else [""]
 
     def _printed(self, node: Node) -> str | None:
-        """By a statement that starts with the missing command."""
+        """By a statement that starts with the missing command, or with its output."""
         if node.type == "redirected_statement" and parts_of(node)[0].type == "list":
             node = parts_of(node)[0]
         if node.type == "list" and has_token(node, "||"):
@@ -170,9 +209,49 @@ class Values:
                 return None
             return left or (" ".join(right[1:]) if self._status else "")
         first, *filters = stages_of(node)
-        if first != self._missing or "2>&1" in text_of(node):
+        if not self.depends(first):
             return None
-        return "0" if filters and re.match(r"wc\b|grep +-\w*c|jq\b.*length", text_of(filters[-1])) else ""
+        body = self._script.functions.get([*words_of(first), ""][0])
+        if first == self._missing or (body and not re.search(r"\b(?:echo|printf)\b", text_of(body))):
+            text = NOT_FOUND if self._status and "2>&1" in text_of(node) + text_of(body or node) else ""
+        elif (text := self.fed(first)) not in ("", NOT_FOUND):
+            return None
+        elif words_of(first)[0] != "echo":
+            filters = [first, *filters]
+        return _filtered(text, [text_of(item) for item in filters])
+
+
+class Run(Record):
+    """A command, with the words that it has one time."""
+
+    command: Node
+    user: Node | None
+    """The call of its function, if that takes arguments."""
+    values: Values
+    words: list[str]
+
+
+def runs_in(script: Script) -> Iterator[Run]:
+    """A function that takes arguments is read once for each place that calls it, and an unused one never."""
+    calls = ((script.functions.get([*words_of(item), ""][0]), item) for item in script.commands)
+    users, outside = grouped((body.id, item) for body, item in calls if body), Values(script, None)
+    with_arguments = {body.id for body in script.functions.values() if re.search(_ARGUMENT, text_of(body))}
+    for command in script.commands:
+        body = script.function_of(command) if script.functions else None
+        if body and body.id not in users:
+            continue
+        for user in users[body.id] if body and body.id in with_arguments else [None]:
+            values = Values(script, user) if user else outside
+            yield from (Run(command, user, values, words) for words in values.lines(command) if words)
+
+
+def _filtered(text: str, filters: list[str]) -> str | None:
+    """What is left of nothing, or of the error, at the end of a pipeline."""
+    for line in filters:
+        if text and not re.match(r"e?grep (?!-\w*v)", line):
+            return None
+        text = text if re.search(SEEKS_THE_ERROR, line) else ""
+    return str(int(bool(text))) if filters and re.match(_COUNTS, filters[-1]) else text
 
 
 def _block(assignment: Node) -> Node:
@@ -183,29 +262,3 @@ def _block(assignment: Node) -> Node:
         if outer.type not in passed or not is_first:
             return outer
     return assignment
-
-
-def _operands(node: Node) -> list[Node]:
-    is_compound = node.type in ("test_command", "unary_expression", "binary_expression")
-    return [operand for child in node.children for operand in _operands(child)] if is_compound else [node]
-
-
-def _truth(words: list[str]) -> bool | None:
-    for joints, decisive in ((("||", "-o"), True), (("&&", "-a"), False)):
-        if at := next((index for index, word in enumerate(words) if word in joints), 0):
-            sides = {_truth(words[:at]), _truth(words[at + 1 :])}
-            return decisive if decisive in sides else None if None in sides else not decisive
-    if words[:1] == ["!"]:
-        return None if (inner := _truth(words[1:])) is None else not inner
-    if any("$" in word for word in words):
-        return None
-    match words:
-        case [value] | ["-n", value]:
-            return bool(value)
-        case ["-z", value]:
-            return not value
-        case [left, "=" | "==" | "!=" as sign, right] if not re.search(r"[*?\[]", right):
-            return (left == right) == (sign != "!=")
-        case [left, sign, right] if sign in _COMPARISONS and left.isdecimal() and right.isdecimal():
-            return bool(_COMPARISONS[sign](int(left), int(right)))
-    return None

@@ -10,6 +10,7 @@ from postrender.needs.causes import Cause
 from postrender.needs.scripts import calls_of
 from tests.charts import (
     ARGO_HOOK,
+    HOOK,
     certificate,
     crd,
     deployment,
@@ -313,7 +314,7 @@ def test_a_job_that_waits_for_the_user_of_its_product_closes_no_circle(then):
     result = run(
         job("j", run=f"kubectl create secret generic made && {then}"), server("web", secrets=["made"])
     )
-    assert (result.needs("Job/j"), result.left()) == (set(), [])
+    assert (result.needs("Job/j"), result.left("cycle")) == (set(), [])
 
 
 def test_a_secret_that_is_read_by_name_leads_to_its_maker():
@@ -326,7 +327,7 @@ def test_a_copy_does_not_serve_a_hook_that_reads_the_original_by_name(secrets):
     reader = job("j", hook="pre-install", run="kubectl get secret key", secrets=secrets)
     result = run(obj("Secret", "key"), reader, target="helm")
     assert not result.added("copy", "Secret")
-    assert result.left("hook-needs-ordinary")
+    assert result.annotation("Job/j", HOOK) == "post-install"
 
 
 @pytest.mark.parametrize(
@@ -370,10 +371,10 @@ def test_no_script_crashes_the_reader_and_none_invents_a_name():
 
     for _ in range(1500):
         source = script(chance.randrange(5))
-        calls = calls_of(source, False, {}, {})
+        calls = calls_of(source, {}, {})
         found += bool(calls)
         assert all(call.name in source or "$" in source for call in calls), source
-        assert not calls_of(f"if true; then\n{source}\n(", False, {}, {}) or "<<" in source, source
+        assert not calls_of(f"if true; then\n{source}\n(", {}, {}) or "<<" in source, source
     assert found > 300
 
 
@@ -399,7 +400,9 @@ def test_the_parser_is_loaded_only_for_a_script():
 
     def loads(command):
         raw = stream(obj("Secret", "key"), job("j", run=command))
-        return subprocess.run([sys.executable, "-c", code], input=raw, capture_output=True).stdout.strip()
+        return subprocess.run(
+            [sys.executable, "-c", code], input=raw, capture_output=True, timeout=120
+        ).stdout.strip()
 
     assert (loads(["kubectl", "get", "secret", "key"]), loads("kubectl get secret key")) == (
         b"False",
