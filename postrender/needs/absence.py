@@ -124,7 +124,7 @@ def _variable_of(command: Node) -> str:
 
 def _is_handled(script: Script, command: Node, variable: str) -> bool:
     """The author has thought of its failure, which a script that merely lacks `set -e` does not show."""
-    script.effort.spend(len(script.nodes))
+    script.effort.scan(script.nodes)
     name = re.escape(variable)
     is_tested = variable and re.search(rf"\$\{{{name}:?[-=+]", script.source)
     uses = (node for node in script.nodes if node.type == "variable_name" and text_of(node) == variable)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from typing import TypeVar, get_args
 
 from postrender.needs.absence import is_reached, reliance
@@ -29,6 +30,7 @@ def reading_of(source: str) -> Reading | None:
     return _if_readable(source, _reading)
 
 
+@lru_cache(maxsize=256)
 def work_of(source: str) -> list[tuple[str, bool]]:
     """Each command that does something, and whether the script polls or else stops if that fails."""
 
@@ -109,7 +111,7 @@ class _Reader:
     def _applied(self, command: Node, later: list[Node], values: Values) -> Call | None:
         """The command that sends a dry run's output to the cluster, from a pipe or a file."""
         files = _files_written([command, *later][-1], values)
-        self._script.effort.spend(len(self._script.commands))
+        self._script.effort.scan(self._script.commands)
         for other in self._script.commands:
             words = values.lines(other)[0] if other.start_byte > command.start_byte else []
             if other in later or any(word.rpartition("=")[2] in files for word in words):

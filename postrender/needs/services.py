@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 
 from postrender.kube import ObjectId, Release, Resource
 from postrender.kube.services import ServiceSpec
@@ -15,7 +16,7 @@ _REST_OF_ADDRESS = re.compile(r"((?:\.[a-z0-9-]+)*)\.?(?::([0-9]{1,5}))?(?![\w-]
 _SCHEME = r"([a-z][a-z0-9+]*)://(?:[^\s/@]*@)?$"
 _POD_NAME = r"[\w$(){}-]+\.$"
 _SCHEME_PORTS = {"http": 80, "https": 443}
-_CONTEXT = 200
+_CONTEXT, _MOST_MENTIONS = 200, 1000
 
 
 class Service(Record):
@@ -57,6 +58,13 @@ def _labels(content: str) -> frozenset[str]:
     return frozenset(_LABEL.findall(content))
 
 
+def _places(content: str, name: str) -> Iterator[int]:
+    start = content.find(name)
+    while start >= 0:
+        yield start
+        start = content.find(name, start + len(name))
+
+
 class Services:
     def __init__(self, release: Release, products: Products) -> None:
         known = [
@@ -76,11 +84,8 @@ class Services:
     def mentioned(self, content: str, namespace: str) -> Iterator[Mention]:
         """As a pod in `namespace` would resolve them."""
         for name in sorted(_labels(content) & self._names):
-            start = content.find(name)
-            while start >= 0:
-                if mention := self._at(content, start, name, namespace):
-                    yield mention
-                start = content.find(name, start + len(name))
+            mentions = (self._at(content, start, name, namespace) for start in _places(content, name))
+            yield from islice(filter(None, mentions), _MOST_MENTIONS)
 
     def _at(self, content: str, start: int, name: str, namespace: str) -> Mention | None:
         before = content[max(start - _CONTEXT, 0) : start].rpartition("\n")[2]

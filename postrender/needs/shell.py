@@ -5,7 +5,7 @@ except a test, which may go either way.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from typing import Literal
 
 from postrender.needs.syntax import (
@@ -23,7 +23,7 @@ from postrender.needs.syntax import (
 )
 from postrender.records import Record, grouped, lazy
 
-_LONGEST_SOURCE, _DEEPEST, _MOST_STEPS = 65536, 100, 200_000
+_LONGEST_SOURCE, _DEEPEST, _MOST_WORDS, _MOST_STEPS = 65536, 64, 500, 50_000
 _SETTINGS = {
     "errexit": r"([-+])(?:[a-zA-Z]*e[a-zA-Z]*|[a-zA-Z]*o errexit) ",
     "pipefail": r"([-+])\w*o pipefail ",
@@ -54,6 +54,10 @@ class Effort:
         self._left -= steps
         if self._left < 0:
             raise Unreadable
+
+    def scan(self, items: Sized) -> None:
+        """To look at a node costs less than to play it."""
+        self.spend(len(items) // 10)
 
 
 class Fate(Record):
@@ -92,8 +96,10 @@ class Script:
             raise Unreadable
         self._reads_status = "$?" in source
         self.nodes = list(descendants(self.root))
-        effort.spend(len(self.nodes))
+        effort.spend(len(self.nodes) // 2)
         self.commands = [node for node in self.nodes if node.type == "command"]
+        if any(command.child_count > _MOST_WORDS for command in self.commands):
+            raise Unreadable
         definitions = (node.named_children for node in self.nodes if node.type == "function_definition")
         self.functions = {text_of(parts[0]): parts[-1] for parts in definitions}
 
@@ -128,7 +134,7 @@ class Script:
     def has_option(self, option: str, command: Node) -> bool:
         """`errexit` or `pipefail` is in force there. A function takes over what the script ends with."""
         in_function = self.function_of(command)
-        self.effort.spend(len(self._settings))
+        self.effort.scan(self._settings)
         signs = [
             sign
             for node, scope, flags in self._settings

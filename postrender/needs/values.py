@@ -85,7 +85,7 @@ class Values:
         if not self._missing or holds(node, self._missing):
             return bool(self._missing)
         parts = list(descendants(node)) if carriers else []
-        self._script.effort.spend(len(parts))
+        self._script.effort.scan(parts)
         return any(
             text_of(part) in carriers for part in parts if part.type in ("variable_name", "command_name")
         )
@@ -157,7 +157,7 @@ class Values:
         function = self._script.function_of(node)
         if not (self._call and function and self._script.functions.get(words_of(self._call)[0]) == function):
             return _UNKNOWN
-        self._script.effort.spend(len(self._script.commands))
+        self._script.effort.scan(self._script.commands)
         earlier = (item for item in self._script.commands if holds(function, item))
         shifts = [words_of(item) for item in earlier if item.start_byte < node.start_byte]
         counts = ([*words, "1"][1] for words in shifts if words[:1] == ["shift"])
@@ -171,7 +171,7 @@ class Values:
         """The last assignment if it is sure to be the last; otherwise the value on which all agree."""
         if name in self._script.counters:
             return _UNKNOWN
-        self._script.effort.spend(len(self._script.assignments[name]))
+        self._script.effort.scan(self._script.assignments[name])
         every = [item for item in self._script.assignments[name] if item.type != "variable_assignment"]
         if loop := next((item for item in reversed(every) if holds(item, use)), None):
             items = (self._fields(item) for item in loop.children_by_field_name("value"))
