@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from postrender.kube import CRD, GROUP_OF, ObjectId, Release, Resource
+from postrender.kube.rbac import permissions_in
 from postrender.needs.claims import Claim, Claims, GroupKind
 from postrender.needs.products import Products
 from postrender.policy import Policy
@@ -78,9 +79,10 @@ class Kinds:
             if workload.is_server and not workload.is_scaled_to_zero
             if any(
                 rule.allows(group, plural, ["create"])
-                for grant in release.grants(workload)
-                if grant.binding.kind == "ClusterRoleBinding"
-                for rule in grant.permissions
+                for binding, role in release.grants(workload)
+                if role and binding.kind == "ClusterRoleBinding"
+                for part in (role, *release.parts_of(role))
+                for rule in permissions_in(part)
             )
         ]
 
