@@ -41,6 +41,15 @@ def servers_needed(*objects, **options):
         ("certgen create --host=web,web.ns.svc", []),
         ("openssl req --host=db", []),
         ("psql -h db", ["db"]),
+        ("exec 3<>/dev/tcp/web/80", ["web"]),
+        ("while ! </dev/tcp/web/80; do sleep 1; done", ["web"]),
+        ('URL=http://web; curl -f "$URL/a"', ["web"]),
+        ('curl -f "${URL:-http://web}/a"', ["web"]),
+        ("set -e; for host in web other; do curl -f http://$host/; done", ["web"]),
+        ('retry() { for n in 1 2; do "$@" && return; sleep 1; done; return 1; }; retry curl -f web', ["web"]),
+        ('if [ "false" = "true" ]; then curl -f web; fi', []),
+        ("curl -d @- web <<E || true\na\nE\n", []),
+        (["kubectl", "exec", "far", "--", "sh", "-c", "curl web"], []),
     ],
 )
 def test_a_probe_is_a_need_and_a_mention_is_not(command, expected):
@@ -100,6 +109,7 @@ def test_variables_that_double_each_other_stay_small():
     [
         ("set -e; for page in a b; do curl -f web/$page; done", [("tcp", "web.ns.svc:80")]),
         ("until curl -f web; do sleep 1; done", []),
+        ("for n in 1 2; do curl -f web && break; sleep 1; done; curl -f web/a", []),
         ("for n in $(seq 30); do curl -f web && exit 0; sleep 1; done; exit 1", []),
     ],
 )

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from postrender.needs.causes import Cause
-from postrender.needs.scripts import calls_of
+from postrender.needs.scripts import calls_of, reading_of
 from tests.charts import (
     ARGO_HOOK,
     HOOK,
@@ -149,7 +149,21 @@ def test_a_command_line_names_the_same_plainly_and_in_a_script(line, expected):
         ("set -e; kubectl get deploy api -o name | xargs -r kubectl delete", []),
         ('try() { "$@" || true; }; set -e; try kubectl get secret key', []),
         ("sh -c 'kubectl get secret key' || true", []),
+        ("set -e; trap 'exit 0' EXIT; kubectl get secret key; register", []),
+        ("set -e; kubectl get secret key <<E || true\nx\nE\n", []),
+        # `set` is not in force.
+        ("#!/bin/sh -e\nkubectl get secret key; register", []),
+        ("# set -e\necho 'set -e'; kubectl get secret key; register", []),
+        ("(set -e; a); f() { set -e; b; }; kubectl get secret key; register", []),
+        ("set -e # -o pipefail\nkubectl get secret key | cat; register", []),
+        # Another cluster, or another namespace.
+        ("export KUBECONFIG=/far; kubectl get secret key", []),
+        ("kubectl config set-context --current --namespace=other; kubectl get secret key", []),
+        ("kubectl --server=https://far.example get secret key", []),
+        ("/bin/kubectl exec far -- sh -c 'kubectl get secret key'", []),
         # Not reached, or not known.
+        ("set -e; for d in $(kubectl get deploy -o name); do kubectl rollout status deploy/api; done", []),
+        ("case install in upgrade) kubectl get secret key;; esac", []),
         ('set -e; if [ -n "$UPGRADE" ]; then kubectl rollout status deploy/api; fi', []),
         ("set -e; if installed; then kubectl rollout status deploy/api; fi", []),
         ("set -e; unused() { kubectl get secret key; }; register", []),
@@ -164,7 +178,21 @@ def test_a_command_line_names_the_same_plainly_and_in_a_script(line, expected):
         ("until kubectl get deploy api 2>&1 | grep NotFound; do sleep 1; done", []),
         ('while [ -n "$(kubectl get pods -l app=api -o name)" ]; do sleep 1; done', []),
         ("while [ $(kubectl get pods -l app=api | wc -l) -gt 0 ]; do sleep 1; done", []),
+        ("while [[ $(kubectl get deploy api) =~ api ]]; do sleep 1; done", []),
+        ("while [[ $(kubectl get deploy api) == *1/1* ]]; do sleep 1; done", []),
+        ("while [[ $(kubectl get deploy api -o jsonpath={.status.replicas}) -gt 0 ]]; do sleep 1; done", []),
+        ('while [ "$(kubectl get deploy api 2>&1 | grep -c 1/1)" != 0 ]; do sleep 1; done', []),
+        ("while :; do n=$(kubectl get po -l app=api | wc -l); (( n == 0 )) && break; sleep 1; done", []),
+        ('while :; do case "$(kubectl get deploy api 2>&1)" in *NotFound*) break;; esac; sleep 1; done', []),
+        ('while :; do o=$(kubectl get deploy api); grep -q 1/1 <<< "$o" || break; sleep 1; done', []),
+        ('while [ "$(kubectl get deploy api -o name)" = "$OLD" ]; do sleep 1; done', []),
         # Retries.
+        ("until kubectl get deploy | grep api | grep -q 1/1; do sleep 1; done", API),
+        ("until kubectl get secret --field-selector metadata.name=key | grep .; do sleep 1; done", KEY),
+        (
+            'while :; do o=$(kubectl get deploy api); grep -q 1/1 <<< "$o" && break; sleep 1; done',
+            ["Deployment/api exists"],
+        ),
         ("until kubectl get pods -l app=api | grep -q Running; do sleep 1; done; register", API),
         ("while ! kubectl get pods -l app=api | grep -q Running; do sleep 1; done; register", API),
         ('until [ -n "$(kubectl get secret key --ignore-not-found)" ]; do sleep 1; done', KEY),
@@ -202,8 +230,34 @@ def test_variables_entry_points_and_mounted_scripts_are_followed():
     options = {"pod": {"volumes": [{"name": "s", "configMap": {"name": "s"}}]}, "env": {"NAME": "key"}}
     for command in (["/s/go.sh"], ["bash", "/s/go.sh"], "cd /tmp && bash /s/go.sh now"):
         assert needed(command, scripts, **options) == ["ConfigMap/s exists", *KEY]
+    assert needed(["/s/go.sh"], scripts, **options | {"env": {"NAME": "key", "KUBECONFIG": "/far"}}) == [
+        "ConfigMap/s exists"
+    ]
     assert needed("register", scripts, **options) == ["ConfigMap/s exists"]
     assert needed(["bash", "-euo", "pipefail", "-c", "kubectl get secret key | cat; register"]) == KEY
+
+
+@pytest.mark.parametrize(
+    ("first", "command", "stops"),
+    [
+        ("#!/bin/sh -e", ["/s/go.sh"], True),
+        ("#!/bin/sh -e", ["sh", "-c", "/s/go.sh"], True),
+        ("#!/bin/sh -e", ["sh", "/s/go.sh"], False),
+        ("#!/bin/sh", ["sh", "-e", "/s/go.sh"], True),
+        ("#!/bin/sh", ["sh", "-ec", "/s/go.sh"], False),
+    ],
+)
+def test_a_mounted_script_has_the_flags_of_the_shell_that_reads_it(first, command, stops):
+    scripts = obj("ConfigMap", "s", data={"go.sh": f"{first}\nkubectl get secret key\nregister\n"})
+    pod = {"volumes": [{"name": "s", "configMap": {"name": "s"}}]}
+    assert needed(command, scripts, pod=pod) == ["ConfigMap/s exists", *KEY * stops]
+
+
+def test_a_variable_from_a_secret_does_not_take_its_default():
+    env = [{"name": "WHICH", "valueFrom": {"secretKeyRef": {"name": "outside", "key": "k"}}}]
+    container = {"name": "c", "command": ["sh", "-c", "kubectl get secret ${WHICH:-key}"]}
+    assert needed(None, pod={"containers": [container]}) == KEY
+    assert needed(None, pod={"containers": [container | {"env": env}]}) == []
 
 
 def test_a_namespace_that_the_stream_does_not_show_is_taken_for_the_release_s():
@@ -242,7 +296,10 @@ def test_a_server_s_own_container_needs_nothing():
         ),
         with_init(f'while :; do case "$({SUCCEEDED})" in 1) break;; esac; sleep 1; done'),
         with_init(f'state() {{ {SUCCEEDED}; }}; until [ "$(state)" = 1 ]; do sleep 1; done'),
+        with_init(f"ok=false; for i in 1 2; do {SUCCEEDED} | grep 1 && ok=true && break; sleep 1; done; $ok"),
         with_init(None, image="groundnuty/k8s-wait-for:v2", args=["job-wr", "load"]),
+        with_init(None, image="groundnuty/k8s-wait-for:v2", args=["job", "-ljob-name=load"]),
+        with_init("set -e; /bin/wait-for-job.sh load; echo done"),
         with_init("until curl -f $API/apis/batch/v1/namespaces/ns/jobs/load | grep Complete; do :; done"),
     ],
 )
@@ -261,10 +318,19 @@ def test_an_init_container_that_waits_for_a_job_states_a_need(waiter):
         ("if kubectl get job load; then kubectl wait --for=condition=complete job/load; fi", []),
         ("kubectl wait --for=delete job/load", []),
         ("echo waiting for job load; kubectl version", []),
+        ("# job load comes later\necho 'no wait for job load'; until ready; do sleep 1; done", []),
+        ("wait_for.sh job load || true", []),
+        ("until curl -f http://ci.example/job/load; do sleep 1; done", []),
+        (f'until [ "$({SUCCEEDED})" = "$WANTED" ]; do sleep 1; done', ["Job/load complete maybe"]),
     ],
 )
 def test_an_init_container_that_goes_on_without_the_job_is_no_sure_need(script, expected):
     assert described(run(CHART, with_init(script)), "Deployment/web") == expected
+
+
+def test_a_sidecar_holds_nothing_back():
+    watcher = with_init(f"until {SUCCEEDED} && nc -z api 8080; do sleep 1; done", restartPolicy="Always")
+    assert described(run(CHART, watcher), "Deployment/web") == []
 
 
 DRY = "kubectl create secret generic made --from-literal=a=b --dry-run=client -o yaml"
@@ -283,6 +349,10 @@ MANIFEST = "apiVersion: v1\nkind: Secret\nmetadata:\n  labels:\n    name: x\n  n
         (f"N=made; cat <<EOF | kubectl apply -f -\n{MANIFEST}", True),
         (f"N=made; kubectl create -f - <<EOF\n{MANIFEST}", True),
         (f"N=made; cat <<EOF\n{MANIFEST}kubectl version", False),
+        (f"N=made; cat > /tmp/s.yaml <<EOF\n{MANIFEST}kubectl apply -f /tmp/s.yaml", True),
+        (f"{DRY} | kubectl replace --force -f -", True),
+        ('if [ "false" = "true" ]; then kubectl create secret generic made; fi', False),
+        (f"set -e; kubectl get secret made > old; {DRY} | kubectl apply -f -", False),
         (DRY, False),
         (f"{DRY} | kubectl apply -n other -f -", False),
         (f"{DRY} | kubectl replace -f -", False),
@@ -298,6 +368,14 @@ def test_a_pod_needs_the_job_that_creates_its_secret(script, makes):
     )
     assert described(result, "Deployment/web") == ["Job/j complete"] * makes
     assert result.annotation("Job/j", ARGO_HOOK) == ("Sync" if makes else None)
+
+
+def test_a_job_that_first_waits_for_the_reader_only_renews_its_secret():
+    renewal = job(
+        "j", hook="post-install", run=f"kubectl rollout status deploy/web && {DRY} | kubectl apply -f -"
+    )
+    result = run(renewal, deployment("web", secrets=["made"]), target="argocd")
+    assert result.needs("Deployment/web") == set() and result.unchanged
 
 
 def test_only_the_first_job_of_an_install_is_the_maker():
@@ -373,22 +451,35 @@ def test_no_script_crashes_the_reader_and_none_invents_a_name():
         source = script(chance.randrange(5))
         calls = calls_of(source, {}, {})
         found += bool(calls)
+        assert (reading := reading_of(source)) is None or not reading.probes, source
         assert all(call.name in source or "$" in source for call in calls), source
         assert not calls_of(f"if true; then\n{source}\n(", {}, {}) or "<<" in source, source
     assert found > 300
 
 
+BOTH = "kubectl get secret key; curl -f api:8080; "
+UNREADABLE = {
+    "unfinished": BOTH + "(",
+    "nested": "( " * 2000 + BOTH + " )" * 2000,
+    "chained": "true && " * 2000 + BOTH,
+    "long": BOTH * 1000,
+    "huge": BOTH * 5000,
+    "wordy": BOTH + "echo " + "a " * 5000,
+    "much called": "f() { " + "kubectl get secret $1; curl $2; " * 200 + "}; " + "f key api:8080; " * 1000,
+}
+
+
+@pytest.mark.parametrize("case", UNREADABLE)
+def test_a_faulty_or_outsized_script_gives_no_need(case):
+    assert needed(f"set -e; {UNREADABLE[case]}") == []
+
+
 @pytest.mark.parametrize(
     "script",
-    [
-        "(" * 2000 + "kubectl get secret gone" + " )" * 2000,
-        "A=x; " + "A=$A$A$A; " * 300 + "kubectl get secret $A",
-        "f() { f $1; kubectl get secret $1; }; f gone",
-        "kubectl get secret gone\n" * 1500,
-    ],
-    ids=["nested", "doubling", "recursive", "long"],
+    ["A=x; " + "A=$A$A$A; " * 300 + "kubectl get secret $A", "f() { f $1; kubectl get secret $1; }; f gone"],
+    ids=["doubling", "recursive"],
 )
-def test_an_outsized_script_gives_no_need(script):
+def test_a_script_that_feeds_on_itself_gives_no_need(script):
     assert needed(script) == []
 
 
@@ -404,6 +495,7 @@ def test_the_parser_is_loaded_only_for_a_script():
             [sys.executable, "-c", code], input=raw, capture_output=True, timeout=120
         ).stdout.strip()
 
+    assert loads("shop migrate && echo done") == b"False"
     assert (loads(["kubectl", "get", "secret", "key"]), loads("kubectl get secret key")) == (
         b"False",
         b"True",

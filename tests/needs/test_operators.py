@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.charts import cluster_rbac, crd, deployment, job, obj, run, server, webhook
+from tests.charts import cluster_rbac, crd, deployment, job, obj, rbac, run, server, webhook
 
 WIDGET = obj("Widget", "w")
 KEEP = {"helm.sh/resource-policy": "keep"}
@@ -79,6 +79,12 @@ EVIDENCE = {
     "another kind's": ([*operator(rule("widgets", "widgets/status", "gadgets/finalizers")), WIDGET], None),
     "another group's": ([*operator(rule("widgets"), rule("*/finalizers", group="apps")), WIDGET], None),
     "a right to read them": ([*operator(rule("widgets", "*/finalizers", verbs=["watch"])), WIDGET], None),
+    "a Role": ([*rbac("op", [FINALIZES]), deployment("op", account="op"), WIDGET], "warning"),
+    "a Role elsewhere": (
+        [*rbac("op", [FINALIZES]), deployment("op", account="op"), obj("Widget", "w", "far")],
+        None,
+    ),
+    "no replicas": ([*operator(spec={"replicas": 0}), WIDGET], None),
     "no watch": ([*operator(rule("widgets/finalizers")), WIDGET], None),
 }
 
