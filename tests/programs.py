@@ -55,6 +55,7 @@ SOURCES = {
     "curl": Source("curl=8.23.0"),
     "bwrap": Source("bubblewrap=0.11.1"),
     "helmfile": Source("helmfile=1.5.2"),
+    "flux": Source("flux=2.8.8"),
     "dot": Source("graphviz=14.1.2"),
     "shellcheck": Source("shellcheck=0.11.0"),
     "busybox": Source(debian="busybox-static"),  # conda-forge has no BusyBox

@@ -1,31 +1,40 @@
 """Findings that the user has accepted, with a reason, on the object or in a policy."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from postrender.checks.catalog import RULES
 from postrender.checks.templates import idle_templates
 from postrender.findings import Finding
 from postrender.judge import Forecast
-from postrender.kube import Resource
 from postrender.kube.annotations import IGNORE
 from postrender.policy import Policy
+from postrender.policy.model import Part
 from postrender.policy.types import nearest
 
 _AT = ("metadata", "annotations", IGNORE)
 
 
-def _annotated(resource: Resource) -> list[tuple[str, str]]:
-    items = (item.partition(":") for item in resource.annotations.get(IGNORE, "").split(";") if item.strip())
+def _annotated(annotations: Mapping[str, str]) -> list[tuple[str, str]]:
+    items = (item.partition(":") for item in annotations.get(IGNORE, "").split(";") if item.strip())
     return [(rule.strip(), reason.strip()) for rule, _, reason in items]
 
 
 def is_silenced(forecast: Forecast, finding: Finding) -> bool:
     if not (resource := finding.resource):
         return False
-    rules = forecast.graph.rules.get(resource.key, [])
-    return any(rule == finding.rule and reason for rule, reason in _annotated(resource)) or any(
-        entry["rule"] == finding.rule for rule in rules for entry in rule.value.get("ignore", [])
+    return is_silenced_by(resource.annotations, forecast.graph.rules.get(resource.key, []), finding.rule)
+
+
+def is_silenced_by(annotations: Mapping[str, str], rules: Sequence[Part], name: str) -> bool:
+    return any(rule == name and reason for rule, reason in _annotated(annotations)) or any(
+        entry["rule"] == name for rule in rules for entry in rule.value.get("ignore", [])
     )
+
+
+def _is_a_rule(name: str) -> bool:
+    from postrender.checks.fleet_catalog import FLEET_RULES
+
+    return name in RULES or name in FLEET_RULES
 
 
 def _unknown(name: str) -> str:
@@ -34,7 +43,7 @@ def _unknown(name: str) -> str:
 
 def unknown_rules(policy: Policy) -> list[str]:
     entries = [(rule, entry["rule"]) for rule in policy.own_rules for entry in rule.value.get("ignore", [])]
-    return [f"{rule.title} {_unknown(name)}" for rule, name in entries if name not in RULES]
+    return [f"{rule.title} {_unknown(name)}" for rule, name in entries if not _is_a_rule(name)]
 
 
 def without_effect(forecast: Forecast) -> Iterator[Finding]:
@@ -46,8 +55,8 @@ def without_effect(forecast: Forecast) -> Iterator[Finding]:
     for message in unknown_rules(forecast.graph.policy):
         yield Finding("no-effect", "warning", None, message)
     for resource in forecast.release:
-        for name, reason in _annotated(resource):
-            if name not in RULES or not reason:
+        for name, reason in _annotated(resource.annotations):
+            if not _is_a_rule(name) or not reason:
                 lacks_why = f'silences {name} without a reason; write "{name}: why"'
-                message = lacks_why if name in RULES else _unknown(name)
+                message = lacks_why if _is_a_rule(name) else _unknown(name)
                 yield Finding("no-effect", "warning", resource, message, path=_AT)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from postrender import __version__
-from postrender.cli import argocd, flux, inspecting, policy, rendering
+from postrender.cli import argocd, fleet, flux, inspecting, policy, rendering
 from postrender.cli.console import complain, emit
 from postrender.cli.options import InputFile, Namespace, PolicyPaths, ReportFile, Strict, TargetName
 from postrender.cli.shortcut import VALUE_OPTIONS
@@ -59,6 +59,7 @@ def render(
 for command in (inspecting.check, inspecting.explain, inspecting.diff, inspecting.graph):
     app.command()(command)
 app.add_typer(policy.app, name="policy")
+app.add_typer(fleet.app, name="fleet")
 
 _argocd = typer.Typer(help="The Argo CD config management plugin.", rich_markup_mode=None)
 _argocd.command()(argocd.generate)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,6 +13,8 @@ from postrender.cli.options import InputFile, Namespace, PolicyPaths, TargetName
 from postrender.cli.rendering import policy_paths
 
 if TYPE_CHECKING:
+    from postrender.checks.catalog import Rule
+    from postrender.kube import Data
     from postrender.pipeline import Rendering
 
 
@@ -45,7 +47,8 @@ def check(
 
     Exits with 1 if a finding is an error.
     """
-    from postrender.views import github, records, sarif, text
+    from postrender.checks.catalog import RULES
+    from postrender.views import records
 
     is_for_people = output_format is CheckFormat.text
     found = [
@@ -55,14 +58,21 @@ def check(
             rendering.summary if is_for_people else rendering.input_findings, rendering.stream
         )
     ]
-    views = {
-        CheckFormat.text: text.full,
-        CheckFormat.json: records.as_json,
-        CheckFormat.sarif: sarif.sarif,
-        CheckFormat.github: github.annotations,
-    }
-    emit(views[output_format](found))
+    emit(shown(found, output_format, RULES, "render"))
     raise typer.Exit(1 if any(record["severity"] == "error" for record in found) else 0)
+
+
+def shown(found: list["Data"], output_format: CheckFormat, rules: Mapping[str, "Rule"], fixer: str) -> str:
+    """`fixer` is the command that repairs what is fixable."""
+    from postrender.views import github, records, sarif, text
+
+    views = {
+        CheckFormat.text: lambda: text.full(found, fixer),
+        CheckFormat.json: lambda: records.as_json(found),
+        CheckFormat.sarif: lambda: sarif.sarif(found, rules),
+        CheckFormat.github: lambda: github.annotations(found, fixer),
+    }
+    return views[output_format]()
 
 
 def explain(

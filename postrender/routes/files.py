@@ -4,7 +4,8 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 from postrender.errors import PostrenderError
@@ -39,16 +40,37 @@ def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
 
 
 def replace_file(path: Path, content: bytes) -> None:
-    """Keeps the file's mode, and writes through a symbolic link."""
-    real = path.resolve()
-    with explaining(f"write {path}, which is unchanged"), _beside(real) as staging:
-        draft = staging / "new"
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        shutil.copymode(real, draft)
-        draft.replace(real)
+    with replacing_files({path: content}):
+        pass
+
+
+@contextmanager
+def replacing_files(files: Mapping[Path, bytes]) -> Iterator[None]:
+    """If a write fails, or the block does, every file is put back. Modes and symbolic links stay."""
+    with ExitStack() as stack:
+        staged = {}
+        for path, content in files.items():
+            with explaining(f"write {path}, which is unchanged"):
+                staged[path] = stack.enter_context(_beside(path.resolve()))
+                _stage(path.resolve(), staged[path], content)
+        with ExitStack() as undoing:
+            for path, staging in staged.items():
+                with explaining(f"write {path}, which is unchanged"):
+                    real, old = path.resolve(), staging / "old"
+                    (staging / "new").replace(real)
+                    undoing.callback(partial(old.replace, real) if old.exists() else real.unlink)
+            yield
+            undoing.pop_all()
+
+
+def _stage(real: Path, staging: Path, content: bytes) -> None:
+    with (staging / "new").open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    if real.exists():
+        shutil.copy2(real, staging / "old")
+        shutil.copymode(real, staging / "new")
 
 
 def replace_folder(path: Path, files: Mapping[str, bytes]) -> None:

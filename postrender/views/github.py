@@ -9,15 +9,15 @@ from postrender.views.text import printable, way_out
 _COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}
 
 
-def annotations(records: Sequence[Data]) -> str:
-    return "".join(map(_annotation, records))
+def annotations(records: Sequence[Data], fixer: str = "render") -> str:
+    return "".join(_annotation(record, fixer) for record in records)
 
 
-def _annotation(record: Data) -> str:
+def _annotation(record: Data, fixer: str) -> str:
     path, line = location(record)
     properties = {"file": path.as_posix(), "line": line, "title": f"postrender: {record['rule']}"}
     written = ",".join(f"{key}={_property(str(value))}" for key, value in properties.items() if value)
-    lines = [printable(record["message"]), record["outcome"], way_out(record)]
+    lines = [printable(record["message"]), record["outcome"], way_out(record, fixer)]
     lines += [f"Template: {printable(record['source'])}"] if record["source"] else []
     message = _data("\n".join(lines))
     return f"::{_COMMANDS[record['severity']]} {written}::{message}\n"

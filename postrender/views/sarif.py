@@ -2,13 +2,13 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from pathlib import Path
 from urllib.parse import quote
 
 from postrender import __version__
-from postrender.checks.catalog import RULES
+from postrender.checks.catalog import Rule
 from postrender.kube import Data
 from postrender.views.records import location
 from postrender.views.text import printable
@@ -16,15 +16,14 @@ from postrender.views.text import printable
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 
 
-def sarif(records: Sequence[Data]) -> str:
+def sarif(records: Sequence[Data], rules: Mapping[str, Rule]) -> str:
     seen: Counter[str] = Counter()
-    driver = {"name": "postrender", "version": __version__, "rules": [_rule(name) for name in RULES]}
-    run = {"tool": {"driver": driver}, "results": [_result(record, seen) for record in records]}
+    driver = {"name": "postrender", "version": __version__, "rules": [_rule(*pair) for pair in rules.items()]}
+    run = {"tool": {"driver": driver}, "results": [_result(record, list(rules), seen) for record in records]}
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
-def _rule(name: str) -> Data:
-    rule = RULES[name]
+def _rule(name: str, rule: Rule) -> Data:
     return {
         "id": name,
         "shortDescription": _message(rule.outcome),
@@ -33,7 +32,7 @@ def _rule(name: str) -> Data:
     }
 
 
-def _result(record: Data, seen: Counter[str]) -> Data:
+def _result(record: Data, rules: list[str], seen: Counter[str]) -> Data:
     path, line = location(record)
     uri = Path(path).as_uri() if path.is_absolute() else quote(path.as_posix(), errors="surrogateescape")
     region = {"region": {"startLine": line}} if line else {}
@@ -49,7 +48,7 @@ def _result(record: Data, seen: Counter[str]) -> Data:
     fingerprint = f"{sha256(identity.encode()).hexdigest()[:32]}:{seen[identity]}"
     return {
         "ruleId": record["rule"],
-        "ruleIndex": list(RULES).index(record["rule"]),
+        "ruleIndex": rules.index(record["rule"]),
         "level": record["severity"],
         "message": _message(printable(record["message"])),
         "locations": [place],

@@ -20,26 +20,26 @@ def brief(records: Sequence[Data]) -> str:
     return "".join(
         f"postrender: {record['severity']}: {printable(record['message'])} [{record['rule']}]\n"
         + (f"  {_place(record)}: " if record["file"] else "  ")
-        + f"{record['remedy']}\n"
+        + f"{_indented(record['remedy'])}\n"
         for record in records
     )
 
 
-def full(records: Sequence[Data]) -> str:
+def full(records: Sequence[Data], fixer: str = "render") -> str:
     blocks = []
     for record in records:
         lines = [f"{record['severity']}[{record['rule']}]: {printable(record['message'])}"]
         lines += [f"  at       {_place(record)}"] if record["file"] else []
         lines += [f"  outcome  {record['outcome']}", f"  symptom  {record['symptom']}"]
-        lines.append(f"  way out  {way_out(record)}")
+        lines.append(f"  way out  {_indented(way_out(record, fixer))}")
         blocks.append("\n".join(lines) + "\n\n")
     counts = Counter(record["severity"] for record in records)
     totals = ", ".join(counted(counts[name], name) for name in SEVERITIES)
-    return "".join(blocks) + f"{totals}; render repairs {sum(record['fixable'] for record in records)}\n"
+    return "".join(blocks) + f"{totals}; {fixer} repairs {sum(record['fixable'] for record in records)}\n"
 
 
-def way_out(record: Data) -> str:
-    return ("`postrender render` repairs this. Or: " if record["fixable"] else "") + str(record["remedy"])
+def way_out(record: Data, fixer: str = "render") -> str:
+    return (f"`postrender {fixer}` repairs this. Or: " if record["fixable"] else "") + str(record["remedy"])
 
 
 def verdicts(results: Mapping[str, Sequence[str]]) -> str:
@@ -62,3 +62,8 @@ def as_lines(lines: Sequence[str]) -> str:
 def _place(record: Data) -> str:
     line = f":{record['line']}" if record["line"] else ""
     return printable(record["file"] + line + (f" ({record['source']})" if record["source"] else ""))
+
+
+def _indented(text: str) -> str:
+    """A way out may go on with lines to paste."""
+    return "\n    ".join(map(printable, text.split("\n")))

@@ -1,0 +1,180 @@
+"""`postrender fleet`: the order between the releases of a repository."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from postrender.cli.console import emit, tell
+from postrender.cli.inspecting import CheckFormat, GraphFormat, shown
+from postrender.cli.options import PolicyPaths
+from postrender.cli.rendering import policy_paths
+from postrender.errors import PostrenderError
+
+if TYPE_CHECKING:
+    from postrender.fleet.verdicts import Judgement
+    from postrender.fleet.workspace import Workspace
+
+app = typer.Typer(help="Infer, check and write the order between releases.", rich_markup_mode=None)
+
+Repository = Annotated[
+    Path,
+    typer.Argument(
+        metavar="PATH",
+        help="helmfile's state file or folder, a Flux cluster folder, or Argo CD's root Applications.",
+    ),
+]
+Repos = Annotated[
+    list[str] | None,
+    typer.Option("--repo", metavar="URL=DIR", help="Read the source with this URL from DIR. Repeatable."),
+]
+Rendered = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR", help="Take DIR/NAMESPACE/RELEASE.yaml or DIR/RELEASE.yaml, and fetch nothing."
+    ),
+]
+Environment = Annotated[str | None, typer.Option("--environment", "-e", metavar="NAME", help="helmfile's.")]
+Strict = Annotated[
+    bool, typer.Option("--strict", envvar="POSTRENDER_STRICT", help="Fail if a release cannot be rendered.")
+]
+
+
+@app.command()
+def check(
+    path: Repository,
+    output_format: Annotated[
+        CheckFormat, typer.Option("--format", help="How to print findings.")
+    ] = CheckFormat.text,
+    repo: Repos = None,
+    rendered: Rendered = None,
+    environment: Environment = None,
+    policy: PolicyPaths = None,
+    strict: Strict = False,
+) -> None:
+    """Report where one release is not kept behind another that it needs.
+
+    Exits with 1 if a finding is an error.
+    """
+    from postrender.checks.fleet_catalog import FLEET_RULES
+    from postrender.fleet.reading import judge
+    from postrender.fleet.remarks import records_of, remarks_of
+
+    with _workspace(path, repo, rendered, environment, policy) as workspace:
+        judgement = judge(path, workspace)
+        found = records_of(judgement, remarks_of(judgement), str(path))
+    summary = _summary(judgement) if output_format is CheckFormat.text else ""
+    emit(shown(found, output_format, FLEET_RULES, "fleet fix") + summary)
+    has_errors = any(record["severity"] == "error" for record in found)
+    raise typer.Exit(1 if has_errors or (strict and _unrendered(judgement)) else 0)
+
+
+@app.command()
+def fix(
+    path: Repository,
+    write: Annotated[
+        bool, typer.Option("--write", help="Edit the files instead of printing a diff.")
+    ] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="Write nothing; exit 1 if a file would change.")
+    ] = False,
+    repo: Repos = None,
+    rendered: Rendered = None,
+    environment: Environment = None,
+    policy: PolicyPaths = None,
+    strict: Strict = False,
+) -> None:
+    """Add the order that is missing, and the switches that make the deployer wait."""
+    from postrender.fleet import fixing
+    from postrender.fleet.reading import judge
+    from postrender.fleet.remarks import records_of, remarks_of
+    from postrender.views.text import brief
+
+    if write and check:
+        raise PostrenderError("--write and --check exclude each other. Give one.")
+    with _workspace(path, repo, rendered, environment, policy) as workspace:
+        judgement = judge(path, workspace)
+        files = judgement.plan.files
+        is_refused = strict and bool(_unrendered(judgement))
+        diff = "" if write or is_refused else fixing.diff(files, judgement.secrets)
+        if write and files and not is_refused:
+            judgement = fixing.write(judgement, lambda: judge(path, workspace))
+            tell("".join(f"postrender: wrote {os.path.relpath(file)}\n" for file in sorted(files)))
+        left = [item for item in remarks_of(judgement) if item.severity != "note" and not item.fixable]
+    if left:
+        tell(brief(records_of(judgement, left, str(path))))
+    if is_refused:
+        tell("postrender: --strict: stopping, because a release is not rendered.")
+    elif not files:
+        tell("postrender: fix has nothing to change.")
+    emit(diff)
+    raise typer.Exit(1 if is_refused or (check and files) else 0)
+
+
+@app.command()
+def graph(
+    path: Repository,
+    output_format: Annotated[
+        GraphFormat, typer.Option("--format", help="html is one offline page, with the reason for each edge.")
+    ] = GraphFormat.mermaid,
+    repo: Repos = None,
+    rendered: Rendered = None,
+    environment: Environment = None,
+    policy: PolicyPaths = None,
+    strict: Strict = False,
+) -> None:
+    """Draw the releases, their needs and their order."""
+    from postrender.fleet.picture import draw
+    from postrender.fleet.reading import judge
+
+    with _workspace(path, repo, rendered, environment, policy) as workspace:
+        judgement = judge(path, workspace)
+    emit(draw(judgement, output_format.value))
+    raise typer.Exit(1 if strict and _unrendered(judgement) else 0)
+
+
+@contextmanager
+def _workspace(
+    path: Path,
+    repos: list[str] | None,
+    rendered: Path | None,
+    environment: str | None,
+    policy: list[str] | None,
+) -> Iterator["Workspace"]:
+    from postrender.fleet.repositories import Repositories
+    from postrender.fleet.workspace import Workspace
+    from postrender.policy import load_policy
+    from postrender.routes.files import scratch_folder
+
+    if not path.exists():
+        raise PostrenderError(f"{path} does not exist. Check the path.")
+    if rendered and not rendered.is_dir():
+        raise PostrenderError(f"--rendered {rendered} is no folder. Check the path.")
+    with scratch_folder() as scratch:
+        yield Workspace(
+            policy=load_policy(policy_paths(policy)),
+            repositories=Repositories(path, repos or ()),
+            scratch=scratch,
+            rendered=rendered,
+            environment=environment,
+            progress=_progress,
+        )
+
+
+def _progress(done: int, total: int) -> None:
+    if os.isatty(2):
+        os.write(2, b"\r\x1b[K" + (f"postrender: read {done} of {total} releases".encode() * (done < total)))
+
+
+def _unrendered(judgement: "Judgement") -> int:
+    return sum(bool(member.problem) for member in judgement.fleet.members)
+
+
+def _summary(judgement: "Judgement") -> str:
+    from postrender.views.text import counted
+
+    releases = counted(len(judgement.fleet.members), "release")
+    return f"{releases} under {judgement.fleet.deployer}; {_unrendered(judgement)} not rendered\n"

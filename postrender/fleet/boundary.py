@@ -1,0 +1,169 @@
+"""The needs that cross from one release to another. The graph is that of one release with all objects."""
+
+from collections.abc import Iterator, Sequence
+
+from postrender.fleet.model import Demand, Fleet, Member, Want
+from postrender.judge import health_of
+from postrender.kube import Data, ObjectId, Release, Resource
+from postrender.kube.catalog import Catalog
+from postrender.kube.namespaces import ReleaseNamespace
+from postrender.needs.graph import Graph
+from postrender.needs.model import Need
+from postrender.needs.waits import gated, kind_wait
+from postrender.policy import Policy
+from postrender.records import grouped, lazy
+
+_ALWAYS_THERE = ("default", "kube-system", "kube-public", "kube-node-lease")
+
+
+class Boundary:
+    """Of the members on one cluster."""
+
+    def __init__(self, fleet: Fleet, members: Sequence[Member], policy: Policy) -> None:
+        self.members, self._fleet = members, fleet
+        self.owners: list[Member] = []
+        """By the key of each object."""
+        self.implied: set[Resource] = set()
+        """The Namespaces that a deployer creates, and no manifest holds."""
+        self.graph = Graph(self._merged(policy), policy, sorted_by_kind=False)
+        self._declared = {(m.parent, m.id.kind, m.id.name): m for m in members if m.parent}
+
+    def _merged(self, policy: Policy) -> Release:
+        releases = [(member, member.release) for member in self.members if member.release]
+        catalog = Catalog((item.data for _, release in releases for item in release), policy.api)
+        resources: list[Resource] = []
+        for member, release in releases:
+            for item in filter(_is_installed, release):
+                own = Resource(
+                    len(resources), item.data, item.place, release.namespace.name, catalog, item.pod
+                )
+                resources.append(own)
+                self.owners.append(member)
+        for member in (m for m in self.members if m.made_namespace not in ("", *_ALWAYS_THERE)):
+            data: Data = {
+                "apiVersion": "v1",
+                "kind": "Namespace",
+                "metadata": {"name": member.made_namespace},
+            }
+            resources.append(Resource(len(resources), data, None, "", catalog))
+            self.implied.add(resources[-1])
+            self.owners.append(member)
+        return Release(resources, ReleaseNamespace("", False), catalog)
+
+    @lazy
+    def choices(self) -> list[list[Want]]:
+        """For each need, a want for every release that holds its prerequisite. Any one of them will do."""
+        found: dict[tuple[object, ...], list[Want]] = {}
+        for need in self.graph.needs:
+            if wants := list(self._wants(need)):
+                first, dependent = wants[0], need.dependent
+                # Objects of one kind, sent at one moment, fare alike.
+                when = self._fleet.sending(first.consumer, dependent)
+                same = when, dependent.kind, need.prerequisite, need.consequence, need.until, first[3:]
+                found.setdefault(same, wants)
+        return _against_the_clock(list(found.values()))
+
+    @lazy
+    def hints(self) -> dict[tuple[Member, Member], Need]:
+        """By consumer and provider, evidence that is too weak for a want."""
+        found: dict[tuple[Member, Member], Need] = {}
+        for need in (*self.graph.needs, *self.graph.mentions):
+            consumer, provider = self.owners[need.dependent.key], self._stands_for(need)
+            if consumer is not provider and not need.is_a_grant:
+                found.setdefault((consumer, provider), need)
+        return found
+
+    def is_gated(self, want: Want) -> bool:
+        """The provider ends with a gate of postrender's that waits for the dependent's kind."""
+        dependent, release = want.need.dependent, want.provider.release
+        waits = (kind_wait(self.graph, dependent.group, dependent.kind, at) for at in ("", dependent.version))
+        return bool(release and not gated(release).isdisjoint(wait.words for wait in waits))
+
+    def holders(self, identity: ObjectId) -> dict[Member, Resource]:
+        twins = sorted(self.graph.release.by_id.get(identity, []), key=lambda item: item in self.implied)
+        return {member: own[0] for member, own in grouped((self.owners[r.key], r) for r in twins).items()}
+
+    def is_a_declaration(self, resource: Resource) -> bool:
+        return (self.owners[resource.key], resource.kind, resource.name) in self._declared
+
+    def _stands_for(self, need: Need) -> Member:
+        """A declaration that is guessed to bring a kind stands for the release that it declares."""
+        other, owner = need.prerequisite, self.owners[need.prerequisite.key]
+        if not need.is_for_a_run_time_kind:
+            return owner
+        return self._declared.get((owner, other.kind, other.name), owner)
+
+    def _wants(self, need: Need) -> Iterator[Want]:
+        consumer, owner = self.owners[need.dependent.key], self.owners[need.prerequisite.key]
+        is_fence = need.prerequisite.core_kind == "NetworkPolicy"
+        if consumer is owner or need.is_a_grant or is_fence or self._stands_for(need) is not owner:
+            return
+        # The deployer is running, whichever release is to manage it.
+        if need.consequence in ("unknown kind", "untended") and self._fleet.brings(
+            *need.dependent.id.group_kind
+        ):
+            return
+        holders = self.holders(need.prerequisite.id) or {owner: need.prerequisite}
+        if consumer in holders or need.dependent in self.implied or self._is_at_home(need):
+            return
+        for provider, prerequisite in holders.items():
+            yield self._want(consumer, provider, need._replace(prerequisite=prerequisite))
+
+    def _is_at_home(self, need: Need) -> bool:
+        """The release has an operator of the kind itself, or the Namespace is one of Kubernetes' own."""
+        if need.prerequisite.core_kind == "Namespace":
+            return need.prerequisite.name in _ALWAYS_THERE
+        own = self.owners[need.dependent.key]
+        alike = (item for item in self.graph.needs_of(need.dependent) if item.consequence == "untended")
+        return need.consequence == "untended" and any(self.owners[n.prerequisite.key] is own for n in alike)
+
+    def _want(self, consumer: Member, provider: Member, need: Need) -> Want:
+        graph, dependent = self.graph, need.dependent
+        demand = self._demand(need)
+        is_refused = need.consequence in ("unknown kind", "rejected", "fails") and demand == "before"
+        # Such a Namespace is often there already, and a Secret that is late for good stops its pod.
+        is_sure = not need.is_guess and need.prerequisite not in self.implied
+        is_fatal = is_sure and (is_refused or (demand == "not after" and need.stops_the_dependent))
+        want = Want(consumer, provider, need, demand, severity="error" if is_fatal else "warning")
+        if need.is_for_a_run_time_kind and not need.prerequisite.pod:
+            plural = graph.kinds.stated_plural(*dependent.id.group_kind)
+            plural = plural or graph.release.catalog.api(*dependent.id.group_kind).plural
+            return want._replace(crd=f"{plural}.{dependent.group}")
+        return want._replace(
+            is_for_removal=need.consequence == "untended" and graph.operators.finalizes(dependent)
+        )
+
+    def _demand(self, need: Need) -> Demand:
+        graph, dependent = self.graph, need.dependent
+        if need.via:
+            # A webhook is surely in force for what needs its release's kinds, or comes with the webhook.
+            kinds = (n.prerequisite for n in graph.needs_of(dependent) if n.consequence == "unknown kind")
+            with_it = {self.owners[item.key] for item in (dependent, *kinds)}
+            if need.until == "exists":
+                return "not after"
+            return "before" if self.owners[need.via.key] in with_it else "apart"
+        if need.consequence in ("unknown kind", "rejected", "uninjected"):
+            return "before"
+        if need.consequence in ("crashes", "fails"):
+            return "before" if not need.retries and not dependent.is_long_running else "not after"
+        is_fragile = self._fleet.fails_on_degraded and health_of(graph, dependent) == "strict"
+        return "before" if is_fragile and need.consequence in ("waits", "impaired") else "not after"
+
+
+def _is_installed(resource: Resource) -> bool:
+    events = resource.helm_events
+    return not resource.is_helm_hook or not events.isdisjoint({"pre-install", "post-install", "post-upgrade"})
+
+
+def _against_the_clock(choices: list[list[Want]]) -> list[list[Want]]:
+    """A pod may wait for a release that starts with its own, but not for one that has to wait in turn."""
+    firsts = (wants[0] for wants in choices)
+    awaited = grouped((want.consumer, want.provider) for want in firsts if want.demand == "before")
+
+    def timed(want: Want) -> Want:
+        is_held = want.demand == "not after" and want.need.stops_the_dependent and want.consumer.times_out
+        ahead = set(awaited.get(want.provider, ()))
+        is_late = want.consumer not in ahead and ahead.difference(awaited.get(want.consumer, ()))
+        return want._replace(demand="before", severity="warning") if is_held and is_late else want
+
+    return [list(map(timed, wants)) for wants in choices]

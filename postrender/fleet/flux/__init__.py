@@ -1,0 +1,5 @@
+from pathlib import Path
+
+
+def recognises(path: Path) -> bool:
+    return False

@@ -1,0 +1,48 @@
+"""Builds a folder with the kustomize on PATH, as Flux and Argo CD do."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from postrender.errors import PostrenderError
+from postrender.fleet.workspace import Workspace
+from postrender.kube.fields import texts
+from postrender.routes.files import read_yaml
+from postrender.routes.programs import ProgramFailed, run
+
+_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+_REMOTE = r"[a-z+]+://|git@|git::|[\w-]+(?:\.[\w-]+)+/"
+
+
+def kustomization_in(folder: Path) -> Path | None:
+    return next((folder / name for name in _NAMES if (folder / name).is_file()), None)
+
+
+def build(workspace: Workspace, folder: Path, shown_as: Path) -> bytes:
+    """A remote base that cannot be had leaves one release unrendered. Any other failure is bad input."""
+    if remote := next(_remote_parts(folder, set()), None):
+        workspace.require_network(remote)
+    try:
+        return run(["kustomize", "build", "--load-restrictor=LoadRestrictionsNone", "--", str(folder)])
+    except ProgramFailed as failure:
+        if remote:
+            raise
+        # Further lines may quote a whole object, which may be a Secret.
+        complaint = failure.stderr.rpartition("Error: ")[2].partition("\n")[0]
+        raise PostrenderError(
+            f"kustomize cannot build {shown_as}: {complaint}\nMend it and run again."
+        ) from None
+
+
+def _remote_parts(folder: Path, seen: set[Path]) -> Iterator[str]:
+    file = kustomization_in(folder)
+    if not file or folder.resolve() in seen:
+        return
+    seen.add(folder.resolve())
+    for document in read_yaml(file).documents:
+        keys = "resources", "bases", "components", "crds", "configurations", "transformers", "generators"
+        for entry in (entry for key in keys for entry in texts(document.data, key) if "\n" not in entry):
+            if re.match(_REMOTE, entry) and not (folder / entry).exists():
+                yield entry
+            else:
+                yield from _remote_parts(folder / entry, seen)

@@ -1,0 +1,204 @@
+"""What a dialect tells about a repository, and what it is asked."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from postrender.findings import Severity
+from postrender.kube import CRD, ObjectId, Release, Resource
+from postrender.needs.model import Need
+from postrender.records import Record
+
+
+class Site(Record):
+    """A place in the repository."""
+
+    file: Path
+    line: int | None = None
+
+
+@dataclass(eq=False, kw_only=True)
+class Member:
+    """One release: a helmfile release, a HelmRelease, a Kustomization or an Application."""
+
+    id: ObjectId
+    """Of the object that declares it."""
+    site: Site | None = None
+    parent: "Member | None" = None
+    """The member among whose objects that declaration is."""
+    annotations: Mapping[str, str] = field(default_factory=dict)
+    """Of the declaration."""
+    cluster: str = ""
+    """Members on different clusters need nothing of each other."""
+    release: Release | None = None
+    """Its objects, as the deployer would apply them."""
+    problem: str = ""
+    """Why there are none, and the way out."""
+    made_namespace: str = ""
+    """One that the deployer creates for it."""
+    times_out: bool = False
+    """Its install fails if its pods are held back for some minutes."""
+    refuses_shared: bool = False
+    """Helm installs it, and so refuses another release's object, and skips a CRD of crds/ that is there."""
+    label: str = ""
+    """What it is called, if its kind and name do not tell it apart."""
+
+    def __str__(self) -> str:
+        return self.label or str(self.id)
+
+    def __repr__(self) -> str:
+        return f"<{self}>"
+
+
+class Moment(Record):
+    """A point in a first install.
+
+    Every member has a `start`, then is `sent`, and then becomes `ready`. It is `done`, which is after `sent`,
+    when its deployer goes on. A kind that it makes at run time is `served`, with the CRD's name as `detail`.
+    A dialect may add stages.
+    """
+
+    member: Member
+    stage: str
+    detail: object = None
+
+
+Firmness = Literal["firm", "assumed", "loose"]
+"""`assumed` holds by luck, or by something that the repository does not show. `loose` lacks a switch."""
+
+
+class Link(Record):
+    """One moment comes before another."""
+
+    earlier: Moment
+    later: Moment
+    firmness: Firmness = "firm"
+    lack: str = ""
+    """Why it is not firm, as a clause: "release/db has no `wait: true`"."""
+    rule: str = ""
+    """For an assumed link, the rule that reports whatever rests on it."""
+
+
+class Dependency(Record):
+    """An edge that the author has written."""
+
+    consumer: Member
+    provider: Member
+    site: Site | None = None
+
+
+Demand = Literal["before", "apart", "not after"]
+"""Of the provider. `apart` is for a webhook, which does no harm to what is there ahead of it."""
+
+
+class Want(Record):
+    """A need that leaves its release."""
+
+    consumer: Member
+    provider: Member
+    need: Need
+    demand: Demand
+    severity: Severity = "warning"
+    """If it is unmet."""
+    crd: str = ""
+    """The CRD that the prerequisite makes at run time, unless its readiness shows that."""
+    is_for_removal: bool = False
+    """The dependent bears a finalizer that only the provider clears."""
+
+    @property
+    def needs_readiness(self) -> bool:
+        """A CRD is served as good as at once."""
+        return self.need.until != "exists" and self.need.prerequisite.core_kind != CRD
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """The same in another reading of the repository."""
+        need = self.need
+        return str(self.consumer), str(self.provider), need.dependent.id, need.prerequisite.id, self.demand
+
+
+Outcome = Literal["met", "assumed", "loose", "missing", "reversed", "circle"]
+
+
+class Verdict(Record):
+    want: Want
+    outcome: Outcome
+    links: Sequence[Link] = ()
+    """The path that meets it, or would if all were firm; for `reversed`, the one that contradicts it."""
+
+
+class Remark(Record):
+    """A finding about a member. `checks.fleet_catalog` says what each rule means."""
+
+    rule: str
+    severity: Severity
+    member: Member
+    message: str
+    """Goes on from the member's name."""
+    site: Site | None = None
+    """By default, the member's."""
+    remedy: str = ""
+    """By default, the rule's. It may have several lines."""
+    fixable: bool = False
+    want: Want | None = None
+
+
+class Plan(Record):
+    files: Mapping[Path, bytes]
+    """The new content of each file that changes."""
+    mended: Sequence[Want] = ()
+    """Those whose outcome gets better."""
+    left: Mapping[Want, str] = {}
+    """For each that cannot be mended here: why, and the lines to add by hand."""
+    removals: Sequence[Want] = ()
+    """Those for which the removal is put in order."""
+
+
+class Fleet(ABC):
+    """A repository as one deployer sees it."""
+
+    deployer: str
+    fails_on_degraded = False
+    """An object that is unhealthy for a moment fails its release."""
+
+    def __init__(self) -> None:
+        self.members: list[Member] = []
+        """Parents come before their children."""
+        self.dependencies: list[Dependency] = []
+        self.remarks: list[Remark] = []
+        """What the reading found, such as a dependency on a release that does not exist."""
+        self.secrets: set[str] = set()
+        """Values that were read from Secrets, and that no member need hold as one."""
+
+    @abstractmethod
+    def links(self, wants: Sequence[Want]) -> Iterable[Link]:
+        """The deployer's order, beyond the links within a member that `Moment` describes."""
+
+    def sending(self, member: Member, resource: Resource) -> Moment:
+        """The last moment at which the object is sure not to be there."""
+        return Moment(member, "start")
+
+    def proofs(self, member: Member, resource: Resource, is_ready: bool) -> list[Moment]:
+        """After any one of these, the object exists, or is ready."""
+        return [Moment(member, "ready" if is_ready else "sent")]
+
+    def brings(self, group: str, kind: str) -> bool:
+        """The kind is the deployer's own, and so is there before any release."""
+        return False
+
+    def remedy_for(self, rule: str) -> str:
+        """A way out that is more exact than the rule's own."""
+        return ""
+
+    @abstractmethod
+    def removal_lack(self, verdict: Verdict) -> str:
+        """Why a teardown may take the provider away before the consumer has gone; empty if it does not."""
+
+    @abstractmethod
+    def plan(self, verdicts: Sequence[Verdict]) -> Plan:
+        """The fewest edits that meet the unmet ones and keep the others met. It writes nothing.
+
+        The verdicts hold no circle of members, and the more urgent come first.
+        """

@@ -1,0 +1,188 @@
+"""The findings of a fleet, in the form in which `check` prints those of a chart."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from postrender.checks.fleet_catalog import FLEET_RULES
+from postrender.checks.silencing import is_silenced_by
+from postrender.findings import SEVERITIES, Severity
+from postrender.fleet.boundary import Boundary
+from postrender.fleet.model import Fleet, Member, Remark, Verdict, Want
+from postrender.fleet.verdicts import OUTCOMES, Judgement, is_above
+from postrender.kube import Data, Resource, dotted
+from postrender.records import grouped
+
+_RULE_OF = {
+    "missing": "release-order-missing",
+    "loose": "release-not-awaited",
+    "reversed": "release-order-reversed",
+    "circle": "release-circle",
+}
+
+
+def remarks_of(judgement: Judgement) -> list[Remark]:
+    fleet = judgement.fleet
+    found = [*fleet.remarks, *_circles(judgement), *_orders(judgement), *_doubts(judgement)]
+    found += _removals(judgement)
+    for boundary in judgement.boundaries.values():
+        found += [*_shared(boundary), *_unprovided(fleet, boundary)]
+    unrendered = (member for member in fleet.members if member.problem)
+    found += (
+        Remark("release-not-rendered", "warning", m, f"is not rendered: {m.problem}") for m in unrendered
+    )
+    position = {member: index for index, member in enumerate(fleet.members)}
+    heard = (remark for remark in found if not _is_silenced(judgement, remark))
+    return sorted(heard, key=lambda remark: (SEVERITIES.index(remark.severity), position[remark.member]))
+
+
+def records_of(judgement: Judgement, remarks: list[Remark], default_file: str) -> list[Data]:
+    """With the fields of `views.records`."""
+    records = []
+    for remark in remarks:
+        rule, site, secrets = FLEET_RULES[remark.rule], remark.site or remark.member.site, judgement.secrets
+        group, kind, namespace, name = remark.member.id
+        records.append(
+            {
+                "rule": remark.rule,
+                "severity": remark.severity,
+                "object": {"group": group, "kind": kind, "name": name, "namespace": namespace},
+                "message": secrets.hidden_in_prose(f"{remark.member} {remark.message}"),
+                "fixable": remark.fixable,
+                "outcome": rule.outcome,
+                "symptom": rule.symptom,
+                "remedy": secrets.hidden_in_prose(remark.remedy) or rule.remedy,
+                "file": str(site.file) if site else default_file,
+                "line": site.line if site else None,
+                "source": (remark.want and remark.want.need.dependent.source) or None,
+            }
+        )
+    return records
+
+
+def evidence(want: Want) -> str:
+    """The need, with the field that shows it."""
+    need = want.need
+    field = dotted(need.path) if need.path else ""
+    return f"{need.dependent} {need}" + (f", by its field `{field}`" if field not in need.reason else "")
+
+
+def chain(members: list[Member]) -> str:
+    return " -> ".join(map(str, members))
+
+
+def _circles(judgement: Judgement) -> Iterator[Remark]:
+    for members in judgement.timeline.circles():
+        way = [members[0], *reversed(members)]
+        yield Remark("release-circle", "error", members[0], f"waits for itself: {chain(way)}")
+
+
+def _orders(judgement: Judgement) -> Iterator[Remark]:
+    """One for each pair of releases, on its worst need."""
+    unmet = (verdict for verdict in judgement.verdicts if verdict.outcome in _RULE_OF)
+    mended, left = set(judgement.plan.mended), judgement.plan.left
+    for alike in grouped((verdict.want[:2], verdict) for verdict in unmet).values():
+        worst = min(alike, key=lambda v: (SEVERITIES.index(v.want.severity), -OUTCOMES.index(v.outcome)))
+        others = len({v.want.need.dependent.kind for v in alike} - {worst.want.need.dependent.kind})
+        more = f"; objects of {others} more kind{'s' * (others > 1)} need it too" if others else ""
+        yield Remark(
+            _RULE_OF[worst.outcome],
+            worst.want.severity,
+            worst.want.consumer,
+            f"needs {worst.want.provider}, but {_trouble(judgement, worst)}: {evidence(worst.want)}{more}",
+            remedy=next((left[v.want] for v in (worst, *alike) if v.want in left), ""),
+            fixable=all(verdict.want in mended for verdict in alike),
+            want=worst.want,
+        )
+
+
+def _trouble(judgement: Judgement, verdict: Verdict) -> str:
+    want = verdict.want
+    if verdict.outcome == "loose":
+        return " and ".join(dict.fromkeys(link.lack for link in verdict.links if link.firmness == "loose"))
+    if verdict.outcome == "circle":
+        return f"they need each other ({chain(judgement.circles[want])})"
+    if is_above(want.consumer, want.provider):
+        return "installs that itself, no earlier than the object that needs it"
+    if verdict.outcome == "reversed":
+        members = list(dict.fromkeys(link.later.member for link in reversed(verdict.links)))
+        return f"that waits for it ({chain(list(dict.fromkeys([*members, want.consumer])))})"
+    return "does not wait for it"
+
+
+def _doubts(judgement: Judgement) -> Iterator[Remark]:
+    """One for each doubtful link, however many needs rest on it."""
+    resting = (
+        ((link.rule, link.lack), verdict.want)
+        for verdict in judgement.verdicts
+        for link in verdict.links
+        if verdict.outcome == "assumed" and link.firmness == "assumed"
+    )
+    mended, left = set(judgement.plan.mended), judgement.plan.left
+    for (rule, lack), wants in grouped(resting).items():
+        first, others = wants[0], len({want[:2] for want in wants}) - 1
+        more = f"; the order of {others} more pair{'s' * (others > 1)} rests on the same" if others else ""
+        message = f"comes after {first.provider}, but {lack}: {evidence(first)}{more}"
+        remedy = judgement.fleet.remedy_for(rule) or left.get(first, "")
+        fixable = not remedy and mended.issuperset(wants)
+        yield Remark(rule, "warning", first.consumer, message, remedy=remedy, fixable=fixable, want=first)
+
+
+def _removals(judgement: Judgement) -> Iterator[Remark]:
+    """The provider's own teardown Job, if it has one, holds it back whatever the deployer does."""
+    verdicts = (v for v in judgement.verdicts if v.want.is_for_removal and not has_guard(v.want.provider))
+    for first, *_ in grouped((verdict.want[:2], verdict) for verdict in verdicts).values():
+        if lack := judgement.fleet.removal_lack(first):
+            want, plan = first.want, judgement.plan
+            message = (
+                f"may outlast {want.provider} in a teardown, since {lack}: "
+                f"only {want.need.prerequisite} clears the finalizer of {want.need.dependent}"
+            )
+            rule, fixable = "release-removed-first", want in plan.removals
+            remedy = judgement.fleet.remedy_for(rule)
+            yield Remark(rule, "warning", want.consumer, message, remedy=remedy, fixable=fixable, want=want)
+
+
+def has_guard(member: Member) -> bool:
+    return any(job.role == "teardown" for job in member.release.of_kind("Job")) if member.release else False
+
+
+def _shared(boundary: Boundary) -> Iterator[Remark]:
+    """Helm skips what is there already of crds/, and replaces a hook."""
+    found: list[tuple[tuple[Member, Member], Resource]] = []
+    for twins in (twins for twins in boundary.graph.release.by_id.values() if len(twins) > 1):
+        owned = (r for r in twins if not (r in boundary.implied or r.is_any_hook or _is_skipped(boundary, r)))
+        holders = {boundary.owners[resource.key]: resource for resource in owned}
+        found += (((later, earlier), holders[later]) for earlier, later in pairwise(holders))
+    for (later, earlier), (first, *rest) in grouped(found).items():
+        more = f" and {len(rest)} more" if rest else ""
+        is_refused = later.refuses_shared and earlier.refuses_shared
+        severity: Severity = "error" if is_refused else "warning"
+        yield Remark("shared-object", severity, later, f"holds {first}{more}, and so does {earlier}")
+
+
+def _is_skipped(boundary: Boundary, resource: Resource) -> bool:
+    return resource.in_crds_folder and boundary.owners[resource.key].refuses_shared
+
+
+def _unprovided(fleet: Fleet, boundary: Boundary) -> Iterator[Remark]:
+    """A release that is not rendered may be the provider."""
+    graph, members = boundary.graph, boundary.members
+    if any(member.problem for member in members):
+        return
+    for (group, kind), (first, *_) in grouped((r.id.group_kind, r) for r in graph.release.custom).items():
+        is_provided = (group, kind) in graph.release.crds or any(
+            not maker.is_guess or not boundary.is_a_declaration(maker.resource)
+            for maker in graph.kinds.makers_of(group, kind)
+        )
+        if not is_provided and not fleet.brings(group, kind):
+            message = f"holds {first}, but no release defines the kind {kind} of {group}"
+            yield Remark("kind-not-provided", "note", boundary.owners[first.key], message)
+
+
+def _is_silenced(judgement: Judgement, remark: Remark) -> bool:
+    if is_silenced_by(remark.member.annotations, [], remark.rule):
+        return True
+    if not remark.want:
+        return False
+    dependent, graph = remark.want.need.dependent, judgement.boundaries[remark.member.cluster].graph
+    return is_silenced_by(dependent.annotations, graph.rules[dependent.key], remark.rule)

@@ -1,0 +1,98 @@
+"""Holds what the releases need of each other against the deployer's order."""
+
+from collections.abc import Iterator
+
+from postrender.findings import SEVERITIES
+from postrender.fleet.boundary import Boundary
+from postrender.fleet.model import Firmness, Fleet, Link, Member, Moment, Outcome, Plan, Verdict, Want
+from postrender.fleet.precedence import Precedence
+from postrender.fleet.timeline import Timeline
+from postrender.kube.secrets import SecretValues
+from postrender.policy import Policy
+from postrender.records import grouped, lazy
+
+OUTCOMES: tuple[Outcome, ...] = ("met", "assumed", "loose", "missing", "reversed", "circle")
+"""From the best to the worst."""
+_BY_FIRMNESS: dict[Firmness, Outcome] = {"firm": "met", "assumed": "assumed", "loose": "loose"}
+
+
+class Judgement:
+    def __init__(self, fleet: Fleet, policy: Policy) -> None:
+        self.fleet = fleet
+        clusters = grouped((member.cluster, member) for member in fleet.members)
+        self.boundaries = {name: Boundary(fleet, members, policy) for name, members in clusters.items()}
+        choices = [wants for boundary in self.boundaries.values() for wants in boundary.choices]
+        wants = [want for alike in choices for want in alike]
+        self.timeline = Timeline(fleet.members, [*fleet.links(wants), *self._served(wants)])
+        self.circles: dict[Want, list[Member]] = {}
+        """For a want that no order can meet, the members that need each other, from its consumer on."""
+        best = (min(map(self._judge, alike), key=lambda v: OUTCOMES.index(v.outcome)) for alike in choices)
+        self.verdicts = list(self._without_circles(sorted(best, key=_urgency)))
+
+    @lazy
+    def plan(self) -> Plan:
+        return self.fleet.plan([verdict for verdict in self.verdicts if verdict.outcome != "circle"])
+
+    @lazy
+    def secrets(self) -> SecretValues:
+        releases = (member.release for member in self.fleet.members if member.release)
+        return SecretValues([item.data for release in releases for item in release], self.fleet.secrets)
+
+    def _served(self, wants: list[Want]) -> Iterator[Link]:
+        for want in (want for want in wants if want.crd):
+            served, maker = Moment(want.provider, "served", want.crd), want.need.prerequisite
+            if self.boundaries[want.consumer.cluster].is_gated(want):
+                yield Link(served, Moment(want.provider, "sent"))
+            lack = f"nothing waits until {maker} has been made into the CRD {want.crd}"
+            for ready in self.fleet.proofs(want.provider, maker, True):
+                yield Link(served, ready, "assumed", lack, rule="kind-not-awaited")
+
+    def _judge(self, want: Want) -> Verdict:
+        fleet, timeline, need = self.fleet, self.timeline, want.need
+        sending = fleet.sending(want.consumer, need.dependent)
+        proofs = fleet.proofs(want.provider, need.prerequisite, want.needs_readiness)
+        proofs = [Moment(want.provider, "served", want.crd)] if want.crd else proofs
+        if want.demand == "not after":
+            proofs = fleet.proofs(want.provider, need.prerequisite, False)
+        for level, outcome in _BY_FIRMNESS.items():
+            for proof in (proof for proof in proofs if timeline.precedes(proof, sending, level)):
+                path = timeline.path(proof, sending, level)
+                return Verdict(want, "met" if want.demand == "not after" else outcome, path)
+        # What must be there first is late once its user is sent. Anything else, once that is awaited.
+        holder = self.boundaries[want.consumer.cluster].owners[need.via.key] if need.via else want.provider
+        is_apart = want.demand == "apart" and need.via
+        coming = fleet.sending(holder, need.via) if is_apart and need.via else None
+        coming = coming or fleet.sending(want.provider, need.prerequisite)
+        for gone in fleet.proofs(want.consumer, need.dependent, want.demand == "not after"):
+            if timeline.precedes(gone, coming, "assumed"):
+                return Verdict(
+                    want, "met" if is_apart else "reversed", timeline.path(gone, coming, "assumed")
+                )
+        return Verdict(want, "met" if want.demand == "not after" else "missing")
+
+    def _without_circles(self, verdicts: list[Verdict]) -> Iterator[Verdict]:
+        """A webhook that comes after its user is no trouble, so such a want is turned round."""
+        order: Precedence[Member] = Precedence()
+        for verdict in verdicts:
+            want = verdict.want
+            is_family = is_above(want.consumer, want.provider) or is_above(want.provider, want.consumer)
+            is_idle = want.demand == "not after" or (want.demand == "apart" and verdict.outcome == "met")
+            is_aside = is_family or is_idle or verdict.outcome == "reversed"
+            if is_aside or order.add(want.consumer, want.provider) or verdict.outcome != "missing":
+                yield verdict
+            elif want.demand == "before":
+                self.circles[want] = [want.consumer, *order.chain(want.provider, want.consumer)]
+                yield verdict._replace(outcome="circle")
+
+
+def is_above(ancestor: Member, member: Member) -> bool:
+    while member.parent and member.parent is not ancestor:
+        member = member.parent
+    return member.parent is ancestor
+
+
+def _urgency(verdict: Verdict) -> tuple[bool, bool, int, bool]:
+    """What the author has put in order stays so."""
+    want = verdict.want
+    is_open = verdict.outcome == "missing"
+    return want.demand != "before", is_open, SEVERITIES.index(want.severity), want.demand == "not after"
