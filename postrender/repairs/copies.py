@@ -36,6 +36,14 @@ def copy_for_hooks(draft: Draft) -> Outcomes:
         yield Fix(first, copying.amendments, additions)
 
 
+def gets_copies(draft: Draft, hook: Resource) -> bool:
+    try:
+        Copying(draft, "hook", "copy").add(hook, partial(_is_missing, draft, hook))
+    except Declined:
+        return False
+    return True
+
+
 def _may_use_copies(draft: Draft, hook: Resource) -> bool:
     """It ends, or is deleted, no later than they are."""
     if not draft.is_hook(hook) or not draft.may_edit(hook) or hook.role:

@@ -1,6 +1,6 @@
 """Renamed copies of what Jobs need at a moment when it is not there, and the edits that point at them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from postrender.kube import BINDINGS, Data, ObjectId, Resource, dig, mapping, mappings, text
 from postrender.needs.model import Need
@@ -28,10 +28,13 @@ class Copying:
         self.leads: _Originals = {}
         self.amendments: list[Amendment] = []
 
-    def add(self, job: Resource, is_missing: _IsMissing) -> None:
+    def add(self, job: Resource, is_missing: _IsMissing, optional: Sequence[Resource] = ()) -> None:
         """It gets copies of all that it misses, or Declined is raised and it gets none."""
         draft, self._names[job] = self._draft, {}
-        for original, lead in _originals(draft, job, is_missing, self._unseen).items():
+        for original in optional:
+            copyable.check_copyable(draft, original)
+        originals = dict.fromkeys(optional, 1) | _originals(draft, job, is_missing, self._unseen)
+        for original, lead in originals.items():
             self.users.setdefault(original, []).append(job)
             self.leads[original] = max(lead, self.leads.get(original, 1))
             name = generated_name(draft.release, original, self._suffix)

@@ -2,9 +2,11 @@
 
 from postrender.deployers.schedule import Schedule
 from postrender.judge import Judge
-from postrender.kube import Resource
+from postrender.kube import ObjectId, Resource
 from postrender.kube import annotations as a
+from postrender.kube.fields import strings
 from postrender.kube.webhooks import lacks_ca
+from postrender.needs.containers import environment_of
 from postrender.needs.graph import Graph
 from postrender.needs.model import Need
 from postrender.needs.waits import Wait, address_checks, api_wait
@@ -124,8 +126,27 @@ def _check(draft: Draft, schedule: Schedule, deferred: list[Resource]) -> None:
                 raise Declined(f"{need.dependent} needs {resource} to become ready, {way_out}")
     for absent in graph.absent:
         if absent.is_content and absent.dependent.pod and schedule.is_ordinary(absent.dependent):
+            if _is_made_by_a_server(graph, schedule, absent.target, deferred):
+                continue
             why = f"{absent.dependent} needs {absent.target}, which a custom resource may make"
             raise Declined(f"{why}, {way_out}")
+
+
+def _is_made_by_a_server(
+    graph: Graph, schedule: Schedule, target: ObjectId, deferred: list[Resource]
+) -> bool:
+    """One that starts without it is given its name and may create it, and nothing deferred names it."""
+    if any(value == target.name for item in deferred for _, value in strings(item.data)):
+        return False
+    for server in graph.release.workloads:
+        assert server.pod
+        if not server.is_server or not schedule.is_ordinary(server) or server.key in graph.lacking:
+            continue
+        words = (word.rpartition("=")[2] for item in server.pod.containers for word in item.words)
+        values = (v for c in server.pod.containers for v in environment_of(graph.release, server, c).values())
+        if target.name in (*words, *values) and graph.operators.may(server, "", target.kind, {"create"}):
+            return True
+    return False
 
 
 def _keeper(draft: Draft, schedule: Schedule, anchor: Resource, deferred: list[Resource]) -> list[Addition]:

@@ -6,8 +6,7 @@ again. It then runs only if it finds its ticket, an empty hook with the events t
 """
 
 from postrender.deployers.schedule import Phase, Schedule
-from postrender.digraph import reachable
-from postrender.kube import Data, Resource, dig, number
+from postrender.kube import Data, Resource, number
 from postrender.kube import annotations as a
 from postrender.needs.model import Need
 from postrender.needs.waits import Wait, api_wait
@@ -17,9 +16,9 @@ from postrender.repairs.added.names import generated_name, manifest
 from postrender.repairs.added.script import MARK_VARIABLE, PROPAGATION_VARIABLE
 from postrender.repairs.backoff import seconds_per_attempt
 from postrender.repairs.copying import Copying
-from postrender.repairs.migrations import Reasons
+from postrender.repairs.migrations import Reasons, optional_hooks
 from postrender.repairs.model import Addition, Amendment, Declined, Draft, Fix, annotate
-from postrender.repairs.ordinary_jobs import awaiting_by_name, named_by_content
+from postrender.repairs.ordinary_jobs import Caller, callers_of, named_by_content
 from postrender.repairs.wait_container import Guest, check_pod, chosen_waits, guest_of
 from postrender.stream import Edit, apply_edits, edits_between
 
@@ -58,18 +57,12 @@ def inline(draft: Draft, schedule: Schedule, first: Resource, moving: Reasons) -
 def _check(draft: Draft, moving: Reasons) -> None:
     if not draft.settings["gates"] or not draft.settings["waits"]:
         raise Declined("that takes the mechanisms `gates` and `waits`")
-    blocking = (need for need in draft.graph.needs if need.stops_the_dependent and need.until != "exists")
-    edges: dict[int, list[int]] = {}
-    for need in blocking:
-        edges.setdefault(need.dependent.key, []).append(need.prerequisite.key)
-    hooks = list(moving)
-    for index, hook in enumerate(hooks):
+    if "inlining" in draft.options.without:
+        raise Declined("that takes hooks switched on, and Jobs that render alike on install and upgrade")
+    for hook in moving:
         if hook.core_kind != "Job" or not hook.has_name:
             raise Declined(f"{hook} would have to move too, and only a Job with a fixed name can")
         check_pod(draft, hook)
-        needed = reachable(edges.get(hook.key, []), edges)
-        if later := next((other for other in hooks[index:] if other.key in needed), None):
-            raise Declined(f"{hook} needs something that in turn waits for {later}")
 
 
 def _supports(
@@ -77,16 +70,16 @@ def _supports(
 ) -> tuple[dict[Resource, list[Edit]], list[Addition]]:
     """Ordinary copies of the hooks that the Jobs need, and that are not there among the ordinary objects."""
 
+    def is_there(other: Resource) -> bool:
+        return schedule.is_in_main(other) or schedule.course(other).before[schedule.main] == "earlier phase"
+
     def is_missing(need: Need) -> bool:
         other = need.prerequisite
-        is_there = (
-            schedule.is_in_main(other) or schedule.course(other).before[schedule.main] == "earlier phase"
-        )
-        return not (is_there or need.via or other.runs_once or other.core_kind == "NetworkPolicy")
+        return not (is_there(other) or need.via or other.runs_once or other.core_kind == "NetworkPolicy")
 
     copying = Copying(draft, _ROLE, _ROLE)
     for hook in moving:
-        copying.add(hook, is_missing)
+        copying.add(hook, is_missing, [one for one in optional_hooks(draft, hook) if not is_there(one)])
     additions = [
         Addition(copying.copy_of(one, {a.FOR: one.stored_name}), f"{jobs[0]} runs when {one} is not there")
         for one, jobs in copying.users.items()
@@ -103,7 +96,7 @@ def _inline(
     reason: str,
 ) -> tuple[_Inlined, Fix]:
     graph, events = draft.graph, hook.helm_events
-    waiters = awaiting_by_name(graph, hook)
+    waiters = callers_of(graph, hook)
     is_late = "post-install" in events
     taken = events & ({"post-install", "post-upgrade", "post-rollback"} if is_late else {"pre-install"})
     runs_in = [verb for verb in ("install", "upgrade", "rollback") if {f"pre-{verb}", f"post-{verb}"} & taken]
@@ -115,6 +108,8 @@ def _inline(
     needs = [need for need in graph.needs_of(hook) if _is_awaited(need) and need.prerequisite not in moving]
     own = chosen_waits(draft, hook, needs, draft.remotes.get(hook, []))
     kept = [event for event in a.HELM_EVENTS if event in events - taken]
+    if kept and draft.options.is_stored:
+        _check_stored_copy(hook, has_ticket and runs_in == ["install"], waiters)
     # Helm refuses to adopt a Job that a hook has left, so a name stays only if somebody waits for it.
     hook_name = generated_name(draft.release, hook, "hook") if kept and waiters else hook.name
     plain = apply_edits(hook.data, [*repointed, *_as_ordinary(draft, hook, has_ticket, bool(previous))])
@@ -147,20 +142,24 @@ def _inline(
     return _Inlined(job, runs_in, has_ticket), Fix(hook, amendments, additions)
 
 
+def _check_stored_copy(hook: Resource, is_for_installs: bool, waiters: list[Caller]) -> None:
+    if not is_for_installs:
+        raise Declined(f"upgrades would run a stored copy of {hook}, which does not follow the values")
+    if waiters:
+        why = f"{waiters[0].workload} names {hook}, and kustomize refuses a stored copy of the same name"
+        raise Declined(why)
+
+
 def _is_awaited(need: Need) -> bool:
     is_ours = need.consequence == "fails" or (need.consequence == "crashes" and need.until != "exists")
     return is_ours and not need.retries
 
 
-def _can_withdraw(job: Resource, waiters: list[Need]) -> bool:
+def _can_withdraw(job: Resource, waiters: list[Caller]) -> bool:
     """It then asks for no completions. It is Complete, but a poll for a pod that has succeeded never ends."""
     is_single = all(number(job.data, "spec", key) in (None, 1) for key in ("completions", "parallelism"))
     is_fit = not waiters or (len(job.name) <= _LONGEST_INDEXED and "." not in job.name)
-    polls = (
-        repr(dig(need.dependent.data, *need.path[: need.path.index("initContainers") + 2]))
-        for need in waiters
-    )
-    return is_single and is_fit and all("condition=complete" in poll.lower() for poll in polls)
+    return is_single and is_fit and all("condition=complete" in caller.text.lower() for caller in waiters)
 
 
 def _as_ordinary(draft: Draft, hook: Resource, has_ticket: bool, has_previous: bool) -> list[Edit]:

@@ -7,11 +7,13 @@ waiting for the Job, it goes among them: see `inlining`. Its other events stay, 
 from collections.abc import Iterator
 
 from postrender.deployers.schedule import Phase, Schedule
+from postrender.digraph import reachable
 from postrender.judge import Judge
 from postrender.kube import Resource
 from postrender.kube import annotations as a
 from postrender.kube.kinds import ACCESS
 from postrender.needs.model import Need
+from postrender.records import grouped
 from postrender.repairs.model import Amendment, Declined, Draft, Fix, Outcomes, Refusal, annotate
 
 Reasons = dict[Resource, str]
@@ -41,6 +43,7 @@ def move_migrations(draft: Draft, judge: Judge) -> Outcomes:
             draft.require_editable(hook)
             if len(schedule.course(hook).installed) > 1:
                 raise Declined(f"{hook} runs both before and after an install; split it in two")
+        _check_order(draft, list(moving))
         if schedule.main.awaits == "nothing":
             yield Fix(first, _postponed(draft, schedule, moving, early, late))
         else:
@@ -53,9 +56,29 @@ def move_migrations(draft: Draft, judge: Judge) -> Outcomes:
 
 def _has_no_stand_in(draft: Draft, need: Need) -> bool:
     """Of anything else, a hook gets a copy. The deployer makes the namespace if it is asked to."""
+    from postrender.repairs.copies import gets_copies
     from postrender.repairs.copying import can_be_copied
 
-    return need.prerequisite.core_kind != "Namespace" and not can_be_copied(draft, need)
+    if not can_be_copied(draft, need):
+        return need.prerequisite.core_kind != "Namespace"
+    return need.prerequisite.is_custom and not gets_copies(draft, need.dependent)
+
+
+def _check_order(draft: Draft, hooks: list[Resource]) -> None:
+    """They run one after another wherever they go."""
+    blocking = (need for need in draft.graph.needs if need.stops_the_dependent and need.until != "exists")
+    edges = grouped((need.dependent.key, need.prerequisite.key) for need in blocking)
+    for index, hook in enumerate(hooks):
+        needed = reachable(edges.get(hook.key, []), edges)
+        if later := next((other for other in hooks[index:] if other.key in needed), None):
+            raise Declined(f"{hook} needs something that in turn waits for {later}")
+
+
+def optional_hooks(draft: Draft, hook: Resource) -> list[Resource]:
+    """It would start without these, but its author has put them ahead of it."""
+    assert hook.pod
+    named = (draft.release.named(r.kind, r.name, hook) for r in hook.pod.references if r.optional)
+    return [one for one in named if one and one.helm_events & hook.helm_events and one.weight <= hook.weight]
 
 
 def _with_followers(hooks: list[Resource], seeds: dict[Resource, Need], side: str) -> Reasons:
@@ -74,13 +97,22 @@ def _postponed(
 ) -> list[Amendment]:
     amendments = [_with_event(hook, early.name, late.name, reason) for hook, reason in moving.items()]
     amendments += _supports(draft, schedule, moving, early, late)
+    amendments += list(_pinned(draft, amendments))
+    theirs = [hook for hook in schedule.in_order(late) if not hook.is_passive]
+    return amendments + (_ahead_of(draft, schedule, list(moving)[-1], theirs[0]) if theirs else [])
+
+
+def _pinned(draft: Draft, amendments: list[Amendment]) -> Iterator[Amendment]:
+    """A deployer with phases of its own also reads the events, and is told to leave each hook where it is."""
     moved = draft.after([Fix(amendments[0].resource, amendments)])
     for old, new in zip(draft.judges_by("wave"), moved.judges_by("wave"), strict=True):
         for hook in (amendment.resource for amendment in amendments):
-            if old.schedule.course(hook).phases != new.schedule.course(moved.release.by_key[hook.key]).phases:
-                raise Declined(f"{old.schedule.name} would move {hook} too; use target helm")
-    theirs = [hook for hook in schedule.in_order(late) if not hook.is_passive]
-    return amendments + (_ahead_of(draft, schedule, list(moving)[-1], theirs[0]) if theirs else [])
+            course = old.schedule.course(hook)
+            if course.phases != new.schedule.course(moved.release.by_key[hook.key]).phases:
+                if not course.installed:
+                    raise Declined(f"{old.schedule.name} would move {hook} too; use target helm")
+                phases = old.schedule.hook_at(course.created, hook.wave).job[a.ARGO_HOOK]
+                yield annotate(hook, a.ARGO_HOOK, phases, f"it keeps its place under {old.schedule.name}")
 
 
 def _with_event(hook: Resource, old: str, new: str, reason: str) -> Amendment:
@@ -94,6 +126,7 @@ def _supports(
     """What is deleted when the pre-install hooks have run goes along with its users."""
     graph = draft.graph
     needed = {need.prerequisite: hook for hook in moving for need in graph.needs_of(hook)}
+    needed |= {other: hook for hook in moving for other in optional_hooks(draft, hook)}
     for other, user in needed.items():
         course = schedule.course(other)
         if other.runs_once or course.before[late] != "gone" or late in course.phases:

@@ -25,7 +25,9 @@ class Options(Record):
     add_objects: bool = True
     edit_hooks: bool = True
     without: frozenset[str] = frozenset()
-    """Of "deferral" and "secretCopies"."""
+    """Of "contentNames", "deferral", "inlining" and "secretCopies"."""
+    is_stored: bool = False
+    """The edits and added objects are kept, and meet the chart again when its values have changed."""
     secrets: frozenset[str] = frozenset()
     """Values of Secrets that are not in the stream, though it may repeat them."""
 

@@ -1,13 +1,16 @@
 """Waits for ordinary Jobs and Pods. An upgrade cannot change their pod, so their name tells what is in it."""
 
+import re
 from collections.abc import Callable
 
 from postrender.digraph import components
-from postrender.kube import Data, Resource
+from postrender.kube import Data, Resource, dig
 from postrender.kube import annotations as a
+from postrender.needs.commands import expand
+from postrender.needs.containers import environment_of, mounted_scripts
 from postrender.needs.graph import Graph
-from postrender.needs.model import Need
 from postrender.needs.waits import Unobservable
+from postrender.records import Record
 from postrender.repairs.added.names import generated_name
 from postrender.repairs.model import Addition, Amendment, Declined, Draft, Fix, Outcomes, Refusal, annotate
 from postrender.repairs.wait_container import Guest, checked_guest
@@ -15,6 +18,12 @@ from postrender.repairs.waits import awaited
 from postrender.stream import Edit, apply_edits, edits_between
 
 _NAME = ("metadata", "name")
+
+
+class Caller(Record):
+    workload: Resource
+    text: str
+    """Of its container, or of the script, that names the Job."""
 
 
 def with_waiters(draft: Draft, jobs: list[Resource]) -> Outcomes:
@@ -33,8 +42,12 @@ def with_waiters(draft: Draft, jobs: list[Resource]) -> Outcomes:
 
 
 def _with_waiter(draft: Draft, job: Resource) -> Fix:
-    if waiters := awaiting_by_name(draft.graph, job):
-        raise Declined(f"it would need a new name, and {waiters[0].dependent} waits for this one")
+    if callers := callers_of(draft.graph, job):
+        raise Declined(f"it would need a new name, and {callers[0].workload} waits for this one")
+    if draft.options.is_stored:
+        raise Declined(
+            "its name would have to change with its pod, and a stored patch cannot; make it a hook"
+        )
     guest, reason = checked_guest(draft, job, *awaited(draft, job))
     marked = apply_edits(job.data, [annotate(job, a.RENAMED, job.name, reason).edit] * job.has_name)
     renamed, access = named_by_content(draft, marked, guest, keeps_name=not job.has_name)
@@ -42,13 +55,28 @@ def _with_waiter(draft: Draft, job: Resource) -> Fix:
     return Fix(job, amendments, [Addition(data, f"lets {renamed} read what it waits for") for data in access])
 
 
-def awaiting_by_name(graph: Graph, job: Resource) -> list[Need]:
-    """The needs on a Job that an author's init container waits for, by a command that names it."""
-    return [
-        need
+def callers_of(graph: Graph, job: Resource) -> list[Caller]:
+    """The author's containers that would miss the Job under another name."""
+    paths = {
+        (need.dependent, need.path[: need.path.index("initContainers") + 2])
         for need in graph.needs_on(job)
         if "initContainers" in need.path and need.consequence == "fails" and not need.is_guess
-    ]
+    }
+    kind = rf"{job.kind.lower()}s?(?:\.batch)?"
+    naming = re.compile(rf"(?<![\w-]){kind}(?:/| +|-name=)[\"']?{re.escape(job.name)}(?![\w.-])")
+    callers = []
+    for workload in graph.release.workloads if job.has_name else ():
+        assert workload.pod
+        if workload.role or workload is job:
+            continue
+        scripts = mounted_scripts(graph.release, workload).values()
+        for container in workload.pod.containers:
+            line = expand(" ".join(container.words), environment_of(graph.release, workload, container))
+            if texts := [text for text in (line, *scripts) if naming.search(text)]:
+                callers.append(Caller(workload, "\n".join(texts)))
+            elif (workload, container.path) in paths:
+                callers.append(Caller(workload, repr(dig(workload.data, *container.path))))
+    return callers
 
 
 def named_by_content(
@@ -63,6 +91,7 @@ def named_by_content(
     job, access = hosting(data)
     if keeps_name:
         return job, access
+    content = None if "contentNames" in draft.options.without else job.data["spec"]
     # Two characters are left for the index that a pod's host name may take.
-    name = generated_name(draft.release, job, "run", content=job.data["spec"], spare=2)
+    name = generated_name(draft.release, job, "run", content=content, spare=2)
     return hosting(apply_edits(data, [Edit("set", _NAME, name)]))

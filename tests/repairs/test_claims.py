@@ -1,6 +1,6 @@
 import pytest
 
-from tests.charts import deployment, job, obj, run, server
+from tests.charts import deployment, job, obj, run, server, workload
 
 CLAIM = "PersistentVolumeClaim"
 WEB = deployment("web", claim="data", wave=2)
@@ -48,3 +48,21 @@ def test_a_claim_is_not_left_behind_when_other_needs_move_the_waves():
     objects = obj("PersistentVolumeClaim", "data"), deployment("web", claim="data", wave=1, needs="Job/seed")
     result = run(database, migration, job("seed", needs="Deployment/db"), *objects, target="argocd")
     assert result.wave("PersistentVolumeClaim/data") == result.wave("Deployment/web")
+
+
+@pytest.mark.parametrize(("kind", "spec"), [("CronJob", {}), ("Deployment", {"replicas": 0})])
+def test_a_workload_that_starts_no_pod_goes_with_the_claim_unless_it_has_a_wave(kind, spec):
+    def synced(wave):
+        idle = workload(kind, "idle", claim="data", wave=wave, spec=spec)
+        return run(obj(CLAIM, "data"), idle, WEB, target="argocd")
+
+    free, placed = synced(None), synced(1)
+    assert (free.wave(f"{CLAIM}/data"), free.wave(f"{kind}/idle"), free.left()) == (2, 2, [])
+    assert (placed.unchanged, f"{kind}/idle names it" in placed.declined()) == (True, True)
+
+
+def test_an_idle_workload_goes_with_the_later_of_its_claims():
+    volumes = [{"name": name, "persistentVolumeClaim": {"claimName": name}} for name in ("data", "logs")]
+    objects = obj(CLAIM, "data"), obj(CLAIM, "logs"), workload("CronJob", "backup", pod={"volumes": volumes})
+    result = run(*objects, WEB, deployment("logger", claim="logs", wave=1), target="argocd")
+    assert (result.wave("CronJob/backup"), result.left()) == (2, [])

@@ -182,5 +182,5 @@ def test_a_database_is_not_copied_for_its_secret():
 def test_no_copy_is_made_that_would_make_one_of_the_originals_objects():
     made = [{"kind": "Secret", "name": "s"}]
     kinds = [{"group": "example.com", "kind": "Widget", "creates": made, "copyable": True}]
-    result = run(obj("Widget", "w"), HOOK, target="helm", kinds=kinds)
+    result = run(obj("Widget", "w"), HOOK, target="helm", kinds=kinds, settings={"migrations": False})
     assert "would make Secret/s as well" in result.declined()

@@ -3,10 +3,13 @@
 import pytest
 
 from tests.charts import (
+    ARGO_HOOK,
     DELETE,
     HOOK,
     annotations_of,
+    certificate,
     deployment,
+    issuer,
     job,
     obj,
     pod_of,
@@ -203,3 +206,44 @@ def test_a_route_that_cannot_carry_it_all_gets_none_of_it(limits):
     result = run(DATABASE, migration(), target="flux", limits=limits)
     assert (inlined(result), errors(result)) == ([], ["hook-needs-ordinary"])
     assert result.annotation("Job/migrate", HOOK) == "pre-install,pre-upgrade"
+
+
+def test_temporary_hooks_move_for_helm_and_keep_their_phase_under_argo_cd():
+    temporary = {"hook": "pre-install,pre-upgrade", "weight": -1, "delete": "hook-succeeded"}
+    support = rbac("sa", **temporary), obj("Secret", "login", **temporary)
+    result = run(DATABASE, *support, migration(account="sa", secrets=["login"]), target="all")
+    for name in ("ServiceAccount/sa", "Secret/login"):
+        assert result.annotation(name, HOOK) == "post-install,pre-upgrade"
+        assert result.annotation(name, ARGO_HOOK) == "PreSync"
+    assert errors(result) == []
+
+
+@pytest.mark.parametrize("target", ["helm", "flux", "all"])
+def test_nothing_moves_if_the_database_waits_for_a_job_behind_the_migration(target):
+    maker = job("password", hook="pre-install", weight=1, run="kubectl create secret generic login")
+    result = run(server("db", 5432, secrets=["login"]), migration(), maker, target=target)
+    assert "in turn waits for Job/password" in result.declined()
+    assert not any(item.fixable for item in result.rendering.input_findings if item.severity == "error")
+
+
+def test_a_job_that_a_later_one_names_keeps_its_name():
+    seed = job("seed", hook="pre-install", weight=1, run="kubectl wait --for=condition=complete job/migrate")
+    result = run(DATABASE, migration(hook="pre-install"), seed, target="flux")
+    assert INLINED in annotations_of(result["Job/migrate"])
+
+
+@pytest.mark.parametrize("target", ["helm", "flux"])
+def test_a_hook_that_it_reads_optionally_is_still_there(target):
+    login = obj("Secret", "login", hook="pre-install", weight=-1, delete="hook-succeeded")
+    volume = {"name": "v", "secret": {"secretName": "login", "optional": True}}
+    result = run(DATABASE, login, migration(hook="pre-install", pod={"volumes": [volume]}), target=target)
+    (moved,) = inlined(result) or [result["Job/migrate"]]
+    secret = result["Secret/" + pod_of(moved)["volumes"][0]["secret"]["secretName"]]
+    assert annotations_of(secret).get(HOOK) == annotations_of(moved).get(HOOK) != "pre-install"
+
+
+def test_a_job_goes_behind_a_custom_resource_whose_copy_would_not_work():
+    result = run(
+        issuer("i"), certificate("tls", "i"), job("j", hook="pre-install", secrets=["tls"]), target="helm"
+    )
+    assert (result.annotation("Job/j", HOOK), result.left()) == ("post-install", [])

@@ -48,3 +48,20 @@ def test_a_name_that_the_chart_waits_for_is_not_changed():
     web = deployment("web", pod={"initContainers": [wait]})
     result = run(DATABASE, job("load", needs="Deployment/db"), web, target="helm")
     assert (result.unchanged, "Deployment/web waits for this one" in result.declined()) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("command", "is_renamed"),
+    [
+        ("kubectl wait --for=condition=complete job/load", False),
+        ("kubectl logs jobs.batch/$JOB", False),
+        ("kubectl get job load", False),
+        ("kubectl logs -l job-name=load", False),
+        ("kubectl logs job/load-more", True),
+        ("kubectl get cronjob load", True),
+    ],
+)
+def test_nor_is_a_name_that_any_other_container_uses(command, is_renamed):
+    later = job("later", hook="post-install", run=command, env={"JOB": "load"})
+    result = run(DATABASE, job("load", needs="Deployment/db"), later, target="helm")
+    assert bool(renamed(result)) == is_renamed
