@@ -22,6 +22,7 @@ class Abilities:
     strategy: str
     """How hooks reach the patches, whether or not this Flux lets one choose."""
     strategy_is_a_field: bool
+    runs_hooks: bool
     can_defer: bool
     waits: bool
 
@@ -37,16 +38,18 @@ def parse_version(text: str) -> Version:
 
 def abilities_of(release: HelmRelease, version: Version, objects: Sequence[Resource]) -> Abilities:
     install, upgrade = release.spec["install"], release.spec["upgrade"]
+    runs_hooks = not (install["disableHooks"].flag() or upgrade["disableHooks"].flag())
     # A deferred object becomes a hook by a patch, which needs Helm 4, and is updated server-side.
     can_defer = (
         version >= _HELM_4
-        and not (install["disableHooks"].flag() or upgrade["disableHooks"].flag())
+        and runs_hooks
         and (not install["serverSideApply"] or install["serverSideApply"].flag())
         and upgrade["serverSideApply"].text() != "disabled"
     )
     return Abilities(
         strategy=_strategy(release, version, objects),
         strategy_is_a_field=version >= _STRATEGY_FIELD,
+        runs_hooks=runs_hooks,
         can_defer=can_defer,
         waits=not (install["disableWait"].flag() and upgrade["disableWait"].flag()),
     )

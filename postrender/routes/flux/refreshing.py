@@ -90,13 +90,15 @@ def _template(request: Request, release: HelmRelease, folder: Path) -> Template:
 
 
 def _options(request: Request, release: HelmRelease, abilities: Abilities, values: Values) -> Options:
+    able = {"secretCopies": False, "deferral": abilities.can_defer, "inlining": abilities.runs_hooks}
     return Options(
         target="flux" if abilities.waits else "helm",
         namespace=release.release_namespace,
         policy=_with_uninstall_settings(load_policy(request.policies), release),
         add_objects=request.chart_out is not None,
         edit_hooks=abilities.strategy != "nohooks",
-        without=frozenset({"secretCopies"} if abilities.can_defer else {"secretCopies", "deferral"}),
+        without=frozenset(name for name, is_possible in able.items() if not is_possible),
+        is_stored=True,
         secrets=frozenset(values.secrets),
     )
 

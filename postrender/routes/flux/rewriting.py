@@ -6,7 +6,7 @@ from typing import Any
 
 from postrender.errors import PostrenderError
 from postrender.kube import ObjectId, Resource
-from postrender.kube.annotations import SKIP
+from postrender.kube.annotations import INLINED, SKIP
 from postrender.pipeline import Options, Rendering, render
 from postrender.records import grouped
 from postrender.routes.flux.abilities import reached
@@ -16,6 +16,8 @@ from postrender.routes.flux.patches import Patch, patches_for
 
 _LEAVE_IT = "Leave the object alone with `skip: true` in a policy rule"
 _OWN_PATCH = "Write that patch into spec.postRenderers yourself."
+_DISPENSABLE: tuple[set[str], ...] = set(), {"contentNames"}, {"inlining"}
+"""What is given up, in turn, for a Job that differs between revisions."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,15 +32,19 @@ def rewrite(renders: Sequence[list[Resource]], options: Options, strategy: str) 
     """The first render is that of an install. A patch that did not fit the others would fail an upgrade."""
     identities = [{item.written_id for item in objects} for objects in renders]
     unstable = set.union(*identities) - set.intersection(*identities)
-    renderings = [_render(objects, unstable, options) for objects in renders]
-    refuse_secret_values(renderings[0])
-    plans = [_plan(*pair, strategy) for pair in zip(renderings, renders, strict=True)]
-    for other in plans[1:]:
-        if differing := sorted(key for key in plans[0] | other if plans[0].get(key) != other.get(key)):
-            raise PostrenderError(
-                f"The chart renders differently on an upgrade, so no one fix fits {differing[0]}.\n"
-                f"{_LEAVE_IT}, or fix the chart's random or revision-dependent values."
-            )
+    for dispensable in _DISPENSABLE:
+        options = options._replace(without=options.without | dispensable)
+        renderings = [_render(objects, unstable, options) for objects in renders]
+        refuse_secret_values(renderings[0])
+        first, *later = (_plan(*pair, strategy) for pair in zip(renderings, renders, strict=True))
+        differing = [key for other in later for key in first | other if first.get(key) != other.get(key)]
+        if not differing:
+            break
+    else:
+        raise PostrenderError(
+            f"The chart renders differently on an upgrade, so no one fix fits {min(differing)}.\n"
+            f"{_LEAVE_IT}, or fix the chart's random or revision-dependent values."
+        )
     left = {pair for objects in renders for pair in _would_change(objects, unstable, options)}
     warnings = [
         f"{kind} objects from {source} change name or presence between revisions, "
@@ -46,6 +52,12 @@ def rewrite(renders: Sequence[list[Resource]], options: Options, strategy: str) 
         for kind, source in sorted(left)
     ]
     added = _added(renderings[0])
+    warnings += [
+        f"An install runs a copy of Job/{item.given_name} that holds today's values. "
+        "Run this again when they change; upgrades run the chart's own."
+        for item in added
+        if INLINED in item.annotations
+    ]
     patches = [patch for _, own in _patches_by_object(renderings[0], renders[0], strategy) for patch in own]
     if patches:
         patches += _presence_guard(added, renders[0], strategy)
