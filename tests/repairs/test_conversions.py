@@ -77,9 +77,8 @@ def test_a_hook_of_two_phases_is_not_converted():
 
 
 def test_a_post_install_job_that_a_workload_awaits_joins_the_sync():
-    waiter = deployment(
-        "web", pod={"initContainers": [{"name": "w", "image": "kubectl", "args": ["wait", "job/j"]}]}
-    )
+    wait = {"name": "w", "image": "kubectl", "args": ["wait", "--for=condition=complete", "job/j"]}
+    waiter = deployment("web", pod={"initContainers": [wait]})
     objects = [rbac("sa", hook="post-install"), job("j", account="sa", hook="post-install"), waiter]
     result = run(*objects, target="argocd")
     assert result.annotation("Job/j", ARGO_HOOK) == result.annotation("Role/sa", ARGO_HOOK) == "Sync"
