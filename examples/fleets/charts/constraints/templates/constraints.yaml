@@ -12,7 +12,7 @@ spec:
       - apiGroups: [""]
         kinds: [Namespace]
   parameters:
-    label: {{ .Values.constraints.requiredLabel | quote }}
+    label: owner
 ---
 apiVersion: constraints.gatekeeper.sh/v1beta1
 kind: NoLatestTag

@@ -1,0 +1,56 @@
+"""A fleet in memory, under the plainest deployer: edges between releases, and a switch to wait."""
+
+from postrender.fleet.model import Dependency, Fleet, Link, Member, Moment, Plan
+from postrender.fleet.remarks import records_of, remarks_of
+from postrender.fleet.verdicts import Judgement
+from postrender.kube import ObjectId
+from postrender.needs.claims import read_described
+from postrender.policy import load_policy
+from postrender.stream import read_stream
+from tests.charts import stream
+
+POLICY = load_policy()
+
+
+class Plain(Fleet):
+    deployer = "a test"
+
+    def __init__(self, releases, after=(), hasty=(), options=None):
+        """`releases` maps names to objects, or to None if unrendered. `after` has (consumer, provider)."""
+        super().__init__()
+        self.named, self._hasty = {}, hasty
+        for name, objects in releases.items():
+            member = Member(id=ObjectId("", "Release", "ns", name), **(options or {}).get(name, {}))
+            if objects is None:
+                member.problem = "no network"
+            else:
+                member.release = read_described(read_stream(stream(*objects), name), "ns", POLICY)
+            self.named[name] = member
+        self.members = list(self.named.values())
+        self.dependencies = [Dependency(self.named[a], self.named[b]) for a, b in after]
+
+    def links(self, wants):
+        for name, member in self.named.items():
+            lack = f"{member} is not awaited" if name in self._hasty else ""
+            yield Link(Moment(member, "ready"), Moment(member, "done"), "loose" if lack else "firm", lack)
+        yield from (Link(Moment(d.provider, "done"), Moment(d.consumer, "start")) for d in self.dependencies)
+
+    def removal_lack(self, verdict):
+        return "" if verdict.links else "nothing orders it"
+
+    def plan(self, verdicts):
+        return Plan({}, [verdict.want for verdict in verdicts if verdict.outcome in ("missing", "loose")])
+
+
+def judged(releases, policy=POLICY, **order):
+    return Judgement(Plain(releases, **order), policy)
+
+
+def found(releases, **order):
+    """The findings, as `check --format json` has them."""
+    judgement = judged(releases, **order)
+    return records_of(judgement, remarks_of(judgement), "here")
+
+
+def brief(releases, **order):
+    return [(item["severity"], item["rule"], item["object"]["name"]) for item in found(releases, **order)]

@@ -1,0 +1,208 @@
+"""What one release needs of another, and when an order meets that."""
+
+import pytest
+
+from postrender.pipeline import Options, render
+from tests.charts import (
+    certificate,
+    cluster_rbac,
+    constraint_template,
+    crd,
+    custom,
+    deployment,
+    istio_operator,
+    job,
+    load,
+    obj,
+    policy_of,
+    server,
+    stream,
+    webhook,
+)  # fmt: skip
+from tests.fleet.support import brief, found, judged
+
+MISSING, HASTY, REVERSED = "release-order-missing", "release-not-awaited", "release-order-reversed"
+WIDGET, SECRET = obj("Widget", "w"), obj("Secret", "s")
+GUARD = [*server("guard", 443), webhook("guard", "guard")]
+ON_INGRESS = [*server("guard", 443), webhook("guard", "guard", "networking.k8s.io", ["ingresses"])]
+AFTER = [("app", "base")]
+STORE = custom("external-secrets.io/v1", "ClusterSecretStore", "vault")
+FETCHED = custom(
+    "external-secrets.io/v1",
+    "ExternalSecret",
+    "s",
+    spec={"secretStoreRef": {"kind": "ClusterSecretStore", "name": "vault"}},
+)
+
+
+def problems(base, app, **order):
+    return [item for item in brief({"base": base, "app": app}, **order) if item[0] != "note"]
+
+
+# The provider, the consumer, the severity with no order, and whether the provider must be awaited.
+FIRM = {
+    "a CRD": ([crd()], [WIDGET], "error", False),
+    "a CRD and its webhook": ([crd(), *GUARD], [WIDGET], "error", True),
+    "a Namespace": ([obj("Namespace", "team")], [obj("Secret", "s", "team")], "error", False),
+    "a webhook on a built-in kind": (ON_INGRESS, [obj("Ingress", "i")], "warning", True),
+    "a database for a Job": (server("db", 5432), [job("j", env={"DB": "db:5432"})], "warning", True),
+}
+
+
+@pytest.mark.parametrize(("base", "app", "severity", "is_awaited"), FIRM.values(), ids=FIRM)
+def test_an_order_counts_only_if_it_waits_as_long_as_the_need_asks(base, app, severity, is_awaited):
+    assert problems(base, app) == [(severity, MISSING, "app")]
+    assert problems(base, app, after=AFTER) == []
+    assert problems(base, app, after=AFTER, hasty=["base"]) == [(severity, HASTY, "app")] * is_awaited
+
+
+def test_the_finding_names_both_releases_the_object_and_the_field():
+    (finding,) = found({"base": [obj("Namespace", "team")], "app": [obj("Secret", "s", "team")]})
+    assert finding["message"] == (
+        "Release/app needs Release/base, but does not wait for it: "
+        "Secret/s needs Namespace/team (it lives there), by its field `metadata.namespace`"
+    )
+
+
+def test_an_order_through_another_release_is_met_even_if_that_one_is_not_awaited():
+    releases = {"base": [crd(), *GUARD], "middle": [SECRET], "app": [WIDGET]}
+    assert brief(releases, after=[("app", "middle"), ("middle", "base")], hasty=["middle"]) == []
+
+
+SOFT = {
+    "a Secret": ([SECRET], [deployment("web", secrets=["s"])]),
+    "a Secret that is made": ([certificate("s", "i")], [deployment("web", secrets=["s"])]),
+    "a class": ([obj("PriorityClass", "high")], [deployment("web", pod={"priorityClassName": "high"})]),
+}
+
+
+@pytest.mark.parametrize(("base", "app"), SOFT.values(), ids=SOFT)
+def test_what_a_pod_waits_for_by_itself_needs_no_order_but_must_not_come_later(base, app):
+    assert problems(base, app) == []
+    assert problems(base, app, after=[("base", "app")]) == [("error", REVERSED, "app")]
+    assert problems(base, app, after=[("base", "app")], hasty=["app"]) == []
+
+
+@pytest.mark.parametrize("times_out", [False, True])
+def test_a_release_with_a_timeout_does_not_wait_by_its_pods_for_one_that_starts_late(times_out):
+    releases = {
+        "operator": [crd("Certificate", "cert-manager.io")],
+        "base": [certificate("s", "i")],
+        "app": [deployment("web", secrets=["s"])],
+    }
+    left = brief(releases, after=[("base", "operator")], options={"app": {"times_out": times_out}})
+    assert left == [("warning", MISSING, "app")] * times_out
+
+
+def test_a_store_is_a_need_that_a_later_place_contradicts():
+    assert problems([STORE], [FETCHED]) == []
+    assert problems([STORE], [FETCHED], after=[("base", "app")]) == [("warning", REVERSED, "app")]
+
+
+def test_a_webhook_does_no_harm_to_what_is_there_ahead_of_it():
+    assert problems(ON_INGRESS, [obj("Ingress", "i")], after=[("base", "app")]) == []
+
+
+def test_of_two_webhooks_that_see_each_other_one_goes_first():
+    def guarded(name):
+        return [*server(name, 443), webhook(name, name, "", ["secrets"]), obj("Secret", name)]
+
+    assert [rule for _, rule, _ in problems(guarded("a"), guarded("b"))] == [MISSING]
+
+
+def test_an_order_that_contradicts_a_need_is_an_error_with_its_path():
+    releases = {"base": [crd()], "middle": [SECRET], "app": [WIDGET]}
+    (finding,) = found(releases, after=[("base", "middle"), ("middle", "app")])
+    assert (finding["rule"], finding["severity"], finding["fixable"]) == (REVERSED, "error", False)
+    assert "(Release/base -> Release/middle -> Release/app)" in finding["message"]
+
+
+def test_a_circle_of_dependencies_is_an_error_with_its_path():
+    (finding,) = found({name: [obj("Secret", name)] for name in "abc"}, after=["ab", "bc", "ca"])
+    assert (finding["rule"], finding["severity"]) == ("release-circle", "error")
+    assert finding["message"].endswith("Release/a -> Release/b -> Release/c -> Release/a")
+
+
+def test_a_circle_of_needs_is_an_error_that_no_fix_meets():
+    gadget = custom("example.com/v1", "Gadget", "g")
+    findings = found({"a": [crd(), gadget], "b": [crd("Gadget"), WIDGET]})
+    (circle,) = (item for item in findings if item["rule"] == "release-circle")
+    assert (circle["fixable"], "Release/b -> Release/a -> Release/b" in circle["message"]) == (False, True)
+
+
+def test_any_holder_of_a_crd_will_do_and_the_releases_own_comes_first():
+    shipped = crd(source="c/crds/w.yaml")
+    helm = {name: {"refuses_shared": True} for name in ("one", "two", "app")}
+    assert (
+        brief({"one": [shipped], "two": [shipped], "app": [WIDGET]}, after=[("app", "two")], options=helm)
+        == []
+    )
+    assert brief({"one": [shipped], "app": [shipped, WIDGET]}, options=helm) == []
+
+
+def test_a_namespace_that_the_deployer_makes_is_no_need_of_its_own_release_and_a_guess_for_others():
+    base, app = [obj("Namespace", "team")], [obj("Secret", "s", "team")]
+    assert problems(base, app, options={"app": {"made_namespace": "team"}}) == []
+    assert problems([SECRET], app, options={"base": {"made_namespace": "team"}}) == [
+        ("warning", MISSING, "app")
+    ]
+
+
+@pytest.mark.parametrize(("is_helm", "severity"), [(True, "error"), (False, "warning")])
+def test_two_releases_that_own_one_object(is_helm, severity):
+    options = {name: {"refuses_shared": is_helm} for name in ("base", "app")}
+    assert problems([SECRET], [SECRET], options=options) == [(severity, "shared-object", "app")]
+
+
+def test_releases_on_different_clusters_share_and_need_nothing():
+    assert problems([crd(), SECRET], [WIDGET, SECRET], options={"app": {"cluster": "far"}}) == []
+
+
+def test_a_kind_that_nobody_provides_is_a_note_unless_a_release_is_unknown():
+    assert brief({"app": [WIDGET]}) == [("note", "kind-not-provided", "app")]
+    assert brief({"app": [WIDGET], "far": None}) == [("warning", "release-not-rendered", "far")]
+
+
+def test_a_kind_that_is_made_at_run_time_is_awaited_only_by_a_gate():
+    template, constraint = [constraint_template()], [obj("Labels", "l")]
+    assert problems(template, constraint) == [("error", MISSING, "app")]
+    assert problems(template, constraint, after=AFTER) == [("warning", "kind-not-awaited", "app")]
+    options = Options("helm", "ns", policy_of(settings={"closingGate": True}))
+    assert problems(load(render(stream(template), options).output), constraint, after=AFTER) == []
+
+
+def test_an_operator_must_outlast_the_resources_of_others_unless_it_guards_itself():
+    operator, mesh = [istio_operator(account="sa"), *cluster_rbac("sa")], [obj("IstioOperator", "m")]
+    assert problems(operator, mesh) == [("warning", "release-removed-first", "app")]
+    assert problems(operator, mesh, after=AFTER) == []
+    assert problems(load(render(stream(operator), Options("flux", "ns")).output), mesh) == []
+
+
+@pytest.mark.parametrize("event", ["test", "pre-delete"])
+def test_a_hook_that_no_install_runs_needs_nothing(event):
+    assert problems([crd()], [obj("Widget", "w", hook=event)]) == []
+
+
+def test_a_finding_is_silenced_on_the_declaration_or_on_the_object():
+    reason = {"postrender/ignore": f"{MISSING}: the cluster has the kind"}
+    assert problems([crd()], [WIDGET], options={"app": {"annotations": reason}}) == []
+    assert problems([crd()], [obj("Widget", "w", annotations=reason)]) == []
+
+
+def test_no_secret_value_is_in_a_finding():
+    secret = obj("Secret", "s", stringData={"password": "hunter2-hunter2"})
+    database = server("db", 5432)
+    findings = found(
+        {"base": [secret, *database], "app": [job("j", env={"DB": "u:hunter2-hunter2@db:5432"})]}
+    )
+    assert len(findings) == 1
+    assert "hunter2" not in str(findings)
+
+
+def test_a_mention_is_no_want_but_explains_an_authors_edge():
+    releases = {"base": server("api", 8080), "app": [deployment("web", env={"API": "http://api:8080"})]}
+    judgement = judged(releases)
+    assert judgement.verdicts == []
+    assert [tuple(map(str, pair)) for pair in judgement.boundaries[""].hints] == [
+        ("Release/app", "Release/base")
+    ]
