@@ -33,7 +33,7 @@ class Boundary:
         catalog = Catalog((item.data for _, release in releases for item in release), policy.api)
         resources: list[Resource] = []
         for member, release in releases:
-            for item in filter(_is_installed, release):
+            for item in (item for item in release if self._fleet.installs(member, item)):
                 own = Resource(
                     len(resources), item.data, item.place, release.namespace.name, catalog, item.pod
                 )
@@ -148,11 +148,6 @@ class Boundary:
             return "before" if not need.retries and not dependent.is_long_running else "not after"
         is_fragile = self._fleet.fails_on_degraded and health_of(graph, dependent) == "strict"
         return "before" if is_fragile and need.consequence in ("waits", "impaired") else "not after"
-
-
-def _is_installed(resource: Resource) -> bool:
-    events = resource.helm_events
-    return not resource.is_helm_hook or not events.isdisjoint({"pre-install", "post-install", "post-upgrade"})
 
 
 def _against_the_clock(choices: list[list[Want]]) -> list[list[Want]]:

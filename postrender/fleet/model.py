@@ -180,6 +180,15 @@ class Fleet(ABC):
         """The last moment at which the object is sure not to be there."""
         return Moment(member, "start")
 
+    def deadline(self, member: Member, need: Need) -> Moment:
+        """By when one need must be met. A dry run asks for a kind long before the object is sent."""
+        return self.sending(member, need.dependent)
+
+    def installs(self, member: Member, resource: Resource) -> bool:
+        """It is no hook for tests, rollbacks or removal alone."""
+        events = {"pre-install", "post-install", "post-upgrade"}
+        return not resource.is_helm_hook or not resource.helm_events.isdisjoint(events)
+
     def proofs(self, member: Member, resource: Resource, is_ready: bool) -> list[Moment]:
         """After any one of these, the object exists, or is ready."""
         return [Moment(member, "ready" if is_ready else "sent")]

@@ -49,7 +49,7 @@ class Judgement:
 
     def _judge(self, want: Want) -> Verdict:
         fleet, timeline, need = self.fleet, self.timeline, want.need
-        sending = fleet.sending(want.consumer, need.dependent)
+        sending = fleet.deadline(want.consumer, need)
         proofs = fleet.proofs(want.provider, need.prerequisite, want.needs_readiness)
         proofs = [Moment(want.provider, "served", want.crd)] if want.crd else proofs
         if want.demand == "not after":

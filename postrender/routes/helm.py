@@ -22,6 +22,9 @@ class Template:
     api_versions: Sequence[str] = ()
     include_crds: bool = True
     is_upgrade: bool = False
+    set_files: Sequence[str] = ()
+    skip_tests: bool = False
+    skip_schema_validation: bool = False
 
 
 class Helm:
@@ -51,6 +54,9 @@ class Helm:
             *_flags("values", (_one_item(path.absolute()) for path in inputs.value_files)),
             *_flags("set", inputs.set_values),
             *_flags("set-string", inputs.set_strings),
+            *_flags("set-file", inputs.set_files),
+            *(["--skip-tests"] if inputs.skip_tests else []),
+            *(["--skip-schema-validation"] if inputs.skip_schema_validation else []),
             *(["--include-crds"] if inputs.include_crds else []),
             *(["--is-upgrade"] if inputs.is_upgrade else []),
             "--",
