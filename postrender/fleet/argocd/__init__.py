@@ -1,5 +1,23 @@
+"""Argo CD: an app of apps, whose only order is that of the waves under one parent.
+
+Reading:  entry -> tree -> sources (charts, overlays, directories) or generators
+Judging:  order, with health for what a wave waits for, and removal
+Writing:  planning -> waves, with declarations for where an object is written
+"""
+
 from pathlib import Path
+
+from postrender.fleet.argocd.entry import declared_in
+from postrender.fleet.model import Fleet
+from postrender.fleet.workspace import Workspace
 
 
 def recognises(path: Path) -> bool:
-    return False
+    return bool(declared_in(path))
+
+
+def read(path: Path, workspace: Workspace) -> Fleet:
+    from postrender.fleet.argocd.order import ArgoFleet
+    from postrender.fleet.argocd.tree import read_tree
+
+    return ArgoFleet(path, read_tree(path, workspace), workspace)

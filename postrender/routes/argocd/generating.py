@@ -1,6 +1,7 @@
 """Renders an Application's chart as Argo CD's Helm source would, then rewrites it."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from postrender.errors import PostrenderError
@@ -23,17 +24,8 @@ def generate(folder: Path, env: Mapping[str, str], policies: Sequence[str]) -> R
     namespace = env.get("ARGOCD_APP_NAMESPACE") or None
     with scratch_folder() as scratch:
         helm = Helm(scratch / "helm")
-        inputs = Template(
-            release=_release_name(parameters, env),
-            namespace=namespace,
-            value_files=_value_files(parameters, repository, scratch),
-            set_values=parameters.set_values,
-            set_strings=parameters.set_strings,
-            kube_version=env.get("KUBE_VERSION"),
-            api_versions=env.get("KUBE_API_VERSIONS", "").split(","),
-            include_crds=not parameters.skip_crds,
-            chart=_chart(parameters, repository, helm),
-        )
+        inputs = plugin_template(parameters, repository, folder, env, scratch)
+        inputs = replace(inputs, chart=_chart(parameters, repository, helm))
         try:
             manifests = helm.template(inputs)
         except ProgramFailed as failure:
@@ -42,6 +34,22 @@ def generate(folder: Path, env: Mapping[str, str], policies: Sequence[str]) -> R
             build_dependencies(helm, inputs.chart, repository)
             manifests = helm.template(inputs)
     return render(manifests, Options(target="argocd", namespace=namespace, policy=policy), "helm template")
+
+
+def plugin_template(
+    parameters: Parameters, repository: Repository, chart: Path, env: Mapping[str, str], scratch: Path
+) -> Template:
+    return Template(
+        chart=chart,
+        release=_release_name(parameters, env),
+        namespace=env.get("ARGOCD_APP_NAMESPACE") or None,
+        value_files=_value_files(parameters, repository, scratch),
+        set_values=parameters.set_values,
+        set_strings=parameters.set_strings,
+        kube_version=env.get("KUBE_VERSION"),
+        api_versions=env.get("KUBE_API_VERSIONS", "").split(","),
+        include_crds=not parameters.skip_crds,
+    )
 
 
 def _release_name(parameters: Parameters, env: Mapping[str, str]) -> str:

@@ -57,8 +57,8 @@ def parse_parameters(text: str) -> Parameters:
     return Parameters(
         value_files=given.get("valueFiles", ()),
         values=given.get("values", ""),
-        set_values=_assignments(given.get("set", {})),
-        set_strings=_assignments(given.get("setString", {})),
+        set_values=assignments(given.get("set", {})),
+        set_strings=assignments(given.get("setString", {})),
         release_name=given.get("releaseName", ""),
         skip_crds=given.get("skipCrds") == "true",
         policy_files=given.get("policyFiles", ()),
@@ -97,7 +97,7 @@ def _value(name: str, entry: Mapping[str, Any]) -> Any:
     return value
 
 
-def _assignments(values: Mapping[str, str]) -> list[str]:
+def assignments(values: Mapping[str, str]) -> list[str]:
     """As in Argo CD's Helm source, a comma is part of the value except in a `{list}`."""
     return [
         f"{key}={value if re.fullmatch(r'(?s)[{].*[}]', value) else _escape_commas(value)}"
