@@ -52,7 +52,7 @@ kinds:
     creates: [{kind: Secret, name: "{spec.target.name|metadata.name}"}]
     # These add to a Secret of someone else's or write none, and a generator gives each object other values.
     copyableUnless:
-      spec.target.creationPolicy: [Merge, CreateOrMerge, None]
+      spec.target.creationPolicy: [Merge, CreateOrMerge, None, Orphan]
       spec.data.*.sourceRef.generatorRef.name: "*"
       spec.dataFrom.*.sourceRef.generatorRef.name: "*"
   - group: external-secrets.io

@@ -77,8 +77,17 @@ def _needs(survey: Survey, workload: Resource, evidence: _Evidence, waits_first:
         address=Address.of(service.owner, evidence.port, service.id) if evidence.port else None,
         retries=evidence.retries or not workload.runs_once or is_left_alone,
         probe=strength == _PROBED,
+        is_guess=binding and strength == _DATA_STORE and _cannot_fail(release, workload),
     )
     return through_service(release, need)
+
+
+def _cannot_fail(release: Release, workload: Resource) -> bool:
+    assert workload.pod
+    files, containers = mounted_scripts(release, workload), workload.pod.containers
+    return all(
+        commands.forgives_all(item, environment_of(release, workload, item), files) for item in containers
+    )
 
 
 def _probed(services: Services, workload: Resource, readings: list[_Read]) -> Iterator[_Evidence]:

@@ -16,6 +16,7 @@ _WAITING = frozenset({"wait-for", "wait-for-it", "wait-for-port", "wait4x", "doc
 _PROGRAMS = _CONNECTING | _WAITING
 _MAY_CONNECT = rf"\b(?:{'|'.join(sorted(_PROGRAMS))})\b|/dev/tcp/"
 _LOOPS = r"\b(?:until|while|for)\b"
+_FORGIVES = r"\|\||\bexit 0|\bif\b|\btrue\b"
 _SLEEPS = r"\bsleep\b"
 _SENDS = r"-[dFT]$|--(data|form|json|upload|post|body)|(-X|--request=?|--method=)?(POST|PUT|PATCH|DELETE)$"
 _TAKES_TEXT = {"-d", "-H", "-F", "-o", "-O", "-u", "--data", "--data-raw", "--json", "--header", "--output"}
@@ -101,6 +102,17 @@ def read(container: Container, environment: Mapping[str, str], files: Mapping[st
         return _read_script(script)
     probe = probe_in(words)
     return Reading([probe] if probe else [], bool(probe and not probe.sends), False)
+
+
+def forgives_all(container: Container, environment: Mapping[str, str], files: Mapping[str, str]) -> bool:
+    """Its script expressly succeeds whichever of its commands fails."""
+    script = script_of(command_line(container, environment, _PROGRAMS), environment, files)
+    if not re.search(_FORGIVES, script):
+        return False
+    from postrender.needs.scripts import work_of
+
+    work = work_of(script)
+    return bool(work) and not any(is_relied_on for _, is_relied_on in work)
 
 
 @lru_cache(maxsize=1024)

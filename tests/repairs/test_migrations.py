@@ -247,3 +247,20 @@ def test_a_job_goes_behind_a_custom_resource_whose_copy_would_not_work():
         issuer("i"), certificate("tls", "i"), job("j", hook="pre-install", secrets=["tls"]), target="helm"
     )
     assert (result.annotation("Job/j", HOOK), result.left()) == ("post-install", [])
+
+
+@pytest.mark.parametrize("target", ["helm", "flux", "argocd"])
+@pytest.mark.parametrize(
+    ("script", "is_forgiven"),
+    [
+        ('pg_dump "$DB" > /backup/last || true', True),
+        ('if pg_dump "$DB"; then echo saved; else echo skipped; fi', True),
+        ('set -e; mkdir /x || true; migrate "$DB"', False),
+    ],
+)
+def test_a_job_that_passes_without_its_database_stays_where_it_is(script, is_forgiven, target):
+    result = run(DATABASE, migration(run=script, spec={"backoffLimit": 1}), target=target)
+    severities = {
+        item.severity for item in result.rendering.input_findings if item.rule == "hook-needs-ordinary"
+    }
+    assert (result.unchanged, severities) == (is_forgiven, {"warning" if is_forgiven else "error"})
