@@ -61,6 +61,7 @@ REPAIRS = [
     Repair("gates", "gates.close_with_gate", adds_jobs=True),
     Repair("deferral", "pruning.prune", adds_jobs=True, by="weight"),
     Repair("teardown", "teardown.tear_down", adds_jobs=True, by="weight"),
+    Repair("teardown", "outlasting.guard_operators", adds_jobs=True, by="wave"),
     Repair("teardown", "holders.release_claims", adds_jobs=True, by="weight"),
 ]
 

@@ -73,9 +73,9 @@ def _teardown(
     )
     plan = _plan(draft, "teardown", anchor, last_hook(schedule, [phase]), mark)
     plan = plan._replace(lender=_lender(draft, anchor))
-    served = list(_served(graph, operated))
+    served = list(served_kinds(graph, operated))
     opening = list(_owner(graph, schedule, anchor, doomed))
-    if image := _image(anchor) if any(not wait.is_in_a_namespace for wait in served) else "":
+    if image := image_of(anchor) if any(not wait.is_in_a_namespace for wait in served) else "":
         opening.append(api_wait(graph, "alone", ObjectId("apps", "Deployment", EVERY_NAMESPACE, "")))
         plan = plan._replace(variables={**plan.variables, IMAGE_VARIABLE: image})
     left = [] if marks else list(_left_behind(graph, schedule, operated))
@@ -116,7 +116,7 @@ def _is_plain(word: str) -> bool:
     return bool(_PLAIN_WORD.fullmatch(word))
 
 
-def _image(operator: Resource) -> str:
+def image_of(operator: Resource) -> str:
     """Without its tag or digest."""
     images = [item.image for item in operator.pod.containers if not item.init] if operator.pod else []
     return next(filter(_is_plain, (re.sub(r"(?::[^/@]*)?(?:@.*)?$", "", image) for image in images)), "")
@@ -153,7 +153,7 @@ def _is_ours_to_delete(judge: Judge, resource: Resource) -> bool:
     return resource.is_deferred or (is_stranded and not graph.release.deletes_by_hook(resource.kind))
 
 
-def _served(graph: Graph, operated: _Operated) -> Iterator[Wait]:
+def served_kinds(graph: Graph, operated: _Operated) -> Iterator[Wait]:
     """Waits until no object of another release relies on the operator."""
     for (group, kind), operator in operated.items():
         if not graph.release.deletes_by_hook(kind):

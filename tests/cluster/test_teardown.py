@@ -5,11 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from postrender.pipeline import Options, render
 from tests import charts
 from tests.cluster.scenarios import wait_for_operators, workload
+from tests.lab.helm import EXAMPLES
 from tests.lab.objects import name_of, open_crd, parse
 from tests.lab.operators.istio import FINALIZER
 from tests.lab.waiting import wait_for
+from tests.programs import program
 
 pytestmark = pytest.mark.cluster
 
@@ -168,3 +171,28 @@ def test_the_last_deferred_resource_to_leave_the_chart_does_not_block_the_uninst
     demo.uninstall().check()
 
     wait_for(lambda: not cluster.api.get("CustomResourceDefinition", name_of(rest[0])), "the CRD to go", 10)
+
+
+def test_argo_cd_keeps_an_operator_until_another_applications_resource_is_gone(cluster, namespace, argocd):
+    def synced(name, *flags):
+        chart = EXAMPLES / "operator-teardown"
+        plain = cluster.run(program("helm"), "template", name, chart, f"--namespace={namespace}", *flags)
+        output = render(plain.check().stdout.encode(), Options("argocd", namespace)).output
+        application = argocd.application(name, {"all.yaml": output}, namespace)
+        assert application.sync()["phase"] == "Succeeded"
+        return application
+
+    operator = synced("operator", "--include-crds", "--set=controlPlane.enabled=false")
+    mesh = synced("mesh", "--set=operator.enabled=false")
+    wait_for_operators(cluster, namespace)
+
+    operator.start_deletion()
+
+    def told():
+        return [run.log for run in cluster.node.runs_of("*-guard-*") if "To go on" in run.log]
+
+    assert f"{namespace}/mesh-control-plane" in wait_for(told, "the guard to say what it waits for")[0]
+    assert cluster.api.get("Deployment", "operator-operator", namespace)
+    mesh.delete(60)
+    wait_for(lambda: not operator.exists(), "the operator's Application to go", 60)
+    assert cluster.api.list("IstioOperator", namespace) == cluster.api.list("Deployment", namespace) == []

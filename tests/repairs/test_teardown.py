@@ -220,3 +220,28 @@ def test_a_finished_hook_that_holds_a_claim_is_deleted_where_the_removal_is_awai
 def test_no_hook_is_deleted_where_the_uninstall_passes_or_our_role_may_be_refused(options):
     result = with_a_claim(**options)
     assert (result.added("claims"), "hook-succeeded" in result.declined()) == ([], "roles" in options)
+
+
+def argo_guard(*objects, **options):
+    return run(*objects, target="argocd", **options).added("teardown")
+
+
+def test_under_argo_cd_one_pre_delete_hook_waits_with_the_operators_own_rights():
+    result = run(OPERATOR, obj("IstioOperator", "mesh"), target="argocd")
+    (guard,) = (data for data in result.objects if role_of(data))
+    assert annotations_of(guard)["argocd.argoproj.io/hook"] == "PreDelete"
+    assert pod_of(guard)["serviceAccountName"] == "sa"
+    assert waits_of(guard) == [("tracked", MESH), ("sole=1", "/apis/apps/v1/deployments"), ("vacated", KIND)]
+
+
+@pytest.mark.parametrize(
+    ("objects", "policy"),
+    [
+        (OPERATOR, {"settings": {"teardown": False}}),
+        ([istio_operator(annotations={"argocd.argoproj.io/sync-options": "Delete=false"})], {}),
+        ([istio_operator(namespace="elsewhere")], {}),
+        ([deployment("operator"), crd()], {}),
+    ],
+)
+def test_under_argo_cd_no_guard_is_added_where_it_has_no_work_or_no_account(objects, policy):
+    assert argo_guard(objects, **policy) == []

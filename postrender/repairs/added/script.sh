@@ -208,6 +208,32 @@ try_drained() {
     print has["namespace:"] "/" has["name:"]' List)"
 }
 
+# Argo CD names the Application on each of its objects. If it tracks them otherwise, ours cannot be told apart.
+try_tracked() {
+  seen=$(survey "$1" 'split(has["argocd.argoproj.io/tracking-id:"], id, ":"); print id[1] ? id[1] : "?"')
+  case $seen in HTTP*) return 1;; '?') shared=1;; ?*) export application="$seen";; esac
+}
+
+# More Deployments run the operator's image than the verb $2 says that this release has.
+try_sole() {
+  [ "$(echo "GET $1" | requests | awk '/^- / {counted = 0} {gsub(/"/, "")}
+    /^        [- ] image: / {sub(/@.*/, "", $NF); sub(":[^/]*$", "", $NF)
+      if ($NF == ENVIRON["POSTRENDER_OPERATOR_IMAGE"] && !counted++) n++} END {print n + 0}')" \
+    -le "$(echo "$2" | cut -d= -f2)" ] ||
+    { echo "postrender: another instance of the operator runs, so its objects are not awaited"; shared=1; }
+}
+
+# Argo CD deletes a hook that fails, with its log, so this says at once what it waits for.
+try_vacated() {
+  [ -n "$shared" ] || nothing_in "$(survey "$1" 'split(has["argocd.argoproj.io/tracking-id:"], id, ":")
+    if (has["finalizers:"] && !has["ownerReferences:"] && !(id[1] && id[1] == ENVIRON["application"]))
+      print has["namespace:"] "/" has["name:"]' List)" || {
+    [ "$seen" = "$said" ] || echo "postrender: only this operator clears their finalizers, and $seen
+To go on, delete them or their Application. To leave them without their operator, or if this deletion does not
+cascade, take the finalizer pre-delete-finalizer.argocd.argoproj.io off this Application."
+    said=$seen; return 1; }
+}
+
 try_settled() {
   [ -n "$shared" ] ||
     nothing_in "$(survey "$1" 'if (has["deletionTimestamp:"]) print has["namespace:"] "/" has["name:"]' List)"
