@@ -20,13 +20,13 @@ def dot(rendering: Rendering) -> str:
 
 
 def _picture(picture: Picture) -> Iterator[str]:
-    yield f'label={_quoted(picture.deployer)}; color="{LANE[1]}"'
+    yield f'label={quoted(picture.deployer)}; color="{LANE[1]}"'
     for lane in picture.lanes:
         yield f"subgraph cluster_{lane.id} {{"
-        yield f'  label={_quoted(lane.title)}; style="rounded,filled"; fillcolor="{LANE[0]}"'
+        yield f'  label={quoted(lane.title)}; style="rounded,filled"; fillcolor="{LANE[0]}"'
         for box in lane.boxes:
             fill, outline = BOXES[style_of(box)]
-            yield f'  {box.id} [label={_quoted(*caption(box))}, fillcolor="{fill}", color="{outline}"]'
+            yield f'  {box.id} [label={quoted(*caption(box))}, fillcolor="{fill}", color="{outline}"]'
         yield "}"
     # Graphviz cannot order clusters, so an unseen point stands between each lane and the next.
     for above, below in pairwise(picture.lanes):
@@ -34,12 +34,12 @@ def _picture(picture: Picture) -> Iterator[str]:
         yield f"{above.id}_end [shape=point, width=0, style=invis]"
         yield f"{{{upper}}} -> {above.id}_end -> {{{lower}}} [style=invis, weight=0]"
     for source, target, state, reason, points_up in picture.arrows:
-        look = f'color="{ARROWS[state]}", tooltip={_quoted(reason)}'
+        look = f'color="{ARROWS[state]}", tooltip={quoted(reason)}'
         look += ', style=dashed, penwidth=1.6, label="unmet"' if state == "unmet" else ""
         yield f"{target} -> {source} [dir=back, {look}]" if points_up else f"{source} -> {target} [{look}]"
 
 
-def _quoted(*lines: str) -> str:
+def quoted(*lines: str) -> str:
     """Graphviz reads both backslash escapes and HTML entities in a string."""
     escaped = (line.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in lines)
     return '"' + "\\n".join(escaped) + '"'

@@ -8,7 +8,7 @@ from postrender.pipeline import Rendering
 from postrender.views.palette import ARROWS, BOXES, LANE, caption, style_of
 from postrender.views.picture import Arrow, Picture, comparisons
 
-_INK = "#1c2430"
+INK = "#1c2430"
 _LINKS = {"met": "-->", "repaired": "==>", "unmet": "-. unmet .->"}
 # A label is read as Markdown and as HTML, so all but the plainest characters become entities.
 _SPECIAL = re.compile(r"[^A-Za-z0-9 ,/.-]|^[ .-]|[.-](?= )|(?<=www)\.|(?<=direction) ", re.IGNORECASE)
@@ -24,18 +24,18 @@ def mermaid(rendering: Rendering) -> str:
         if numbers := [str(number) for number, arrow in enumerate(arrows) if arrow.state == state]:
             lines.append(f"linkStyle {','.join(numbers)} stroke:{colour},stroke-width:1.5px")
     for name, (fill, outline) in BOXES.items():
-        lines.append(f"classDef {name} fill:{fill},stroke:{outline},color:{_INK}")
+        lines.append(f"classDef {name} fill:{fill},stroke:{outline},color:{INK}")
     return "flowchart TB\n" + "".join(f"  {line}\n" for line in lines)
 
 
 def _lanes(number: int, picture: Picture) -> Iterator[str]:
-    yield f"subgraph d{number}[{_quoted(picture.deployer)}]"
+    yield f"subgraph d{number}[{quoted(picture.deployer)}]"
     yield "  direction TB"
     for lane in picture.lanes:
-        yield f"  subgraph {lane.id}[{_quoted(lane.title)}]"
-        yield from (f"    {box.id}({_quoted(*caption(box))}):::{style_of(box)}" for box in lane.boxes)
-        yield from ("  end", f"  style {lane.id} fill:{LANE[0]},stroke:{LANE[1]},color:{_INK}")
-    yield from ("end", f"style d{number} fill:#ffffff,stroke:{LANE[1]},color:{_INK}")
+        yield f"  subgraph {lane.id}[{quoted(lane.title)}]"
+        yield from (f"    {box.id}({quoted(*caption(box))}):::{style_of(box)}" for box in lane.boxes)
+        yield from ("  end", f"  style {lane.id} fill:{LANE[0]},stroke:{LANE[1]},color:{INK}")
+    yield from ("end", f"style d{number} fill:#ffffff,stroke:{LANE[1]},color:{INK}")
 
 
 def _link(arrow: Arrow) -> str:
@@ -46,5 +46,5 @@ def _link(arrow: Arrow) -> str:
     return f"{source} {_LINKS[state]} {target}"
 
 
-def _quoted(*lines: str) -> str:
+def quoted(*lines: str) -> str:
     return '"' + "<br>".join(_SPECIAL.sub(lambda found: f"#{ord(found[0])};", line) for line in lines) + '"'

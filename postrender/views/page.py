@@ -22,16 +22,16 @@ _LEGEND = (
 
 def page(rendering: Rendering) -> str:
     sizes = "".join(f"--{name}: {size}px; " for name, size in _SIZES.items())
-    style = files(__package__).joinpath("page.css").read_text(encoding="utf-8")
+    style = asset(__package__, "palette.css") + asset(__package__, "page.css")
     parts = [
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">',
         f'<meta http-equiv="Content-Security-Policy" content="{_NOTHING_LOADS}">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f"<title>Install order</title>\n<style>\n:root {{ {sizes}}}\n{style}</style>",
-        f"<h1>Install order</h1>\n<p>{_text(summary(rendering))}</p>\n{_LEGEND}",
+        f"<h1>Install order</h1>\n<p>{escaped(summary(rendering))}</p>\n{_LEGEND}",
     ]
     for before, after in comparisons(rendering):
-        parts += [f'<h2>{_text(before.deployer)}</h2>\n<div class="sides">']
+        parts += [f'<h2>{escaped(before.deployer)}</h2>\n<div class="sides">']
         parts += [_side("Before", before), _side("After postrender", after), "</div>"]
     return "\n".join([*parts, *_notes(rendering), "</html>\n"])
 
@@ -39,7 +39,7 @@ def page(rendering: Rendering) -> str:
 def _side(title: str, picture: Picture) -> str:
     rows, middles, top = [], {}, 0
     for lane in picture.lanes:
-        rows.append(f'<div class="lane"><h4>{_text(lane.title)}</h4>')
+        rows.append(f'<div class="lane"><h4>{escaped(lane.title)}</h4>')
         top += _SIZES["title"]
         for box in lane.boxes:
             rows.append(_box(box))
@@ -57,9 +57,9 @@ def _side(title: str, picture: Picture) -> str:
 
 def _box(box: Box) -> str:
     classes = "box" + " folded" * (box.mark == "folded") + " troubled" * box.troubled
-    members = "\n".join(_text(str(member)) for member in box.members)
+    members = "\n".join(escaped(str(member)) for member in box.members)
     badge = f'<em class="{box.mark}">{box.mark}</em>' if box.mark in ("edited", "added") else ""
-    label = f"<span>{_text(box.kind)}</span><b>{_text(box.name)}</b>"
+    label = f"<span>{escaped(box.kind)}</span><b>{escaped(box.name)}</b>"
     return f'<div class="{classes}" title="{members}">{label}{badge}</div>'
 
 
@@ -82,12 +82,16 @@ def _notes(rendering: Rendering) -> list[str]:
     lists = (("Still wrong", still, " open"), ("Repaired", fixed, ""), ("Changes, and why", edits, ""))
     return [
         f'<details class="notes"{state}><summary>{title} ({len(items)})</summary><ul>\n'
-        + "".join(f"<li><b>{_text(a)}</b> {_text(b)}<small>{_text(c)}</small></li>\n" for a, b, c in items)
+        + "".join(f"<li><b>{escaped(a)}</b> {escaped(b)}<small>{escaped(c)}</small></li>\n" for a, b, c in items)
         + "</ul></details>"
         for title, items, state in lists
         if items
     ]
 
 
-def _text(text: str) -> str:
+def asset(package: str, name: str) -> str:
+    return files(package).joinpath(name).read_text(encoding="utf-8")
+
+
+def escaped(text: str) -> str:
     return html.escape(printable(text))

@@ -146,18 +146,18 @@ class _Drawing:
         parts += [[item] for group in groups.values() if len(group) < _SMALLEST_GROUP for item in group]
         position = {resource: index for index, resource in enumerate(resources)}
         for first, *rest in sorted(parts, key=lambda part: position[part[0]]):
-            kind = (f"{len(rest) + 1} x " if rest else "") + _short(first.kind)
-            name = _short(first.name) + (", ..." if rest else "")
+            kind = (f"{len(rest) + 1} x " if rest else "") + short(first.kind)
+            name = short(first.name) + (", ..." if rest else "")
             mark, troubled = self.changed.get(first.key, ""), first.key in self.troubled
             yield Box(f"{lane}_{first.key}", kind, name, members=[first, *rest], mark=mark, troubled=troubled)
         folded = [resource for resource in resources if resource.key not in self.shown]
         if not folded:
             return
-        kind, name = _short(folded[0].kind), _short(folded[0].name)
+        kind, name = short(folded[0].kind), short(folded[0].name)
         if len(folded) > 1:
             kinds = Counter(resource.kind for resource in folded).most_common()
             kind = counted(len(folded), "other object" if parts else "object")
-            name = ", ".join(_short(common) for common, _ in kinds[:2]) + (", ..." if len(kinds) > 2 else "")
+            name = ", ".join(short(common) for common, _ in kinds[:2]) + (", ..." if len(kinds) > 2 else "")
         yield Box(f"{lane}_rest", kind, name, members=folded, mark="folded")
 
     def _arrows(self, lanes: list[Lane], phases: list[Phase], secrets: SecretValues) -> list[Arrow]:
@@ -183,7 +183,7 @@ class _Drawing:
         return list(arrows.values())
 
 
-def _short(name: str) -> str:
+def short(name: str) -> str:
     """Names of one release differ at the end, so the middle gives way."""
     name, half = printable(name), _LONGEST_NAME // 2
     return name if len(name) <= _LONGEST_NAME else f"{name[: half - 3]}...{name[-half:]}"

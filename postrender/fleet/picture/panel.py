@@ -1,0 +1,101 @@
+"""The text beside the picture: an overview, and a section for each release and each edge."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from postrender.fleet.picture.drawing import Arrow, Drawing, Node
+from postrender.fleet.picture.states import LOOKS, UNMET
+from postrender.records import grouped
+from postrender.views.page import escaped
+from postrender.views.text import way_out
+
+_LONGEST_OPEN_LIST = 12
+
+
+def panel(drawing: Drawing) -> Iterator[str]:
+    yield '<aside><input type="search" placeholder="Find a release ( / )" aria-label="Find a release">'
+    yield '<output></output><div class="sections" aria-live="polite">'
+    yield from map(_release, drawing.nodes)
+    yield from map(_edge, drawing.arrows)
+    yield f'<section id="overview" tabindex="-1">{"".join(_overview(drawing))}</section></div></aside>'
+
+
+def _overview(drawing: Drawing) -> Iterator[str]:
+    yield '<p class="help">Click a release, a line or a badge for its reasons. Esc comes back here.</p>'
+    by_state = grouped((arrow.state, arrow) for arrow in drawing.arrows)
+    if by_state.keys().isdisjoint(UNMET):
+        yield "<h3>No need is unmet</h3>"
+    for state in (state for state in by_state if state in (*UNMET, "assumed", "needless")):
+        rows = (
+            f'<li><a href="#{arrow.id}"><b>{escaped(arrow.consumer.name)}</b> '
+            f"{_verb(arrow)} <b>{escaped(arrow.provider.name)}</b></a></li>"
+            for arrow in by_state[state]
+        )
+        yield _folded(f'<span class="{state}"><i></i>{LOOKS[state].word}</span>', LOOKS[state].meaning, [*rows])
+    if unrendered := [f"<li>{_link(node)}</li>" for node in drawing.nodes if not node.is_rendered]:
+        title = '<u class="is-unrendered"></u>not rendered'
+        yield _folded(title, "Nothing is said of what they need or give.", unrendered)
+
+
+def _folded(title: str, meaning: str, rows: Sequence[str]) -> str:
+    return (
+        f"<details{' open' * (len(rows) <= _LONGEST_OPEN_LIST)}><summary>{title} <small>{len(rows)}</small>"
+        f"</summary><p>{meaning}</p><ul>{''.join(rows)}</ul></details>"
+    )
+
+
+def _release(node: Node) -> str:
+    facts = "".join(f"<dt>{name}</dt><dd>{escaped(value)}</dd>" for name, value in node.facts)
+    needs = _rows("Comes after, or needs", ((arrow, arrow.provider) for arrow in node.needs))
+    serves = _rows("Is needed or followed by", ((arrow, arrow.consumer) for arrow in node.serves))
+    findings = "".join(
+        f'<details class="finding"{" open" * (not node.is_rendered)}><summary><b class="{item["severity"]}">'
+        f"{item['severity']}</b> {item['rule']}</summary><p>{_prose(item['message'])}</p>"
+        f'<p class="remedy">{_prose(way_out(item, "fleet fix"))}</p></details>'
+        for item in node.findings
+    )
+    return _section(node.id, escaped(node.title), f"<dl>{facts}</dl>{findings}{needs}{serves}")
+
+
+def _rows(title: str, ends: Iterable[tuple[Arrow, Node]]) -> str:
+    """A release's own needs come with their first reason."""
+    rows = [
+        f'<li><a href="#{arrow.id}"><b>{escaped(other.name)}</b>{_state(arrow)}'
+        + "".join(f"<small>{_prose(text)}</small>" for text in arrow.reasons[: other is arrow.provider])
+        + "</a></li>"
+        for arrow, other in ends
+    ]
+    return f'<h3>{title} <small>{len(rows)}</small></h3><ul class="edges">{"".join(rows)}</ul>' if rows else ""
+
+
+def _edge(arrow: Arrow) -> str:
+    title = f"{_link(arrow.consumer)} {_verb(arrow)} {_link(arrow.provider)}"
+    body = f"<p>{_state(arrow)} {LOOKS[arrow.state].meaning}</p>"
+    for heading, texts in (("Why", arrow.reasons), ("The order", arrow.notes)):
+        items = "".join(f"<li>{_prose(text)}</li>" for text in texts)
+        body += f'<h3>{heading}</h3><ul class="reasons">{items}</ul>' if items else ""
+    return _section(arrow.id, title, body)
+
+
+def _section(name: str, title: str, body: str) -> str:
+    back = '<a href="#overview" class="back">Overview</a>'
+    return f'<section id="{name}" tabindex="-1">{back}<h2>{title}</h2>{body}</section>'
+
+
+def _verb(arrow: Arrow) -> str:
+    if arrow.state == "holds":
+        return "is installed by"
+    return "needs" if arrow.reasons and arrow.state != "declared" else "follows"
+
+
+def _state(arrow: Arrow) -> str:
+    return f'<span class="{arrow.state}"><i></i>{LOOKS[arrow.state].word}</span>'
+
+
+def _link(node: Node) -> str:
+    return f'<a href="#{node.id}">{escaped(node.name)}</a>'
+
+
+def _prose(text: str) -> str:
+    """Messages put a field between backticks, and a way out may have several lines."""
+    parts = "\n".join(map(escaped, text.split("\n"))).split("`")
+    return "".join(f"<code>{part}</code>" if number % 2 else part for number, part in enumerate(parts))
