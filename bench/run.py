@@ -3,6 +3,7 @@
 import argparse
 import compileall
 import os
+import shlex
 import statistics
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from bench import synthetic
+from bench import fleets, synthetic
 from tests import corpus
 from tests.programs import ROOT, program
 
@@ -24,17 +25,20 @@ patches:
     patch: '[{"op": "add", "path": "/spec/backoffLimit", "value": 4}]'
 """
 PEERS = ("yq", "kustomize")
+FLEETS = {"helmfile": "helmfile", "flux": "Flux", "argocd": "Argo CD"}
 Row = tuple[str, str, str, str]
 
 
 class Command(NamedTuple):
     words: list[str]
     stdin: Path = Path(os.devnull)
+    status: int = 0
 
 
 class Cost(NamedTuple):
     seconds: float
     megabytes: float
+    cpu_seconds: float
     succeeded: bool
 
 
@@ -43,7 +47,7 @@ def compare(commands: list[Command], rounds: int) -> list[Cost]:
     samples = [[_once(command) for command in commands] for _ in range(rounds)]
     return [
         Cost(
-            *(statistics.median(run[field] for run in runs) for field in (0, 1)),
+            *(statistics.median(run[field] for run in runs) for field in (0, 1, 2)),
             all(run.succeeded for run in runs),
         )
         for runs in zip(*samples, strict=True)
@@ -52,8 +56,8 @@ def compare(commands: list[Command], rounds: int) -> list[Cost]:
 
 def _once(command: Command) -> Cost:
     measure = [sys.executable, "-S", str(ROOT / "bench" / "measure.py"), str(command.stdin), *command.words]
-    seconds, megabytes, status = subprocess.run(measure, capture_output=True, check=True).stdout.split()
-    return Cost(float(seconds), float(megabytes), int(status) == 0)
+    *figures, status = subprocess.run(measure, capture_output=True, check=True).stdout.split()
+    return Cost(*map(float, figures), int(status) == command.status)
 
 
 def _times(ours: float, theirs: float, unit: str = "s") -> tuple[str, str, str]:
@@ -129,8 +133,41 @@ def plugin_rows(scratch: Path) -> Iterator[Row]:
     yield "`helm template` with the plugin, against without", *_times(plugin.seconds, plain.seconds)
 
 
+def _fleet_check(folder: Path, dialect: str, count: int) -> Command:
+    """A first run shows that every release is rendered, and that the missing order is found."""
+    tools = (str(Path(program(name)).parent) for name in ("helm", "helmfile", "kustomize"))
+    variables = [f"PATH={os.pathsep.join([*tools, os.defpath])}", f"HOME={folder / 'home'}"]
+    words = ["/usr/bin/env", *variables, POSTRENDER, "fleet", "check", *fleets.write(folder, dialect, count)]
+    done = subprocess.run(words, capture_output=True, text=True, check=False)
+    assert done.returncode == 1 and done.stdout.endswith("; 0 not rendered\n"), done.stdout + done.stderr
+    return Command(words, status=1)
+
+
+def fleet_rows(scratch: Path) -> Iterator[Row]:
+    checks = [_fleet_check(scratch / name, name, 100) for name in FLEETS]
+    calls = fleets.template_calls(scratch / "helmfile", 100)
+    script = "".join(f"{shlex.join([program('helm'), *call])}\n" for call in calls)
+    helm, *costs = compare([Command(["/bin/sh", "-ec", script]), *checks], 3)
+    for title, ours in zip(FLEETS.values(), costs, strict=True):
+        assert ours.succeeded and helm.succeeded
+        yield f"100 releases under {title}, against `helm template`", *_times(ours.seconds, helm.seconds)
+        yield "The same, CPU time", *_times(ours.cpu_seconds, helm.cpu_seconds)
+        yield "The same, peak memory", *_times(ours.megabytes, helm.megabytes, "MB")
+
+
+def fleet_scaling_rows(scratch: Path) -> Iterator[Row]:
+    for name, title in FLEETS.items():
+        checks = [_fleet_check(scratch / f"{name}-{count}", name, count) for count in (1000, 100)]
+        large, base = compare(checks, 1)
+        assert large.succeeded and base.succeeded
+        yield f"1,000 releases under {title}, against 100", *_times(large.seconds, base.seconds)
+        yield "The same, CPU time", *_times(large.cpu_seconds, base.cpu_seconds)
+        yield "The same, peak memory", *_times(large.megabytes, base.megabytes, "MB")
+
+
 OF_PUBLIC_CHARTS = {"large": large_rows, "small": small_rows, "corpus": corpus_rows}
 GROUPS = {**OF_PUBLIC_CHARTS, "dense": dense_rows, "scaling": scaling_rows, "plugin": plugin_rows}
+GROUPS |= {"fleet": fleet_rows, "fleet-scaling": fleet_scaling_rows}
 
 
 def main() -> None:

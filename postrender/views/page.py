@@ -82,7 +82,9 @@ def _notes(rendering: Rendering) -> list[str]:
     lists = (("Still wrong", still, " open"), ("Repaired", fixed, ""), ("Changes, and why", edits, ""))
     return [
         f'<details class="notes"{state}><summary>{title} ({len(items)})</summary><ul>\n'
-        + "".join(f"<li><b>{escaped(a)}</b> {escaped(b)}<small>{escaped(c)}</small></li>\n" for a, b, c in items)
+        + "".join(
+            f"<li><b>{escaped(a)}</b> {escaped(b)}<small>{escaped(c)}</small></li>\n" for a, b, c in items
+        )
         + "</ul></details>"
         for title, items, state in lists
         if items

@@ -50,7 +50,9 @@ def _state(verdict: Verdict) -> State:
     """A want that is met with its consumer ahead is a webhook's, which comes after its user."""
     want, links = verdict.want, verdict.links
     is_turned = want.demand == "apart" and bool(links) and links[-1].later.member is not want.consumer
-    return "soft" if verdict.outcome == "met" and (want.demand == "not after" or is_turned) else verdict.outcome
+    return (
+        "soft" if verdict.outcome == "met" and (want.demand == "not after" or is_turned) else verdict.outcome
+    )
 
 
 def _of_needs(judgement: Judgement, verdicts: Sequence[Verdict]) -> Edge:

@@ -53,7 +53,9 @@ class Grid:
             del free[cell]
 
     def _columns_above(self, node: Node) -> list[int]:
-        others = [a.provider for a in node.needs if a.is_line] + [a.consumer for a in node.serves if a.is_line]
+        others = [a.provider for a in node.needs if a.is_line] + [
+            a.consumer for a in node.serves if a.is_line
+        ]
         return [self.cells[other][1] for other in others if other in self.cells]
 
 

@@ -51,7 +51,9 @@ def _legend(drawing: Drawing) -> Iterator[str]:
         word, meaning, *_ = LOOKS[state]
         yield f'<span class="{state}" title="{meaning}"><i></i>{word} <small>{number}</small></span>'
     styles = {node.style for node in drawing.nodes}
-    yield from (f'<span><u class="is-{name}"></u>{word}</span>' for name, word in _BOXES.items() if name in styles)
+    yield from (
+        f'<span><u class="is-{name}"></u>{word}</span>' for name, word in _BOXES.items() if name in styles
+    )
     yield "</p>"
     if hubs := [node for node in drawing.nodes if node.tag]:
         yield '<p class="legend"><span>A badge stands for an arrow from:</span>'
@@ -95,6 +97,7 @@ def _box(node: Node, grid: Grid) -> str:
     return (
         f'<div class="box is-{node.style}" data-release="{node.id}" data-words="{words}" '
         f'style="--x:{grid.left(column)};--y:{grid.tops[row]}">'
-        f'<a href="#{node.id}" class="name" title="{escaped(node.title)}"><span>{escaped(node.name)}</span>{tag}</a>'
+        f'<a href="#{node.id}" class="name" title="{escaped(node.title)}">'
+        f'<span>{escaped(node.name)}</span>{tag}</a>'
         f"<p><span>{escaped(node.where or node.kind)}</span>{badges}</p></div>"
     )

@@ -30,7 +30,9 @@ def _overview(drawing: Drawing) -> Iterator[str]:
             f"{_verb(arrow)} <b>{escaped(arrow.provider.name)}</b></a></li>"
             for arrow in by_state[state]
         )
-        yield _folded(f'<span class="{state}"><i></i>{LOOKS[state].word}</span>', LOOKS[state].meaning, [*rows])
+        yield _folded(
+            f'<span class="{state}"><i></i>{LOOKS[state].word}</span>', LOOKS[state].meaning, [*rows]
+        )
     if unrendered := [f"<li>{_link(node)}</li>" for node in drawing.nodes if not node.is_rendered]:
         title = '<u class="is-unrendered"></u>not rendered'
         yield _folded(title, "Nothing is said of what they need or give.", unrendered)
@@ -64,7 +66,9 @@ def _rows(title: str, ends: Iterable[tuple[Arrow, Node]]) -> str:
         + "</a></li>"
         for arrow, other in ends
     ]
-    return f'<h3>{title} <small>{len(rows)}</small></h3><ul class="edges">{"".join(rows)}</ul>' if rows else ""
+    return (
+        f'<h3>{title} <small>{len(rows)}</small></h3><ul class="edges">{"".join(rows)}</ul>' if rows else ""
+    )
 
 
 def _edge(arrow: Arrow) -> str:

@@ -66,7 +66,9 @@ class Wires:
 
         def crowding(track: int) -> tuple[int, bool]:
             seen = (self._users.get((gap, track, key), {}) for key in (scene, arrow.consumer))
-            shared = sum(bool(bits & stretch) for by in seen for n, bits in by.items() if n is not arrow.provider)
+            shared = sum(
+                bool(bits & stretch) for by in seen for n, bits in by.items() if n is not arrow.provider
+            )
             return shared, (gap, track, arrow.provider, "own") not in self._users
 
         best = min(tracks, key=crowding)

@@ -1,0 +1,2 @@
+group: example.com
+kinds: [Database, Backup, Queue, Route, Monitor, Bucket]
