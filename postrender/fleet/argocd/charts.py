@@ -57,7 +57,9 @@ class Charts:
     def through_plugin(self, parameters: Parameters, folder: Path, env: Mapping[str, str]) -> bytes:
         workspace, remote = self._workspace, parameters.remote_chart
         repository = Repository(folder, env["ARGOCD_APP_SOURCE_PATH"])
-        chart = workspace.chart(RemoteChart(remote.repository, remote.name, remote.version) if remote else folder)
+        chart = workspace.chart(
+            RemoteChart(remote.repository, remote.name, remote.version) if remote else folder
+        )
         inputs = plugin_template(parameters, repository, chart, env, workspace.folder())
         policies = [repository.find(name, "the policy") for name in parameters.policy_files]
         policy = load_policy(policies) if policies else workspace.policy

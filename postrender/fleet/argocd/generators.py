@@ -45,7 +45,9 @@ def generated(app: App, roots: Roots) -> Iterator[Data]:
         elif kind == "git" and generator[kind]["directories"]:
             found = list(_folders(generator[kind], roots, is_go))
         else:
-            raise Unrenderable(f"its {kind} generator is neither a plain list nor git directories. {_WAY_OUT}")
+            raise Unrenderable(
+                f"its {kind} generator is neither a plain list nor git directories. {_WAY_OUT}"
+            )
         template = _over(spec["template"].map(), generator[kind]["template"].map())
         for parameters in found:
             if Selector(generator["selector"].value).selects(_flat(parameters)):
@@ -69,7 +71,10 @@ def _folders(git: Field, roots: Roots, is_go: bool) -> Iterator[Data]:
         parts = Path(at).relative_to(root).parts
         verdicts = [entry["exclude"].flag() for entry in entries if _fits(parts, entry["path"].text())]
         if verdicts and not any(verdicts):
-            path, names = "/".join(parts), {"basename": parts[-1], "basenameNormalized": _normalized(parts[-1])}
+            path, names = (
+                "/".join(parts),
+                {"basename": parts[-1], "basenameNormalized": _normalized(parts[-1])},
+            )
             own: Data = {"path": {"path": path, "segments": list(parts), **names}}
             if not is_go:
                 own = {"path": path} | _flat({"path": names}) | _flat({"path": list(parts)})
@@ -91,7 +96,9 @@ def _flat(value: Any, at: tuple[str | int, ...] = ()) -> dict[str, str]:
 
 def _filled(value: Any, parameters: Data, is_go: bool) -> Any:
     if isinstance(value, dict):
-        return {_filled(key, parameters, is_go): _filled(one, parameters, is_go) for key, one in value.items()}
+        return {
+            _filled(key, parameters, is_go): _filled(one, parameters, is_go) for key, one in value.items()
+        }
     if isinstance(value, list):
         return [_filled(item, parameters, is_go) for item in value]
     if not isinstance(value, str) or "{{" not in value:
@@ -110,7 +117,9 @@ def _evaluated(action: str, parameters: Data) -> str:
     if not found:
         raise Unrenderable(f"its Go template does more than fill in fields. {_WAY_OUT}")
     steps = [step for step in (found[1] or found[2]).split(".") if step]
-    steps += (int(key) if key.isdecimal() else key[1:-1] for key in re.findall(r'"[^"]*"|\d+', found[3] or ""))
+    steps += (
+        int(key) if key.isdecimal() else key[1:-1] for key in re.findall(r'"[^"]*"|\d+', found[3] or "")
+    )
     value = dig(parameters, *steps)
     for function in functions:
         if default := re.fullmatch(r'default +"([^"\\]*)"', function):

@@ -41,7 +41,10 @@ class Settings:
     def awaiting(self, child: App) -> tuple[Firmness, str]:
         """How surely a wave waits until the child is synced and healthy, and what is lacking."""
         if not self.scripts:
-            return "assumed", "the repository shows no health script for Applications, which waves need to wait"
+            return (
+                "assumed",
+                "the repository shows no health script for Applications, which waves need to wait",
+            )
         looked_at = "health", "Synced", "operationState"
         health, sync, operation = (all(word in script for script in self.scripts) for word in looked_at)
         if not health:
@@ -49,7 +52,10 @@ class Settings:
         has_hooks = any(child.schedule.is_hook(item) for step in child.steps for item in step.resources)
         if not operation and (has_hooks or (len(child.steps) > 1 and not sync)):
             own = "hooks" if has_hooks else "waves"
-            return "loose", f"the health script for Applications calls {child} healthy before its {own} are done"
+            return (
+                "loose",
+                f"the health script for Applications calls {child} healthy before its {own} are done",
+            )
         return "firm", ""
 
     @lazy

@@ -31,7 +31,9 @@ class Roots:
 
     def infer(self, tops: Iterable[App]) -> None:
         """Unless a URL of theirs is known, theirs is the folder above them that has most of their paths."""
-        hints = [(normal(url), (app.site.file, path)) for app in tops if app.site for url, path in _paths(app)]
+        hints = [
+            (normal(url), (app.site.file, path)) for app in tops if app.site for url, path in _paths(app)
+        ]
         checkout = self._repositories.checkout
         if self._found or any(self._repositories.folder(url) for url, _ in hints):
             return

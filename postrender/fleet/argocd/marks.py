@@ -42,7 +42,9 @@ class Marks:
         if not all(self.can_set(parent, item, SYNC_OPTIONS) for item in alike):
             return False
         for item in alike:
-            self.set(parent, item, SYNC_OPTIONS, ",".join([*item.annotation_items(SYNC_OPTIONS), SKIP_DRY_RUN]))
+            self.set(
+                parent, item, SYNC_OPTIONS, ",".join([*item.annotation_items(SYNC_OPTIONS), SKIP_DRY_RUN])
+            )
         return True
 
     def files(self) -> dict[Path, bytes]:

@@ -92,7 +92,9 @@ class ArgoFleet(Fleet):
         number = member.step_of(resource) or 0
         if not is_ready:
             return [Moment(member, "applied", number)]
-        return [Moment(member, "step", number + 1) if number + 1 < len(member.steps) else Moment(member, "ready")]
+        return [
+            Moment(member, "step", number + 1) if number + 1 < len(member.steps) else Moment(member, "ready")
+        ]
 
     def brings(self, group: str, kind: str) -> bool:
         return group == GROUP and kind in (*KINDS, "AppProject")

@@ -54,7 +54,9 @@ def _edited(original: Data, options: Field, folder: Path) -> Data:
     }
     for key, items in by_name.items():
         if items:
-            edited[key] = list({text(item, "name"): item for item in [*mappings(original, key), *items]}.values())
+            edited[key] = list(
+                {text(item, "name"): item for item in [*mappings(original, key), *items]}.values()
+            )
     if marks := options["commonAnnotations"].map():
         edited["commonAnnotations"] = mapping(original, "commonAnnotations") | marks
     return edited

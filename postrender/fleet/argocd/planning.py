@@ -32,7 +32,7 @@ class Planner:
                 self._left |= {want: advice.rolling_sync(parent, want) for want in unmet}
             elif unmet or stranded:
                 waves = Waves(parent, parent.children if parent else self._tops, self._policy)
-                wishes = (_wish(verdict.want, waves) for verdict in alike)
+                wishes = (_wish(verdict.want, waves) for verdict in alike if verdict.want.demand != "apart")
                 waves.kept = [w._replace(gap=0) for w in wishes if w and w.earlier.wave == w.later.wave]
                 self._arrange(parent, waves, unmet, stranded)
         return Plan(self._marks.files(), self._mended, self._left, self._removals)
@@ -97,7 +97,9 @@ def _wish(want: Want, waves: Waves) -> Wish | None:
     return Wish(earlier, later, 0 if want.demand == "not after" or is_at_once else 1)
 
 
-def _settle(waves: Waves, wishes: dict[Wish, list[Want]], pinned: set[Node]) -> tuple[Layout, dict[Wish, str]]:
+def _settle(
+    waves: Waves, wishes: dict[Wish, list[Want]], pinned: set[Node]
+) -> tuple[Layout, dict[Wish, str]]:
     """What fails as it is gets its order at any price; the rest only if that adds no doubtful wait."""
     urgent = {wish for wish, wants in wishes.items() if any(want.severity == "error" for want in wants)}
     failing = {wish.later for wish in urgent}

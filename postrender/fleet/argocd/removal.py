@@ -1,6 +1,5 @@
 """Deleting a parent deletes its objects from the highest wave down, and waits for each wave to be gone."""
 
-
 from postrender.fleet.argocd.application import FINALIZER, App, parting
 from postrender.fleet.argocd.rows import row_of
 from postrender.fleet.model import Want
@@ -38,7 +37,9 @@ def lack(want: Want) -> str:
         late, early = row_of(ours[0]), row_of(theirs[0])
         is_reversed = text(parent.spec.value, "strategy", "deletionOrder") == "Reverse"
         is_ordered = is_reversed and late is not None and early is not None and early < late
-        return "" if is_ordered else f"{parent} has no RollingSync steps for them with `deletionOrder: Reverse`"
+        return (
+            "" if is_ordered else f"{parent} has no RollingSync steps for them with `deletionOrder: Reverse`"
+        )
     need = want.need
     if (theirs[0].wave if theirs else need.prerequisite.wave) < (ours[0] if ours else need.dependent).wave:
         return ""

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable
-
 from pathlib import Path
 from typing import Any
 
@@ -111,7 +110,9 @@ class _Sources:
 
     def _plugin(self, source: Field, folder: Path) -> bytes:
         if not (name := source["plugin"]["name"].text()).startswith("postrender"):
-            raise Unrenderable(f"it uses the plugin {name or 'that fits'}. Pass its manifests with --rendered")
+            raise Unrenderable(
+                f"it uses the plugin {name or 'that fits'}. Pass its manifests with --rendered"
+            )
         try:
             parameters = plugin_parameters(source["plugin"])
             if (given := self._given(parameters.release_name)) is not None:
@@ -151,7 +152,9 @@ def _overridden(source: Field, folder: Path, name: str) -> Field:
     value = source.map()
     for file in filter(Path.is_file, (folder / f".argocd-source{end}.yaml" for end in ("", f"-{name}"))):
         for document in read_yaml(file).documents:
-            value = _merged(value, {key: item for key, item in mapping(document.data).items() if key in _TOOLS})
+            value = _merged(
+                value, {key: item for key, item in mapping(document.data).items() if key in _TOOLS}
+            )
     return Field(source.document, source.path, value)
 
 

@@ -62,7 +62,7 @@ class Waves:
         """The solver only lowers, so to raise, it is shown everything upside down."""
         numbers = self._numbers
         start = {number: sign * node.wave for node, number in numbers.items()}
-        constraints = []
+        constraints: list[Constraint] = []
         rows = grouped((level, number) for number, level in start.items())
         for low, high in pairwise(sorted(rows)):
             start[between := len(start)] = high - 1
@@ -122,7 +122,9 @@ class Waves:
                 yield f"{app} is not rendered"
             if app.release:
                 graph = Graph(app.release, self._policy, sorted_by_kind=False)
-                for item in filter(app.schedule.is_ordinary, app.release if isinstance(node, App) else [node]):
+                for item in filter(
+                    app.schedule.is_ordinary, app.release if isinstance(node, App) else [node]
+                ):
                     if why := stalls(graph, app.schedule, item):
                         yield f"{item} {why}"
 
