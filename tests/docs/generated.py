@@ -4,13 +4,14 @@ import json
 import re
 
 from postrender.checks.catalog import RULES
+from postrender.checks.fleet_catalog import FLEET_RULES
 from postrender.kube.kinds import is_built_in
 from postrender.policy import format as policy_format
 from postrender.policy import load_policy
 from tests.policy.headers import FILES, project, versions_read
 from tests.programs import ROOT
 
-PAGES = [ROOT / "docs" / name for name in ("rules.md", "policies.md", "operators.md")]
+PAGES = [ROOT / "docs" / name for name in ("rules.md", "policies.md", "operators.md", "fleet.md")]
 _SECTION = re.compile(r"(<!-- table: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -46,8 +47,8 @@ def _operator(path):
 def table(name):
     if name == "operators":
         return _table(["Project", "File", "API groups", "Version read"], map(_operator, FILES))
-    if name == "rules":
-        rows = ([f"`{rule}`", *texts] for rule, texts in RULES.items())
+    if rules := {"rules": RULES, "fleet-rules": FLEET_RULES}.get(name):
+        rows = ([f"`{rule}`", *texts] for rule, texts in rules.items())
         return _table(["Rule", "What will happen", "What you would see", "The way out"], rows)
     if name == "SETTINGS":
         defaults = load_policy().settings
