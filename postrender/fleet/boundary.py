@@ -112,7 +112,8 @@ class Boundary:
     def _is_at_home(self, need: Need) -> bool:
         """The release has an operator of the kind itself, or the Namespace is one of Kubernetes' own."""
         if need.prerequisite.core_kind == "Namespace":
-            return need.prerequisite.name in _ALWAYS_THERE
+            name, cluster = need.prerequisite.name, self.members[0].cluster
+            return name in _ALWAYS_THERE or self._fleet.has_namespace(cluster, name)
         own = self.owners[need.dependent.key]
         alike = (item for item in self.graph.needs_of(need.dependent) if item.consequence == "untended")
         return need.consequence == "untended" and any(self.owners[n.prerequisite.key] is own for n in alike)

@@ -11,7 +11,7 @@ from postrender.routes.files import read_yaml
 from postrender.routes.programs import ProgramFailed, run
 
 _NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
-_REMOTE = r"[a-z+]+://|git@|git::|[\w-]+(?:\.[\w-]+)+/"
+_REMOTE = r"[a-z+]+://|git@|git::|[\w-]+(?:\.[\w-]+)+[/:]|[\w.-]+@[\w.-]+[/:]"
 
 
 def kustomization_in(folder: Path) -> Path | None:

@@ -197,6 +197,10 @@ class Fleet(ABC):
         """The kind is the deployer's own, and so is there before any release."""
         return False
 
+    def has_namespace(self, cluster: str, name: str) -> bool:
+        """The deployer runs there, so it exists already, whichever release is to manage it."""
+        return False
+
     def remedy_for(self, rule: str) -> str:
         """A way out that is more exact than the rule's own."""
         return ""
