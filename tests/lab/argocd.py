@@ -126,6 +126,17 @@ class ArgoCD:
         )
         return Application(self._cluster.api, name, tuple(sync_options))
 
+    def configure(self, settings):
+        """Entries of argocd-cm, until this Argo CD is closed."""
+        api = self._cluster.control_plane.api("lab")
+        config_map = manifest("v1", "ConfigMap", "argocd-cm", _NAMESPACE)
+        self._stack.callback(api.patch, config_map, {"data": dict.fromkeys(settings)})
+        api.patch(config_map, {"data": settings})
+
+    def named(self, name):
+        """An Application that something else creates."""
+        return Application(self._cluster.api, name, ())
+
     def close(self):
         self._stack.close()
 

@@ -99,6 +99,9 @@ class ArgoFleet(Fleet):
     def brings(self, group: str, kind: str) -> bool:
         return group == GROUP and kind in (*KINDS, "AppProject")
 
+    def has_namespace(self, cluster: str, name: str) -> bool:
+        return not cluster and any(top.id.namespace == name for top in self._tops)
+
     def remedy_for(self, rule: str) -> str:
         return {"application-health": health.REMEDY, "release-removed-first": removal.REMEDY}.get(rule, "")
 

@@ -1,0 +1,114 @@
+"""The three incidents as apps of apps under real Argo CD, side by side, with every retry switched off."""
+
+import json
+import shutil
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+
+from tests.lab.argocd import ArgoCD
+from tests.lab.cleanup import wipe
+from tests.lab.helm import EXAMPLES
+from tests.lab.objects import dig, parse
+from tests.lab.waiting import wait_for
+from tests.programs import ROOT, program
+
+pytestmark = pytest.mark.cluster
+
+INCIDENTS = ("policies", "mesh", "certificates")
+CHILDREN = ("gatekeeper", "templates", "constraints", "istio-operator", "control-plane", "cert-manager", "solver")
+
+
+@pytest.fixture
+def argocd(cluster, tmp_path_factory, helm_env):
+    """The examples name their namespaces, so those must be free again afterwards."""
+    env = helm_env | {"ARGOCD_CLUSTER_CACHE_BATCH_EVENTS_PROCESSING": "false"}
+    with closing(ArgoCD(cluster, tmp_path_factory.mktemp("argocd"), env, plugin_helm=None)) as argocd:
+        yield argocd
+    wipe(cluster.control_plane.api("lab"), cluster.audit)
+
+
+@pytest.fixture
+def repository(argocd, tmp_path):
+    folder, url = tmp_path / "platform", argocd.commit("platform", {"empty": ""})
+    shutil.copytree(EXAMPLES, folder)
+    for file in (folder / "fleets/argocd").rglob("*.yaml"):
+        text = file.read_text().replace("https://git.example.com/platform.git", url)
+        file.write_text(text.replace("  syncPolicy:\n", "  syncPolicy:\n    retry: {limit: 0}\n"))
+    return folder
+
+
+@pytest.fixture
+def fleet(repository, helm_env):
+    def run(*arguments):
+        command = [sys.executable, "-m", "postrender", "fleet", *arguments, repository / "fleets/argocd"]
+        env = helm_env | {"PATH": str(program("helm").parent), "PYTHONPATH": str(ROOT)}
+        return subprocess.run(command, env=env, capture_output=True, text=True, timeout=120, check=True).stdout
+
+    return run
+
+
+def bootstrap(cluster, repository):
+    for name in INCIDENTS:
+        cluster.api.create(*parse((repository / "fleets/argocd" / name / "root.yaml").read_bytes()))
+
+
+def first_sync(application):
+    wait_for(application.exists, f"{application.name} to be created", 120)
+    return application.wait_for_operation()
+
+
+def control_plane_of_the_mesh(cluster):
+    return cluster.api.get("IstioOperator", "control-plane-control-plane", "istio-system")
+
+
+def test_without_an_order_two_bootstraps_fail_and_a_teardown_hangs(cluster, argocd, repository, tmp_path):
+    """cert-manager's chart arrives late, as from a slow registry: else who wins the race is up to chance."""
+    shutil.move(repository / "certificate-chain", tmp_path)
+    argocd.commit("platform", repository)
+    cluster.node.hold("gatekeeper-*")
+    bootstrap(cluster, repository)
+
+    for name, kind in (("constraints", "RequiredLabel"), ("solver", "Certificate")):
+        operation = first_sync(argocd.named(name))
+        assert operation["phase"] == "Failed"
+        results = operation["syncResult"]["resources"]
+        assert any(item["kind"] == kind and "could not find" in item["message"] for item in results)
+
+    argocd.named("istio-operator").wait_until_healthy()
+    if first_sync(argocd.named("control-plane"))["phase"] != "Succeeded":
+        assert argocd.named("control-plane").sync()["phase"] == "Succeeded"
+    cluster.api.forget_kinds()
+    wait_for(lambda: dig(control_plane_of_the_mesh(cluster), "status", "status"), "the operator's finalizer")
+    cluster.node.operator_seconds = 3600  # Removing a mesh takes longer than stopping a pod.
+    argocd.named("mesh").start_deletion()
+    wait_for(lambda: not argocd.named("istio-operator").exists(), "the operator to go", 60)
+    wait_for(lambda: dig(control_plane_of_the_mesh(cluster), "metadata", "deletionTimestamp"), "the deletion")
+    assert control_plane_of_the_mesh(cluster)["metadata"]["finalizers"] == ["istio-finalizer.install.istio.io"]
+    assert not cluster.api.list("Deployment", "istio-system")
+    assert argocd.named("mesh").exists()
+
+
+def test_with_the_waves_and_the_printed_script_all_pass_at_once(cluster, argocd, repository, fleet):
+    fleet("fix", "--write")
+    findings = json.loads(fleet("check", "--format=json"))["findings"]
+    (remedy,) = (item["remedy"] for item in findings if item["rule"] == "application-health")
+    argocd.configure(*parse(remedy.partition("\n")[2].encode()))
+    argocd.commit("platform", repository)
+    bootstrap(cluster, repository)
+
+    for name in (*CHILDREN, *INCIDENTS):
+        operation = first_sync(argocd.named(name))
+        assert (name, operation["phase"], operation.get("retryCount", 0)) == (name, "Succeeded", 0), operation
+    cluster.api.forget_kinds()
+    assert len(cluster.api.list("RequiredLabel")) == 1
+    wait_for(lambda: cluster.api.get("Secret", "solver-server-tls", "solver"), "the solver's certificate")
+    wait_for(lambda: dig(control_plane_of_the_mesh(cluster), "status", "status"), "the operator's finalizer")
+
+    cluster.node.operator_seconds = 2
+    for name in INCIDENTS:
+        argocd.named(name).start_deletion()
+    wait_for(lambda: not cluster.api.list("Application", "argocd"), "the teardown", 120)
+    assert not control_plane_of_the_mesh(cluster)
