@@ -54,7 +54,7 @@ class Boundary:
     def choices(self) -> list[list[Want]]:
         """For each need, a want for every release that holds its prerequisite. Any one of them will do."""
         found: dict[tuple[object, ...], list[Want]] = {}
-        for need in self.graph.needs:
+        for need in (*self.graph.needs, *self._servers()):
             if wants := list(self._wants(need)):
                 first, dependent = wants[0], need.dependent
                 # Objects of one kind, sent at one moment, fare alike.
@@ -62,6 +62,12 @@ class Boundary:
                 same = when, dependent.kind, need.prerequisite, need.consequence, need.until, first[3:]
                 found.setdefault(same, wants)
         return _against_the_clock(list(found.values()))
+
+    def _servers(self) -> Iterator[Need]:
+        """A store or an issuer is unhealthy until the server that its spec names answers."""
+        for need in self.graph.mentions:
+            if need.prerequisite.is_server and health_of(self.graph, need.dependent) == "strict":
+                yield need._replace(until="ready", is_guess=True)
 
     @lazy
     def hints(self) -> dict[tuple[Member, Member], Need]:
@@ -148,7 +154,7 @@ class Boundary:
         if need.consequence in ("crashes", "fails"):
             return "before" if not need.retries and not dependent.is_long_running else "not after"
         is_fragile = self._fleet.fails_on_degraded and health_of(graph, dependent) == "strict"
-        return "before" if is_fragile and need.consequence in ("waits", "impaired") else "not after"
+        return "before" if is_fragile and need.consequence in ("waits", "impaired", "nothing") else "not after"
 
 
 def _against_the_clock(choices: list[list[Want]]) -> list[list[Want]]:

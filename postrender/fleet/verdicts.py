@@ -65,9 +65,11 @@ class Judgement:
         coming = coming or fleet.sending(want.provider, need.prerequisite)
         for gone in fleet.proofs(want.consumer, need.dependent, want.demand == "not after"):
             if timeline.precedes(gone, coming, "assumed"):
-                return Verdict(
-                    want, "met" if is_apart else "reversed", timeline.path(gone, coming, "assumed")
-                )
+                # What can wait for its prerequisite is stuck only if the deployer really awaits it.
+                if want.demand == "not after" and not timeline.precedes(gone, coming, "firm"):
+                    want = want._replace(severity="warning")
+                path = timeline.path(gone, coming, "assumed")
+                return Verdict(want, "met" if is_apart else "reversed", path)
         return Verdict(want, "met" if want.demand == "not after" else "missing")
 
     def _without_circles(self, verdicts: list[Verdict]) -> Iterator[Verdict]:
