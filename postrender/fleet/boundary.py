@@ -154,7 +154,9 @@ class Boundary:
         if need.consequence in ("crashes", "fails"):
             return "before" if not need.retries and not dependent.is_long_running else "not after"
         is_fragile = self._fleet.fails_on_degraded and health_of(graph, dependent) == "strict"
-        return "before" if is_fragile and need.consequence in ("waits", "impaired", "nothing") else "not after"
+        return (
+            "before" if is_fragile and need.consequence in ("waits", "impaired", "nothing") else "not after"
+        )
 
 
 def _against_the_clock(choices: list[list[Want]]) -> list[list[Want]]:

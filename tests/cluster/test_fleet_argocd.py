@@ -1,12 +1,14 @@
 """The three incidents as apps of apps under real Argo CD, side by side, with every retry switched off."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
 from contextlib import closing
 
 import pytest
+import yaml
 
 from tests.lab.argocd import ArgoCD
 from tests.lab.cleanup import wipe
@@ -18,7 +20,15 @@ from tests.programs import ROOT, program
 pytestmark = pytest.mark.cluster
 
 INCIDENTS = ("policies", "mesh", "certificates")
-CHILDREN = ("gatekeeper", "templates", "constraints", "istio-operator", "control-plane", "cert-manager", "solver")
+CHILDREN = (
+    "gatekeeper",
+    "templates",
+    "constraints",
+    "istio-operator",
+    "control-plane",
+    "cert-manager",
+    "solver",
+)
 
 
 @pytest.fixture
@@ -44,8 +54,10 @@ def repository(argocd, tmp_path):
 def fleet(repository, helm_env):
     def run(*arguments):
         command = [sys.executable, "-m", "postrender", "fleet", *arguments, repository / "fleets/argocd"]
-        env = helm_env | {"PATH": str(program("helm").parent), "PYTHONPATH": str(ROOT)}
-        return subprocess.run(command, env=env, capture_output=True, text=True, timeout=120, check=True).stdout
+        env = helm_env | {"PATH": os.path.dirname(program("helm")), "PYTHONPATH": str(ROOT)}
+        return subprocess.run(
+            command, env=env, capture_output=True, text=True, timeout=120, check=True
+        ).stdout
 
     return run
 
@@ -86,7 +98,9 @@ def test_without_an_order_two_bootstraps_fail_and_a_teardown_hangs(cluster, argo
     argocd.named("mesh").start_deletion()
     wait_for(lambda: not argocd.named("istio-operator").exists(), "the operator to go", 60)
     wait_for(lambda: dig(control_plane_of_the_mesh(cluster), "metadata", "deletionTimestamp"), "the deletion")
-    assert control_plane_of_the_mesh(cluster)["metadata"]["finalizers"] == ["istio-finalizer.install.istio.io"]
+    assert control_plane_of_the_mesh(cluster)["metadata"]["finalizers"] == [
+        "istio-finalizer.install.istio.io"
+    ]
     assert not cluster.api.list("Deployment", "istio-system")
     assert argocd.named("mesh").exists()
 
@@ -95,7 +109,7 @@ def test_with_the_waves_and_the_printed_script_all_pass_at_once(cluster, argocd,
     fleet("fix", "--write")
     findings = json.loads(fleet("check", "--format=json"))["findings"]
     (remedy,) = (item["remedy"] for item in findings if item["rule"] == "application-health")
-    argocd.configure(*parse(remedy.partition("\n")[2].encode()))
+    argocd.configure(yaml.safe_load(remedy.partition("\n")[2]))
     argocd.commit("platform", repository)
     bootstrap(cluster, repository)
 

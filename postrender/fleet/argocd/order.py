@@ -28,7 +28,7 @@ class ArgoFleet(Fleet):
         super().__init__()
         self._tops, self._policy = tree.tops, workspace.policy
         self._apps = [app for top in tree.tops for app in top.family()]
-        self._settings = health.Settings(self._apps, {*tree.roots, path if path.is_dir() else path.parent})
+        self._settings = health.Settings(self._apps, {*tree.roots, path})
         self.members = list(self._apps)
         for parent in (None, *self._apps):
             for earlier, later in pairwise(rows_of(parent, self._tops)):

@@ -44,8 +44,8 @@ class Planner:
                 asked.append((wish, want))
             else:
                 self._left[want] = advice.HOOK
-        asked += ((wish._replace(gap=1), want) for want in stranded if (wish := _wish(want, waves)))
-        wishes = grouped(sorted(asked, key=lambda pair: pair[1].severity != "error"))
+        parting = [(wish._replace(gap=1), want) for want in stranded if (wish := _wish(want, waves))]
+        wishes = grouped([*asked, *parting])
         pinned = {node for node in waves.nodes if not self._marks.can_set(parent, node)}
         layout, refused = _settle(waves, wishes, pinned)
         if refused and pinned:
@@ -55,14 +55,13 @@ class Planner:
         for node, wave in layout.waves.items():
             if wave != node.wave:
                 self._marks.set(parent, node, SYNC_WAVE, str(wave))
-        for wish, wants in wishes.items():
-            for want in wants:
-                if why := refused.get(wish) or (want in unmet and self._obstacle(want, wish)):
-                    self._left.setdefault(want, why)
-                elif want in unmet and want not in self._mended:
-                    self._mended.append(want)
-                if wish not in refused and wish.gap and want in stranded and not removal.unfinalized(want):
-                    self._removals.append(want)
+        for wish, want in asked:
+            if why := refused.get(wish) or self._obstacle(want, wish):
+                self._left[want] = why
+            else:
+                self._mended.append(want)
+        granted = (want for wish, want in parting if wish not in refused)
+        self._removals += (want for want in granted if not removal.unfinalized(want))
 
     def _obstacle(self, want: Want, wish: Wish) -> str:
         """What is wrong although the waves are in order. An object that can is spared the dry run."""
@@ -88,8 +87,12 @@ def _wish(want: Want, waves: Waves) -> Wish | None:
     """None where one end is a hook, which no wave moves past the ordinary objects."""
     parent, ours, theirs = removal.sides(want)
     need = want.need
-    later: Node | None = ours[0] if ours else parent and parent.own(need.dependent)
-    earlier: Node | None = theirs[0] if theirs else parent and parent.own(need.prerequisite)
+
+    def node(way: list[App], resource: Resource) -> Node | None:
+        own = parent.own(resource) if parent else None
+        return way[0] if way else own and waves.node(own)
+
+    later, earlier = node(ours, need.dependent), node(theirs, need.prerequisite)
     if later is None or earlier is None or later not in waves or earlier not in waves:
         return None
     # A parent applies the rest of a wave before a child of that wave gets going.

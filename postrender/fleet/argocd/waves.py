@@ -33,7 +33,7 @@ class Waves:
         self._children = {child.resource: child for child in children}
         self.nodes: list[Node] = list(children)
         if parent:
-            self.nodes = [self._node(item) for item in parent.schedule.members(parent.schedule.main)]
+            self.nodes = [self.node(item) for item in parent.schedule.members(parent.schedule.main)]
         self._numbers = {node: number for number, node in enumerate(self.nodes)}
         self.kept: list[Wish] = []
         """What holds now and must go on holding."""
@@ -41,7 +41,7 @@ class Waves:
     def __contains__(self, node: Node | None) -> bool:
         return node in self._numbers
 
-    def _node(self, resource: Resource) -> Node:
+    def node(self, resource: Resource) -> Node:
         return self._children.get(resource, resource)
 
     def layout(self, wishes: Sequence[Wish], pinned: set[Node], failing: set[Node]) -> Layout | None:
@@ -91,7 +91,7 @@ class Waves:
                     yield from (Wish(node, app, 0) for app in apps)
         if parent and parent.release:
             for need in Graph(parent.release, self._policy, sorted_by_kind=False).needs:
-                ends = self._node(need.prerequisite), self._node(need.dependent)
+                ends = self.node(need.prerequisite), self.node(need.dependent)
                 if all(end in self and isinstance(end, Resource) for end in ends):
                     yield Wish(*ends, 0)
             if parent.itself and parent.itself in self:

@@ -1,0 +1,102 @@
+"""Small repositories for Argo CD, read in this process."""
+
+import tempfile
+from pathlib import Path
+
+from postrender.fleet import fixing
+from postrender.fleet.argocd.health import KEY, SCRIPT
+from postrender.fleet.reading import judge
+from postrender.fleet.remarks import records_of, remarks_of
+from postrender.fleet.repositories import Repositories
+from postrender.fleet.workspace import Workspace
+from postrender.stream import dump
+from tests.fleet.support import POLICY
+
+URL = "https://git.example.com/platform.git"
+WAVE = "argocd.argoproj.io/sync-wave"
+FINALIZER = "resources-finalizer.argocd.argoproj.io"
+
+
+def thing(api_version, kind, name, wave=None, marks=None, metadata=None, **rest):
+    marks = (marks or {}) | ({} if wave is None else {WAVE: str(wave)})
+    metadata = {"name": name} | ({"annotations": marks} if marks else {}) | (metadata or {})
+    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **rest}
+
+
+def app(name, wave=None, source=None, cascades=True, **spec):
+    """By default, of the folder with its name."""
+    own = {"source": {"repoURL": URL, "path": name} | (source or {})} if "sources" not in spec else {}
+    own |= {"project": "default", "destination": {"name": "in-cluster", "namespace": "ns"}}
+    metadata = {"namespace": "argocd"} | ({"finalizers": [FINALIZER]} if cascades else {})
+    spec = own | {"syncPolicy": {"automated": {}}} | spec
+    return thing("argoproj.io/v1alpha1", "Application", name, wave, metadata=metadata, spec=spec)
+
+
+def crd(kind="Widget", group="example.com"):
+    plural = f"{kind.lower()}s"
+    spec = {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}}
+    spec["versions"] = [{"name": "v1", "served": True, "storage": True}]
+    return thing("apiextensions.k8s.io/v1", "CustomResourceDefinition", f"{plural}.{group}", spec=spec)
+
+
+def custom(kind="Widget", **more):
+    return thing("example.com/v1", kind, "one", **more)
+
+
+def config_map(name, **more):
+    return thing("v1", "ConfigMap", name, **more)
+
+
+def settings(script=SCRIPT):
+    return config_map("argocd-cm", data={KEY: script})
+
+
+def deployment(name, secret=None, image="app:1"):
+    container = {"name": "main", "image": image} | (
+        {"envFrom": [{"secretRef": {"name": secret}}]} if secret else {}
+    )
+    template = {"metadata": {"labels": {"app": name}}, "spec": {"containers": [container]}}
+    return thing(
+        "apps/v1", "Deployment", name, spec={"selector": {"matchLabels": {"app": name}}, "template": template}
+    )
+
+
+class Repo:
+    def __init__(self, folder, files=None, entry="root.yaml", repos=(), rendered=None):
+        """`files` holds text, an object or a list of objects by path."""
+        self.folder, self.path, self._repos, self._rendered = folder, folder / entry, repos, rendered
+        for name, content in (files or {}).items():
+            objects = [content] if isinstance(content, dict) else content
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(
+                content if isinstance(content, str) else "---\n".join(map(dump, objects))
+            )
+
+    def judge(self):
+        with tempfile.TemporaryDirectory() as scratch:
+            repositories = Repositories(self.path, self._repos)
+            own = {"repositories": repositories, "scratch": Path(scratch), "rendered": self._rendered}
+            return judge(self.path, Workspace(policy=POLICY, **own))
+
+    def members(self):
+        return {member.id.name: member for member in self.judge().fleet.members}
+
+    def findings(self):
+        judgement = self.judge()
+        return records_of(judgement, remarks_of(judgement), "here")
+
+    def brief(self):
+        return [(item["severity"], item["rule"], item["object"]["name"]) for item in self.findings()]
+
+    def fix(self):
+        """The waves afterwards that are not 0."""
+        after = fixing.write(self.judge(), self.judge)
+        assert not after.plan.files
+        return {member.id.name: member.wave for member in after.fleet.members if member.wave}
+
+
+def app_of_apps(folder, children, files, script=SCRIPT):
+    """A root that applies `children`, each from a file of its own."""
+    declared = {f"root/{item['metadata']['name']}.yaml": item for item in children}
+    health = {"install/argocd-cm.yaml": settings(script)} if script else {}
+    return Repo(folder, {"root.yaml": app("root")} | declared | health | files)

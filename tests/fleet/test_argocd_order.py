@@ -1,0 +1,285 @@
+"""What the waves of an app of apps are worth, and what `fix` writes."""
+
+import shutil
+
+import pytest
+
+from postrender.fleet.argocd.health import KEY, SCRIPT
+from tests.fleet.argocd_support import (
+    FINALIZER,
+    URL,
+    WAVE,
+    Repo,
+    app,
+    app_of_apps,
+    config_map,
+    crd,
+    custom,
+    deployment,
+    settings,
+    thing,
+)
+from tests.programs import ROOT
+
+PAIR = {"operator/all.yaml": crd(), "user/all.yaml": custom()}
+MISSING = [("error", "release-order-missing", "user")]
+DOCUMENTED = (
+    'hs = {status = "Progressing"}\nif obj.status.health ~= nil then hs = obj.status.health end\nreturn hs'
+)
+MESH = {
+    "operator/all.yaml": [
+        crd("IstioOperator", "install.istio.io"),
+        deployment("it", image="istio/operator:1"),
+    ],
+    "user/all.yaml": thing("install.istio.io/v1alpha1", "IstioOperator", "mesh"),
+}
+INGRESS = thing("networking.k8s.io/v1", "Ingress", "door", spec={})
+
+
+@pytest.mark.parametrize(
+    ("name", "consumer", "provider", "evidence"),
+    [
+        ("policies", "constraints", "templates", "ConstraintTemplate/nolatesttag"),
+        ("mesh", "control-plane", "istio-operator", "istiooperators.install.istio.io"),
+        ("certificates", "solver", "cert-manager", "certificates.cert-manager.io"),
+    ],
+)
+def test_an_incident_is_found_and_mended(fleet, tmp_path, name, consumer, provider, evidence):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    root = tmp_path / "examples/fleets/argocd" / name / "root.yaml"
+    before = fleet("check", root, "--format=json", programs=["helm"])
+    first = before.findings[0]
+    assert (before.status, first["fixable"]) == (1, True)
+    assert first["message"].startswith(f"Application/{consumer} needs Application/{provider}, but")
+    assert evidence in first["message"]
+    assert (tmp_path / first["file"]).resolve() == root.parent / "apps" / f"{consumer}.yaml"
+
+    written = fleet("fix", root, "--write", programs=["helm"])
+    assert "application-health" in written.err
+    after = fleet("check", root, "--format=json", programs=["helm"])
+    assert after.status == 0
+    assert {item["rule"] for item in after.findings} - {"kind-not-awaited"} == {"application-health"}
+    assert fleet("fix", root.parent, "--check", programs=["helm"])[:2] == (0, "")
+
+
+def test_only_the_prerequisite_is_edited_and_its_comments_stay(tmp_path):
+    repo = app_of_apps(tmp_path, [app("user"), app("operator"), app("other")], PAIR | {"other/a.yaml": ""})
+    file = tmp_path / "root/operator.yaml"
+    file.write_text(
+        old := "# Ours.\n" + file.read_text().replace("project: default", "project: default  # why")
+    )
+    assert repo.brief() == MISSING
+    assert list(repo.judge().plan.files) == [file]
+    assert repo.fix() == {"operator": -1}
+    assert file.read_text().replace(f'  annotations:\n    {WAVE}: "-1"\n', "") == old
+    assert repo.brief() == []
+
+
+def test_the_authors_order_stays_when_a_wave_is_split(tmp_path):
+    children = [app("first", -5), app("early", 0), app("operator", 1), app("user", 1)]
+    repo = app_of_apps(tmp_path, children, PAIR | {"first/a.yaml": "", "early/a.yaml": ""})
+    assert repo.fix() == {"first": -5, "early": -1, "user": 1}
+
+
+def test_a_contrary_wave_is_reported_and_kept(tmp_path):
+    repo = app_of_apps(tmp_path, [app("operator", 2), app("user", 1)], PAIR)
+    (found,) = repo.findings()
+    assert (found["rule"], found["fixable"]) == ("release-order-reversed", False)
+    assert f'Application/user: {WAVE}: "3"' in found["remedy"]
+    assert not repo.judge().plan.files
+
+
+@pytest.mark.parametrize(("script", "severity"), [(SCRIPT, "error"), (None, "warning")])
+def test_a_late_secret_is_a_deadlock_only_if_waves_wait(tmp_path, script, severity):
+    files = {"user/a.yaml": deployment("web", "key"), "keys/a.yaml": thing("v1", "Secret", "key")}
+    repo = app_of_apps(tmp_path, [app("user"), app("keys", 1)], files, script)
+    assert repo.brief() == [(severity, "release-order-reversed", "user")]
+
+
+def test_what_a_prerequisite_waits_for_moves_with_it(tmp_path):
+    files = PAIR | {"operator/pod.yaml": deployment("it", "key"), "keys/a.yaml": thing("v1", "Secret", "key")}
+    project = thing("argoproj.io/v1alpha1", "AppProject", "team")
+    children = [app("user"), app("operator", project="team"), app("keys"), project, config_map("unrelated")]
+    assert app_of_apps(tmp_path, children, files).fix() == {"operator": -1, "keys": -1}
+    assert WAVE in (tmp_path / "root/team.yaml").read_text()
+    assert WAVE not in (tmp_path / "root/unrelated.yaml").read_text()
+
+
+def test_a_store_comes_after_the_server_that_it_names(tmp_path):
+    spec = {"provider": {"vault": {"server": "http://safe.ns.svc:8200"}}}
+    service = thing("v1", "Service", "safe", spec={"selector": {"app": "safe"}, "ports": [{"port": 8200}]})
+    files = {"store/a.yaml": thing("external-secrets.io/v1", "SecretStore", "store", spec=spec)}
+    repo = app_of_apps(
+        tmp_path, [app("store"), app("safe")], files | {"safe/a.yaml": [service, deployment("safe")]}
+    )
+    assert repo.fix() == {"safe": -1}
+
+
+def test_an_edge_between_cousins_is_lifted_to_their_parents(tmp_path):
+    files = PAIR | {"platform/a.yaml": app("operator"), "teams/a.yaml": app("user")}
+    repo = app_of_apps(tmp_path, [app("platform"), app("teams")], files)
+    assert repo.brief() == MISSING
+    assert repo.fix() == {"platform": -1}
+    assert repo.brief() == []
+
+
+@pytest.mark.parametrize("wave", [None, 5])
+def test_a_parents_own_resource_is_also_spared_the_dry_run(tmp_path, wave):
+    repo = app_of_apps(tmp_path, [app("operator"), custom(wave=wave)], PAIR)
+    assert [item[0] for item in repo.brief()] == ["error"]
+    assert repo.fix() == ({} if wave else {"operator": -1})
+    assert "SkipDryRunOnMissingResource=true" in (tmp_path / "root/one.yaml").read_text()
+    assert repo.brief() == []
+
+
+def test_a_parents_own_objects_are_there_for_a_child_of_their_wave(tmp_path):
+    assert app_of_apps(tmp_path, [app("user"), crd()], PAIR).brief() == []
+
+
+@pytest.mark.parametrize("doubt", ["manual", "ingress"])
+def test_bystanders_are_not_made_to_await_a_doubtful_prerequisite(tmp_path, doubt):
+    operator = app("operator", syncPolicy={}) if doubt == "manual" else app("operator")
+    files = PAIR | {"other/a.yaml": ""} | ({"operator/door.yaml": INGRESS} if doubt == "ingress" else {})
+    assert app_of_apps(tmp_path, [app("user"), operator, app("other")], files).fix() == {"user": 1}
+
+
+def test_a_mere_warning_adds_no_doubtful_wait(tmp_path):
+    maker = app("maker", syncPolicy={"automated": {}, "syncOptions": ["CreateNamespace=true"]})
+    repo = app_of_apps(
+        tmp_path, [app("user"), maker], {"maker/a.yaml": INGRESS, "user/a.yaml": config_map("a")}
+    )
+    (found,) = repo.findings()
+    assert (found["severity"], found["fixable"]) == ("warning", False)
+    assert "Ingress/door is healthy only once it has an address" in found["remedy"]
+    assert repo.fix() == {}
+
+
+def test_a_root_that_manages_itself_stays_in_the_last_wave(tmp_path):
+    root = app("root", source={"path": "apps"})
+    files = PAIR | {"apps/root.yaml": root, "apps/all.yaml": [app("user"), app("operator", syncPolicy={})]}
+    repo = Repo(tmp_path, files | {"apps/other.yaml": app("other"), "other/a.yaml": settings()}, "apps")
+    assert repo.fix() == {"user": 1, "root": 1}
+    assert repo.brief() == []
+
+
+def test_a_root_that_awaits_itself_is_reported(tmp_path):
+    files = {"root/root.yaml": app("root"), "root/late.yaml": config_map("late", wave=1)}
+    assert Repo(tmp_path, files, "root/root.yaml").brief() == [("warning", "release-circle", "root")]
+
+
+def test_waves_without_a_parent_are_written_but_doubted(tmp_path):
+    repo = Repo(tmp_path, PAIR | {"apps/a.yaml": [app("user"), app("operator"), settings()]}, "apps")
+    assert repo.brief() == MISSING
+    assert repo.fix() == {"operator": -1}
+    (found,) = repo.findings()
+    assert found["severity"] == "warning"
+    assert "only if another Application applies them" in found["message"]
+
+
+def test_another_cluster_provides_nothing(tmp_path):
+    far = app("operator", destination={"server": "https://far.example.com"})
+    assert app_of_apps(tmp_path, [app("user"), far], PAIR).brief() == [("note", "kind-not-provided", "user")]
+
+
+def test_argo_cds_own_namespace_is_there_already(tmp_path):
+    assert (
+        app_of_apps(tmp_path, [app("spaces")], {"spaces/a.yaml": thing("v1", "Namespace", "argocd")}).brief()
+        == []
+    )
+
+
+def test_a_hook_for_deletion_needs_nothing_at_the_start(tmp_path):
+    files = PAIR | {"user/all.yaml": custom(marks={"argocd.argoproj.io/hook": "PreDelete"})}
+    assert app_of_apps(tmp_path, [app("user"), app("operator")], files).brief() == []
+
+
+def test_the_printed_script_is_accepted(tmp_path):
+    children = [app("operator", -1), app("user")]
+    repo = app_of_apps(tmp_path, children, PAIR | {"operator/b.yaml": config_map("b", wave=1)}, script=None)
+    (found,) = repo.findings()
+    assert (found["severity"], found["rule"]) == ("warning", "application-health")
+    pasted = "".join(f"    {line}\n" for line in found["remedy"].splitlines()[1:])
+    (tmp_path / "values.yaml").write_text(f"configs:\n  cm:\n{pasted}")
+    assert repo.brief() == []
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        [[{"op": "add", "path": f"/data/{KEY}", "value": SCRIPT}]],
+        {
+            "data": {
+                "resource.customizations": "argoproj.io/Application:\n  health.lua: obj.status.health\n"
+            }
+        },
+        {"helm": {"values": f"configs:\n  cm:\n    {KEY}: return obj.status.health\n"}},
+    ],
+)
+def test_a_script_is_found_in_other_forms(tmp_path, content):
+    children = [app("operator", -1), app("user")]
+    assert app_of_apps(tmp_path, children, PAIR | {"install/a.yaml": content}, script=None).brief() == []
+
+
+@pytest.mark.parametrize(
+    ("marks", "is_enough"), [({}, True), ({WAVE: "1"}, False), ({"helm.sh/hook": "post-install"}, False)]
+)
+def test_the_documented_script_is_too_weak_for_waves_and_hooks(tmp_path, marks, is_enough):
+    files = PAIR | {"operator/b.yaml": config_map("b", marks=marks)}
+    found = app_of_apps(tmp_path, [app("operator", -1), app("user")], files, DOCUMENTED).findings()
+    expected = [] if is_enough else [("release-not-awaited", False, True)]
+    assert [(item["rule"], item["fixable"], KEY in item["remedy"]) for item in found] == expected
+
+
+def test_a_finalizer_is_asked_for_and_never_written(tmp_path):
+    repo = app_of_apps(tmp_path, [app("operator"), app("user", cascades=False)], MESH)
+    assert repo.fix() == {"operator": -1}
+    (found,) = repo.findings()
+    assert (found["rule"], found["fixable"]) == ("release-removed-first", False)
+    assert "Application/user lacks the finalizer" in found["message"]
+    assert FINALIZER not in (tmp_path / "root/user.yaml").read_text()
+
+
+def test_an_operator_that_no_deletion_reaches_strands_nothing(tmp_path):
+    children = [app("operator", -1, cascades=False), app("user", cascades=False)]
+    assert app_of_apps(tmp_path, children, MESH).brief() == []
+
+
+def application_set(**spec):
+    template = app("{{name}}")
+    template = {"metadata": {"name": "{{name}}", "labels": {"step": "{{name}}"}}, "spec": template["spec"]}
+    generators = [{"list": {"elements": [{"name": "user"}, {"name": "operator"}]}}]
+    spec = {"generators": generators, "template": template} | spec
+    return thing("argoproj.io/v1alpha1", "ApplicationSet", "all", spec=spec)
+
+
+def test_a_set_gets_the_lines_of_a_rolling_sync_which_then_count(tmp_path):
+    (found,) = Repo(tmp_path, PAIR | {"root.yaml": application_set()}).findings()
+    assert (found["severity"], found["fixable"]) == ("error", False)
+    assert "type: RollingSync" in found["remedy"]
+    steps = [
+        {"matchExpressions": [{"key": "step", "operator": "In", "values": [n]}]} for n in ("operator", "user")
+    ]
+    repo = Repo(
+        tmp_path,
+        {"root.yaml": application_set(strategy={"type": "RollingSync", "rollingSync": {"steps": steps}})},
+    )
+    assert repo.brief() == [("warning", "release-not-awaited", "user")]
+    switch = {"applicationsetcontroller.enable.progressive.syncs": "true"}
+    assert Repo(tmp_path, {"cm.yaml": config_map("argocd-cmd-params-cm", data=switch)}).brief() == []
+
+
+@pytest.mark.parametrize(
+    ("generated", "plain", "waves"), [("user", "operator", {"operator": -1}), ("operator", "user", None)]
+)
+def test_a_wave_holds_back_a_set_but_does_not_await_it(tmp_path, generated, plain, waves):
+    maker = application_set(generators=[{"list": {"elements": [{"name": generated}]}}])
+    repo = app_of_apps(tmp_path, [maker, app(plain)], PAIR)
+    assert repo.fix() == (waves or {"all": -1})
+    assert repo.brief() == ([] if waves else [("error", "release-not-awaited", "user")])
+
+
+def test_the_authors_order_is_drawn_with_few_edges(tmp_path):
+    children = [app(f"a{number}", number % 2, {"repoURL": URL, "path": "empty"}) for number in range(40)]
+    fleet = app_of_apps(tmp_path, children, {"empty/a.yaml": ""}).judge().fleet
+    assert len(fleet.dependencies) == 39
+    assert all(edge.consumer.wave > edge.provider.wave for edge in fleet.dependencies)

@@ -1,0 +1,304 @@
+"""Each kind of source, through the real Helm and kustomize."""
+
+import json
+import os
+import subprocess
+import tarfile
+from hashlib import sha256
+
+import pytest
+
+from postrender.errors import PostrenderError
+from tests.fleet.argocd_support import (
+    URL,
+    WAVE,
+    Repo,
+    app,
+    app_of_apps,
+    config_map,
+    crd,
+    custom,
+    deployment,
+    thing,
+)
+from tests.programs import program
+
+PAIR = {"operator/all.yaml": crd(), "user/all.yaml": custom()}
+ECHO = """\
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: "{{ .Release.Name }}"}
+data: {values: {{ toJson .Values | quote }}, namespace: "{{ .Release.Namespace }}"}
+"""
+
+
+def chart(name, template=ECHO, **more):
+    description = {"apiVersion": "v2", "name": name, "version": "1.0.0", **more}
+    return {f"{name}/Chart.yaml": description, f"{name}/templates/all.yaml": template}
+
+
+@pytest.fixture
+def programs(monkeypatch, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bin")
+    for name in ("helm", "kustomize", "git"):
+        (folder / name).symlink_to(program(name))
+    monkeypatch.setenv("PATH", str(folder))
+    monkeypatch.setenv("POSTRENDER_CACHE", str(folder / "cache"))
+
+
+def names(member):
+    assert not member.problem
+    return sorted(item.name for item in member.release)
+
+
+def values(member):
+    assert not member.problem
+    return json.loads(member.release.of_kind("ConfigMap")[0].data["data"]["values"])
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, "ab"),
+        ({"recurse": True}, "abc"),
+        ({"recurse": True, "exclude": "{deep/*,b.json}"}, "a"),
+        ({"recurse": True, "include": "*.yml"}, "c"),
+    ],
+)
+def test_a_directory(tmp_path, options, expected):
+    files = {"a.yaml": config_map("a"), "b.json": json.dumps(config_map("b")), "deep/c.yml": config_map("c")}
+    files |= {"values.yaml": "a: {{ b", "skipped.yaml": "# +argocd:skip-file-rendering\n" + ECHO}
+    files = {f"root/{name}": content for name, content in files.items()}
+    repo = Repo(tmp_path, files | {"root.yaml": app("root", source={"directory": options})})
+    assert names(repo.members()["root"]) == list(expected)
+
+
+def test_helm_values_in_their_order(tmp_path, programs):
+    helm = {
+        "releaseName": "other",
+        "skipCrds": True,
+        "ignoreMissingValueFiles": True,
+        "valueFiles": [
+            "more/*.yaml",
+            "more/1.yaml",
+            "absent.yaml",
+            "/$ARGOCD_APP_NAME.yaml",
+            "$shared/v.yaml",
+        ],
+        "values": "replaced: true",
+        "valuesObject": {"inline": 1, "set": 0},
+        "parameters": [
+            {"name": "set", "value": "$ARGOCD_APP_NAMESPACE,$$$HOME"},
+            {"name": "text", "value": "1", "forceString": True},
+        ],
+        "fileParameters": [{"name": "file", "path": "$shared/note"}],
+    }
+    sources = [
+        {"repoURL": URL, "path": "echo", "helm": helm},
+        {"repoURL": "git@else.example:v.git", "ref": "shared"},
+    ]
+    files = chart("echo") | {"echo/crds/a.yaml": crd(), "root.yaml": app("top", sources=sources)}
+    files |= {"echo/more/1.yaml": "named: 1", "echo/more/2.yaml": "{named: 2, glob: 2}", "top.yaml": "top: 1"}
+    files |= {"else/v.yaml": "{shared: 1, inline: 0}", "else/note": "hello"}
+    repos = [f"{URL}={tmp_path}", f"https://else.example/v={tmp_path / 'else'}"]
+    top = Repo(tmp_path, files, repos=repos).members()["top"]
+    assert names(top) == ["other"]
+    weak = {"named": 1, "glob": 2, "top": 1, "shared": 1}
+    assert values(top) == weak | {"inline": 1, "set": "ns,$", "text": "1", "file": "hello"}
+    assert "--repo URL=DIR" in Repo(tmp_path).members()["top"].problem
+
+
+def test_the_overrides_in_a_sources_folder(tmp_path, programs):
+    files = chart("root") | {
+        "root.yaml": app("root", source={"helm": {"valuesObject": {"a": 0, "b": 0, "c": 0}}})
+    }
+    files["root/.argocd-source.yaml"] = {"helm": {"valuesObject": {"a": 1, "b": 1}}}
+    files["root/.argocd-source-root.yaml"] = {"helm": {"valuesObject": {"b": 2}}}
+    assert values(Repo(tmp_path, files).members()["root"]) == {"a": 1, "b": 2, "c": 0}
+
+
+def test_a_cached_chart_gives_its_own_value_files_and_serves_as_a_dependency(tmp_path, programs):
+    """The chart is in the cache, so its address is never used."""
+    url = "http://127.0.0.1:9/charts"
+    remote = app("remote", source={"repoURL": url, "chart": "echo", "targetRevision": "1.0.0", "path": ""})
+    remote["spec"]["source"]["helm"] = {"valueFiles": ["large.yaml"]}
+    needs = [{"name": "echo", "version": "1.0.0", "repository": url}]
+    needs += [{"name": "near", "version": "1.0.0", "repository": "file://../near"}]
+    files = chart("echo") | {"echo/large.yaml": "size: large"} | chart("wrapper", "", dependencies=needs)
+    repo = app_of_apps(tmp_path, [remote, app("wrapper")], files | chart("near", config_map("near")))
+    cache = os.path.join(os.environ["POSTRENDER_CACHE"], "charts")
+    os.makedirs(cache)
+    name = sha256(repr((url, "echo", "1.0.0")).encode()).hexdigest()[:32]
+    with tarfile.open(os.path.join(cache, f"{name}.tgz"), "w:gz") as archive:
+        archive.add(tmp_path / "echo", "echo")
+    before, members = sorted(tmp_path.rglob("*")), repo.members()
+    assert values(members["remote"]) == {"size": "large"}
+    assert names(members["wrapper"]) == ["near", "wrapper"]
+    assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_given_manifests_stand_for_a_chart_or_an_unknown_source(tmp_path):
+    remote = {"repoURL": "http://127.0.0.1:9", "chart": "any", "helm": {"releaseName": "release"}}
+    children = [app("operator", source=remote), app("absent", source=remote | {"helm": {}})]
+    app_of_apps(tmp_path, [*children, app("user", source={"repoURL": "https://else.example/a"})], {})
+    repo = Repo(
+        tmp_path, {"given/ns/release.yaml": crd(), "given/user.yaml": custom()}, rendered=tmp_path / "given"
+    )
+    assert repo.brief() == [
+        ("error", "release-order-missing", "user"),
+        ("warning", "release-not-rendered", "absent"),
+    ]
+
+
+def test_a_value_that_helm_quotes_is_hidden(tmp_path, programs):
+    root = app("root", source={"helm": {"values": "password: hunter2-hunter2"}})
+    problem = (
+        Repo(tmp_path, chart("root", "{{ fail .Values.password }}") | {"root.yaml": root})
+        .members()["root"]
+        .problem
+    )
+    assert "execution error" in problem
+    assert "hunter2" not in problem
+
+
+def test_the_plugins_output_is_what_counts(tmp_path, programs):
+    plugin = {"name": "postrender", "parameters": [{"name": "releaseName", "string": "demo"}]}
+    hook = thing("v1", "ServiceAccount", "demo", marks={"helm.sh/hook": "pre-install"})
+    spec = deployment("demo")["spec"]["template"]["spec"] | {
+        "serviceAccountName": "demo",
+        "restartPolicy": "Never",
+    }
+    job = thing(
+        "batch/v1",
+        "Job",
+        "{{ .Release.Name }}",
+        marks={"helm.sh/hook": "pre-install"},
+        spec={"template": {"spec": spec}},
+    )
+    children = [
+        app("ours", source={"plugin": plugin}),
+        app("other", source={"plugin": {"name": "x"}, "path": "ours"}),
+    ]
+    members = app_of_apps(tmp_path, children, chart("ours", [hook, job])).members()
+    assert {(item.kind, item.name, item.wave) for item in members["ours"].release} == {
+        ("ServiceAccount", "demo", -1),
+        ("Job", "demo", 0),
+    }
+    assert "the plugin x" in members["other"].problem
+
+
+def test_templated_applications_get_the_lines_to_add(tmp_path, programs):
+    repo = Repo(tmp_path, PAIR | chart("root", [app("user"), app("operator")]) | {"root.yaml": app("root")})
+    (found,) = repo.findings()
+    assert found["file"].endswith("root/templates/all.yaml")
+    assert found["remedy"].endswith(f'\n  Application/operator: {WAVE}: "-1"')
+    assert not found["fixable"]
+    assert not repo.judge().plan.files
+
+
+def test_kustomize_with_the_applications_options(tmp_path, programs):
+    patch = {"target": {"kind": "Deployment"}, "patch": "- {op: add, path: /spec/paused, value: true}"}
+    options = {"namePrefix": "new-", "namespace": "there", "images": ["app=own:2"], "patches": [patch]}
+    options |= {"commonLabels": {"a": "b"}, "replicas": [{"name": "web", "count": "3"}]}
+    files = {"base/kustomization.yaml": {"resources": ["a.yaml"]}, "base/a.yaml": deployment("web")}
+    files["root/kustomization.yaml"] = {"resources": ["../base"], "namePrefix": "old-"}
+    (item,) = (
+        Repo(tmp_path, files | {"root.yaml": app("root", source={"kustomize": options})})
+        .members()["root"]
+        .release
+    )
+    spec = item.data["spec"]
+    assert (item.name, item.namespace, item.labels) == ("new-web", "there", {"a": "b"})
+    assert (spec["replicas"], spec["paused"], spec["template"]["spec"]["containers"][0]["image"]) == (
+        3,
+        True,
+        "own:2",
+    )
+
+
+@pytest.mark.parametrize("entry", ["root.yaml", "root", "."])
+def test_a_wave_is_written_into_the_patch_that_sets_it(tmp_path, programs, entry):
+    patches = [
+        thing("argoproj.io/v1alpha1", "Application", n, 5, metadata={"namespace": "argocd"})
+        for n in ("user", "operator")
+    ]
+    files = {
+        "base/kustomization.yaml": {"resources": ["a.yaml"]},
+        "base/a.yaml": [app("user"), app("operator", 9)],
+    }
+    files["root/kustomization.yaml"] = {"resources": ["../base"], "patches": [{"path": "waves.yaml"}]}
+    repo = Repo(tmp_path, PAIR | files | {"root/waves.yaml": patches, "root.yaml": app("root")}, entry)
+    assert list(repo.judge().plan.files) == [tmp_path / "root/waves.yaml"]
+    assert repo.fix() == {"operator": 4, "user": 5}
+
+
+@pytest.mark.parametrize(
+    ("is_go", "name", "path"),
+    [
+        (False, "{{path.basename}}-{{ path[0] }}", "{{path}}"),
+        (True, "{{.path.basename | lower}}-{{index .path.segments 0}}", "{{ .path.path }}"),
+    ],
+)
+def test_a_set_of_git_directories(tmp_path, is_go, name, path):
+    git = {"repoURL": URL, "directories": [{"path": "apps/*"}, {"path": "apps/old", "exclude": True}]}
+    template = {"metadata": {"name": name}, "spec": app("x", source={"path": path})["spec"]}
+    spec = {"goTemplate": is_go, "generators": [{"git": git}], "template": template}
+    files = {f"apps/{folder}/a.yaml": config_map(folder) for folder in ("one", "two", "old")}
+    members = Repo(
+        tmp_path, files | {"root.yaml": thing("argoproj.io/v1alpha1", "ApplicationSet", "all", spec=spec)}
+    ).members()
+    assert list(members) == ["all", "one-apps", "two-apps"]
+    assert names(members["two-apps"]) == ["two"]
+
+
+@pytest.mark.parametrize(
+    ("generator", "words"),
+    [({"clusters": {}}, "clusters generator"), ({"list": {"elements": [{}]}}, "Go template")],
+)
+def test_any_other_set_is_not_rendered(tmp_path, generator, words):
+    spec = {
+        "goTemplate": True,
+        "generators": [generator],
+        "template": {"metadata": {"name": "{{ if .a }}a{{ end }}"}},
+    }
+    repo = Repo(tmp_path, {"root.yaml": thing("argoproj.io/v1alpha1", "ApplicationSet", "all", spec=spec)})
+    assert words in repo.members()["all"].problem
+
+
+@pytest.mark.parametrize("entry", ["deep/down/root.yaml", "deep", "."])
+def test_a_checkout_stands_for_its_remote(tmp_path, programs, entry):
+    files = PAIR | {"root/a.yaml": [app("user"), app("operator")], "deep/down/root.yaml": app("root")}
+    repo = Repo(tmp_path, files | {"deep/root/decoy.yaml": config_map("decoy")}, entry)
+    for command in (["init", "-q"], ["remote", "add", "origin", "git@git.example.com:platform"]):
+        subprocess.run(["git", *command], cwd=tmp_path, check=True, timeout=30)
+    members = repo.members()
+    assert {name: m.parent and m.parent.id.name for name, m in members.items()} == {
+        "root": None,
+        "user": "root",
+        "operator": "root",
+    }
+
+
+def test_applications_that_apply_each_other_end(tmp_path):
+    files = {"root.yaml": app("root"), "root/a.yaml": app("inner"), "inner/a.yaml": app("root")}
+    assert list(Repo(tmp_path, files).members()) == ["root", "inner"]
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        ({"root/a.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: [\n"}, "root/a.yaml"),
+        ({"root/kustomization.yaml": {"resources": ["absent.yaml"]}}, "kustomize cannot build"),
+        ({"root/a.yaml": app("child", sources="oops")}, r"a.yaml, line \d+: spec.sources must be a list"),
+    ],
+)
+def test_bad_input_names_its_place(tmp_path, programs, files, words):
+    with pytest.raises(PostrenderError, match=words):
+        Repo(tmp_path, files | {"root.yaml": app("root")}).judge()
+
+
+def test_a_missing_program_is_named(tmp_path, fleet):
+    Repo(tmp_path, chart("root") | {"root.yaml": app("root")})
+    result = fleet("check", "root.yaml", programs=[])
+    assert result.status == 2
+    assert "helm is not on PATH" in result.err
