@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from contextlib import closing
 
 import pytest
@@ -67,9 +68,25 @@ def bootstrap(cluster, repository):
         cluster.api.create(*parse((repository / "fleets/argocd" / name / "root.yaml").read_bytes()))
 
 
-def first_sync(application):
-    wait_for(application.exists, f"{application.name} to be created", 120)
-    return application.wait_for_operation()
+def until(argocd, condition, what):
+    """Argo CD can miss an event, and would look again only after minutes. A refresh is no retry."""
+    due = time.monotonic() + 3
+
+    def holds():
+        nonlocal due
+        if time.monotonic() > due:
+            due = time.monotonic() + 3
+            for application in map(argocd.named, (*CHILDREN, *INCIDENTS)):
+                if dig(application.status(), "health", "status") == "Progressing":
+                    application.refresh()
+        return condition()
+
+    return wait_for(holds, what, 120)
+
+
+def first_sync(argocd, name):
+    application = argocd.named(name)
+    return until(argocd, lambda: application.exists() and application.finished_operation(), f"{name}'s sync")
 
 
 def control_plane_of_the_mesh(cluster):
@@ -84,19 +101,19 @@ def test_without_an_order_two_bootstraps_fail_and_a_teardown_hangs(cluster, argo
     bootstrap(cluster, repository)
 
     for name, kind in (("constraints", "RequiredLabel"), ("solver", "Certificate")):
-        operation = first_sync(argocd.named(name))
+        operation = first_sync(argocd, name)
         assert operation["phase"] == "Failed"
         results = operation["syncResult"]["resources"]
         assert any(item["kind"] == kind and "could not find" in item["message"] for item in results)
 
-    argocd.named("istio-operator").wait_until_healthy()
-    if first_sync(argocd.named("control-plane"))["phase"] != "Succeeded":
+    first_sync(argocd, "istio-operator")
+    if first_sync(argocd, "control-plane")["phase"] != "Succeeded":
         assert argocd.named("control-plane").sync()["phase"] == "Succeeded"
     cluster.api.forget_kinds()
     wait_for(lambda: dig(control_plane_of_the_mesh(cluster), "status", "status"), "the operator's finalizer")
     cluster.node.operator_seconds = 3600  # Removing a mesh takes longer than stopping a pod.
     argocd.named("mesh").start_deletion()
-    wait_for(lambda: not argocd.named("istio-operator").exists(), "the operator to go", 60)
+    until(argocd, lambda: not argocd.named("istio-operator").exists(), "the operator to go")
     wait_for(lambda: dig(control_plane_of_the_mesh(cluster), "metadata", "deletionTimestamp"), "the deletion")
     assert control_plane_of_the_mesh(cluster)["metadata"]["finalizers"] == [
         "istio-finalizer.install.istio.io"
@@ -111,10 +128,13 @@ def test_with_the_waves_and_the_printed_script_all_pass_at_once(cluster, argocd,
     (remedy,) = (item["remedy"] for item in findings if item["rule"] == "application-health")
     argocd.configure(yaml.safe_load(remedy.partition("\n")[2]))
     argocd.commit("platform", repository)
+    # Only the pause between waves covers the making of a constraint's CRD, as `check` warns.
+    assert "kind-not-awaited" in {item["rule"] for item in findings}
+    cluster.node.operator_seconds = 0
     bootstrap(cluster, repository)
 
     for name in (*CHILDREN, *INCIDENTS):
-        operation = first_sync(argocd.named(name))
+        operation = first_sync(argocd, name)
         assert (name, operation["phase"], operation.get("retryCount", 0)) == (name, "Succeeded", 0), operation
     cluster.api.forget_kinds()
     assert len(cluster.api.list("RequiredLabel")) == 1
@@ -124,5 +144,5 @@ def test_with_the_waves_and_the_printed_script_all_pass_at_once(cluster, argocd,
     cluster.node.operator_seconds = 2
     for name in INCIDENTS:
         argocd.named(name).start_deletion()
-    wait_for(lambda: not cluster.api.list("Application", "argocd"), "the teardown", 120)
+    until(argocd, lambda: not cluster.api.list("Application", "argocd"), "the teardown")
     assert not control_plane_of_the_mesh(cluster)
