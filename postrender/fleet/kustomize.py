@@ -1,5 +1,6 @@
 """Builds a folder with the kustomize on PATH, as Flux and Argo CD do."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,7 +21,7 @@ def kustomization_in(folder: Path) -> Path | None:
 
 def build(workspace: Workspace, folder: Path, shown_as: Path) -> bytes:
     """A remote base that cannot be had leaves one release unrendered. Any other failure is bad input."""
-    if remote := next(_remote_parts(folder, set()), None):
+    if remote := next((part for part in parts_of(folder) if isinstance(part, str)), None):
         workspace.require_network(remote)
     try:
         return run(["kustomize", "build", "--load-restrictor=LoadRestrictionsNone", "--", str(folder)])
@@ -34,15 +35,16 @@ def build(workspace: Workspace, folder: Path, shown_as: Path) -> bytes:
         ) from None
 
 
-def _remote_parts(folder: Path, seen: set[Path]) -> Iterator[str]:
-    file = kustomization_in(folder)
+def parts_of(folder: Path, seen: set[Path] | None = None) -> Iterator[Path | str]:
+    """The files and folders that its kustomization takes in at any depth, and as text the remote ones."""
+    file, seen = kustomization_in(folder), set() if seen is None else seen
     if not file or folder.resolve() in seen:
         return
     seen.add(folder.resolve())
     for document in read_yaml(file).documents:
         keys = "resources", "bases", "components", "crds", "configurations", "transformers", "generators"
         for entry in (entry for key in keys for entry in texts(document.data, key) if "\n" not in entry):
-            if re.match(_REMOTE, entry) and not (folder / entry).exists():
+            if os.path.exists(folder / entry):
+                yield from (folder / entry, *parts_of(folder / entry, seen))
+            elif re.match(_REMOTE, entry):
                 yield entry
-            else:
-                yield from _remote_parts(folder / entry, seen)

@@ -98,6 +98,6 @@ def _box(node: Node, grid: Grid) -> str:
         f'<div class="box is-{node.style}" data-release="{node.id}" data-words="{words}" '
         f'style="--x:{grid.left(column)};--y:{grid.tops[row]}">'
         f'<a href="#{node.id}" class="name" title="{escaped(node.title)}">'
-        f'<span>{escaped(node.name)}</span>{tag}</a>'
+        f"<span>{escaped(node.name)}</span>{tag}</a>"
         f"<p><span>{escaped(node.where or node.kind)}</span>{badges}</p></div>"
     )

@@ -37,6 +37,11 @@ class Values:
 def values_of(release: HelmRelease, files: Sequence[Path]) -> Values:
     streams = [release.stream, *map(read_yaml, files)]
     objects = [Field.root(d) for stream in streams for d in stream.documents if isinstance(d.data, dict)]
+    return merged_values(release, objects)
+
+
+def merged_values(release: HelmRelease, objects: Sequence[Field]) -> Values:
+    """Of two objects with one name, the later counts."""
     inline = _unshared(release.spec["values"].map())
     values = Values()
     for reference in release.spec["valuesFrom"].items():

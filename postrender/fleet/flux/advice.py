@@ -1,0 +1,68 @@
+"""What to do by hand, where no edit is safe."""
+
+from collections.abc import Sequence
+
+from postrender.fleet.flux.steps import Step, may_stay_pending
+from postrender.fleet.flux.units import Unit
+from postrender.fleet.model import Member, Want
+from postrender.kube import text
+from postrender.stream import Edit, apply_edits, dump
+
+
+def for_reversed(want: Want) -> str:
+    consumer, provider = want.consumer, want.provider
+    assert isinstance(provider, Unit)
+    if consumer not in provider.lineage():
+        return ""
+    kinds = f"{want.need.dependent}, and any other object that needs {provider},"
+    if not provider.is_helm:
+        edge = f"`dependsOn: [{{name: {provider.id.name}}}]`"
+        return f"No edge can order this. Move {kinds} to a new Kustomization with {edge}."
+    holder = provider.above or provider
+    return (
+        f"No edge can order this: Flux tries all objects of {consumer} on the server before it applies any.\n"
+        f"Split it: move {kinds} to a folder and a Kustomization of their own, with "
+        f"`dependsOn: [{{name: {holder.id.name}}}]`, and give {holder} a health check for {provider}."
+    )
+
+
+def for_no_edge(consumer: Unit, provider: Unit) -> str:
+    """`dependsOn` cannot name a parent's objects, nor the other kind."""
+    if provider in consumer.lineage():
+        what = f"what is needed out of {provider}"
+    else:
+        what = str(consumer if consumer.is_helm and consumer.above in provider.lineage() else provider)
+    return (
+        "`dependsOn` links only releases of one kind, and these have no such pair above them.\n"
+        f"Move {what} into a Kustomization of its own, and run fix again."
+    )
+
+
+def for_circle(members: Sequence[Member]) -> str:
+    way = " -> ".join(map(str, members))
+    return f"The order would close a circle ({way}). Move what is needed into a release of its own."
+
+
+def against(step: Step, is_held: bool) -> str:
+    """Why the author's own setting stays. `is_held` if the awaited one's pods wait for another release."""
+    unit, field = step.change[:2]
+    if step.is_edge:
+        for entry in unit.entries("dependsOn"):
+            named = entry["name"].text(), entry["namespace"].text() or unit.id.namespace
+            if step.subject and named == (step.subject.name, step.subject.namespace):
+                test = "dep.status.conditions.exists(c, c.type == 'Ready' && c.status == 'True')"
+                return f"Add `&& {test}` to the `readyExpr` of {unit} for {text(entry.value, 'name')}."
+    elif unit.is_helm:
+        risks = [str(item) for item in unit.release or () if may_stay_pending(item)]
+        if risks or is_held:
+            risk = risks[0] if risks else "a pod that needs another release"
+            return f"Drop `install.{field[-1]}` from {unit}, if {risk} is sure to be ready in time."
+    return ""
+
+
+def by_hand(way: Sequence[Step]) -> str:
+    lines = ["No file is this cluster's alone and takes effect there, so add by hand:"]
+    for unit, field, value, is_item in (step.change for step in way):
+        data = apply_edits({}, [Edit("set", field, [value] if is_item else value)])
+        lines += [f"# to {unit}", dump(data).rstrip()]
+    return "\n".join(lines)
