@@ -123,7 +123,7 @@ class Boundary:
         demand = self._demand(need)
         is_refused = need.consequence in ("unknown kind", "rejected", "fails") and demand == "before"
         # Such a Namespace is often there already, and a Secret that is late for good stops its pod.
-        is_sure = not need.is_guess and need.prerequisite not in self.implied
+        is_sure = not (need.is_guess or need.prerequisite in self.implied or consumer.is_suspended)
         is_fatal = is_sure and (is_refused or (demand == "not after" and need.stops_the_dependent))
         want = Want(consumer, provider, need, demand, severity="error" if is_fatal else "warning")
         if need.is_for_a_run_time_kind and not need.prerequisite.pod:
@@ -137,9 +137,10 @@ class Boundary:
     def _demand(self, need: Need) -> Demand:
         graph, dependent = self.graph, need.dependent
         if need.via:
-            # A webhook is surely in force for what needs its release's kinds, or comes with the webhook.
+            # A webhook is surely in force for kinds that only its release has, and for what comes with it.
             kinds = (n.prerequisite for n in graph.needs_of(dependent) if n.consequence == "unknown kind")
-            with_it = {self.owners[item.key] for item in (dependent, *kinds)}
+            alone = (item for item in kinds if len(self.holders(item.id)) < 2)
+            with_it = {self.owners[item.key] for item in (dependent, *alone)}
             if need.until == "exists":
                 return "not after"
             return "before" if self.owners[need.via.key] in with_it else "apart"

@@ -130,14 +130,18 @@ def _doubts(judgement: Judgement) -> Iterator[Remark]:
 def _removals(judgement: Judgement) -> Iterator[Remark]:
     """The provider's own teardown Job, if it has one, holds it back whatever the deployer does."""
     verdicts = (v for v in judgement.verdicts if v.want.is_for_removal and not has_guard(v.want.provider))
-    for first, *_ in grouped((verdict.want[:2], verdict) for verdict in verdicts).values():
-        if lack := judgement.fleet.removal_lack(first):
-            want, plan = first.want, judgement.plan
-            message = (
-                f"may outlast {want.provider} in a teardown, since {lack}: "
-                f"only {want.need.prerequisite} clears the finalizer of {want.need.dependent}"
+    firsts = (first for first, *_ in grouped((verdict.want[:2], verdict) for verdict in verdicts).values())
+    lacking = (((v.want.provider, judgement.fleet.removal_lack(v)), v.want) for v in firsts)
+    for (provider, lack), (want, *others) in grouped(lacking).items():
+        if lack:
+            more = (
+                f"; the same goes for {', '.join(str(other.consumer) for other in others)}" if others else ""
             )
-            rule, fixable = "release-removed-first", want in plan.removals
+            message = (
+                f"may outlast {provider} in a teardown, since {lack}: "
+                f"only {want.need.prerequisite} clears the finalizer of {want.need.dependent}{more}"
+            )
+            rule, fixable = "release-removed-first", {want, *others}.issubset(judgement.plan.removals)
             remedy = judgement.fleet.remedy_for(rule)
             yield Remark(rule, "warning", want.consumer, message, remedy=remedy, fixable=fixable, want=want)
 

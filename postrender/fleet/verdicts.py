@@ -27,7 +27,7 @@ class Judgement:
         self.circles: dict[Want, list[Member]] = {}
         """For a want that no order can meet, the members that need each other, from its consumer on."""
         best = (min(map(self._judge, alike), key=lambda v: OUTCOMES.index(v.outcome)) for alike in choices)
-        self.verdicts = list(self._without_circles(sorted(best, key=_urgency)))
+        self.verdicts = list(self._without_circles(sorted(map(self._with_doubt, best), key=_urgency)))
 
     @lazy
     def plan(self) -> Plan:
@@ -43,7 +43,7 @@ class Judgement:
             served, maker = Moment(want.provider, "served", want.crd), want.need.prerequisite
             if self.boundaries[want.consumer.cluster].is_gated(want):
                 yield Link(served, Moment(want.provider, "sent"))
-            lack = f"nothing waits until {maker} has been made into the CRD {want.crd}"
+            lack = f"nothing waits until the CRDs have been made from its {maker.kind} objects"
             for ready in self.fleet.proofs(want.provider, maker, True):
                 yield Link(served, ready, "assumed", lack, rule="kind-not-awaited")
 
@@ -69,6 +69,16 @@ class Judgement:
                     want, "met" if is_apart else "reversed", timeline.path(gone, coming, "assumed")
                 )
         return Verdict(want, "met" if want.demand == "not after" else "missing")
+
+    def _with_doubt(self, verdict: Verdict) -> Verdict:
+        """CRDs are often installed twice, so an earlier release that is not rendered may have this one."""
+        want = verdict.want
+        if verdict.outcome == "met" or want.need.consequence != "unknown kind":
+            return verdict
+        unknown = (m for m in self.fleet.members if m.problem and m.cluster == want.consumer.cluster)
+        start = Moment(want.consumer, "start")
+        is_open = any(self.timeline.precedes(Moment(m, "sent"), start, "loose") for m in unknown)
+        return verdict._replace(want=want._replace(severity="warning")) if is_open else verdict
 
     def _without_circles(self, verdicts: list[Verdict]) -> Iterator[Verdict]:
         """A webhook that comes after its user is no trouble, so such a want is turned round."""

@@ -67,7 +67,11 @@ class Kinds:
             registrars = (workload for workload in self._registrars if self._registers(workload, group, kind))
             yield [Maker(item, "it watches the kind and may create CRDs") for item in registrars]
             yield [Maker(claim.maker, _LIKELY) for claim in claims if claim.group != "*"]
-            yield [Maker(claim.maker, _LIKELY) for claim in claims]
+            yield [Maker(c.maker, _LIKELY) for c in claims if described or not self._is_known(group)]
+
+    def _is_known(self, group: str) -> bool:
+        """A policy describes other kinds of it, so it is some project's, and no package's."""
+        return any(part.value["group"] == group for part in self._policy.kinds)
 
     @lazy
     def _registrars(self) -> list[Resource]:

@@ -206,3 +206,19 @@ def test_a_mention_is_no_want_but_explains_an_authors_edge():
     assert [tuple(map(str, pair)) for pair in judgement.boundaries[""].hints] == [
         ("Release/app", "Release/base")
     ]
+
+
+def test_an_earlier_release_that_is_not_rendered_may_have_the_crd():
+    releases = {"base": [crd("Widget")], "app": [WIDGET], "crds": None}
+    assert ("error", MISSING, "app") in brief(releases)
+    assert ("warning", MISSING, "app") in brief(releases, after=[("app", "crds")])
+
+
+def test_a_suspended_release_fails_no_first_install():
+    found = problems([crd("Widget")], [WIDGET], options={"app": {"is_suspended": True}})
+    assert found == [("warning", MISSING, "app")]
+
+
+def test_a_webhook_need_not_come_first_if_another_release_has_the_crd_too():
+    releases = {"crds": [crd("Widget")], "base": [crd("Widget"), *GUARD], "app": [WIDGET]}
+    assert ("warning", MISSING, "app") in brief(releases, after=[("app", "crds")])
