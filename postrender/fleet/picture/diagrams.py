@@ -52,7 +52,7 @@ def dot(drawing: Drawing) -> str:
         for node in lane.nodes:
             (fill, outline), label = FILLS[node.style], graphviz.quoted(*_caption(node))
             lines.append(f'  {node.id} [label={label}, fillcolor="{fill}", color="{outline}"]')
-        lines.append("}")
+        lines += [f"  {{rank=same; {' '.join(node.id for node in lane.nodes)}}}", "}"]
     # Graphviz cannot order clusters, so an unseen point stands between each lane and the next.
     for number in _followed(drawing):
         one, other = (" ".join(node.id for node in lane.nodes) for lane in drawing.lanes[number : number + 2])

@@ -17,7 +17,7 @@ from postrender.kube import Data
 from postrender.records import Record, grouped
 from postrender.views.text import counted, printable
 
-_SMALLEST_HUB = 6
+_SMALLEST_HUB = 5
 
 
 @dataclass(eq=False, kw_only=True)
@@ -30,7 +30,7 @@ class Node:
     """Its whole name, as findings give it."""
     kind: str
     where: str
-    """Its parent, or else its namespace."""
+    """Its parent, or else its namespace if they differ."""
     facts: list[tuple[str, str]]
     findings: list[Data]
     style: str
@@ -99,7 +99,9 @@ def _nodes(judgement: Judgement, safe: Callable[[str], str]) -> Iterator[tuple[M
     members = judgement.fleet.members
     remarks = grouped((remark.member, remark) for remark in remarks_of(judgement))
     children = Counter(member.parent for member in members)
+    has_namespaces = len({member.id.namespace for member in members}) > 1
     for number, member in enumerate(members):
+        where = f"in {member.parent.id.name}" if member.parent else member.id.namespace * has_namespaces
         facts = {
             "Namespace": member.id.namespace,
             "Cluster": member.cluster,
@@ -112,7 +114,7 @@ def _nodes(judgement: Judgement, safe: Callable[[str], str]) -> Iterator[tuple[M
             name=safe(member.id.name),
             title=safe(str(member)),
             kind=safe(member.id.kind),
-            where=safe(f"in {member.parent.id.name}" if member.parent else member.id.namespace),
+            where=safe(where),
             facts=[(name, safe(value)) for name, value in facts.items() if value],
             findings=records_of(judgement, own, ""),
             style=_style(member, own, member in children),

@@ -1,63 +1,74 @@
-"""Where the boxes of the page stand: each lane is some rows of a grid, so a crowded step stays narrow."""
+"""The page's lanes, boxes and arrows in pixels, at its natural width."""
 
-from statistics import median_low
+from collections.abc import Sequence
 
-from postrender.fleet.picture.drawing import Drawing, Lane, Node
+from postrender.fleet.picture.drawing import Arrow, Drawing, Node
+from postrender.fleet.picture.routes import TRACKS_DOWN, Routes
+from postrender.fleet.picture.seats import Seats
 
+Point = tuple[int, int]
 WIDTH, HEIGHT = 152, 38
-"""Of a box. All sizes are in pixels at the page's natural width."""
-GAP, ROW_GAP = 24, 24
-"""Lines run in these."""
-_MARGIN, _LANE_GAP, _HEADING = 44, 8, 30
-_FEWEST_COLUMNS, _MOST_COLUMNS = 5, 7
-Cell = tuple[int, int]
-"""A row and a column."""
+"""Of a box."""
+_MARGIN, _GAP, _PADDING, _LANE_GAP, _HEADING = 44, 26, 11, 5, 34
+_TRACK = 6
+_OUTLET, _INLET, _INLET_GAP, _INLETS = WIDTH // 2 - 20, WIDTH // 2, 10, 5
+_RADIUS, _HEAD = 5, 7
 
 
 class Grid:
     def __init__(self, drawing: Drawing) -> None:
-        widest = max((len(lane.nodes) for lane in drawing.lanes), default=0)
-        self.columns = max(_FEWEST_COLUMNS, min(_MOST_COLUMNS, widest))
-        self.width = self.left(self.columns)
-        self.cells: dict[Node, Cell] = {}
-        self.tops: list[int] = []
-        """Of each row, and of the one that would follow the last."""
+        self._seats = Seats(drawing.lanes)
+        self._routes = Routes(self._seats, drawing.arrows)
+        self.width = _left(self._seats.columns)
+        self._tops: list[int] = []
         self.bands: list[tuple[int, int]] = []
         """The top and the height of each lane."""
-        top, cluster = 0, ""
-        for lane in drawing.lanes:
-            top, cluster = top + _HEADING * (lane.cluster != cluster), lane.cluster
-            rows = -(-len(lane.nodes) // self.columns)
-            self._seat(lane, range(len(self.tops), len(self.tops) + rows))
-            self.tops += (top + ROW_GAP // 2 + row * (HEIGHT + ROW_GAP) for row in range(rows))
-            self.bands.append((top, rows * (HEIGHT + ROW_GAP)))
-            top += rows * (HEIGHT + ROW_GAP) + _LANE_GAP
-        self.height = top + ROW_GAP // 2
-        self.tops.append(self.height)
+        bottom, cluster = 0, ""
+        for lane, rows in zip(drawing.lanes, self._seats.rows, strict=True):
+            heading = _HEADING * (lane.cluster != cluster)
+            for row in rows:
+                bottom += self._room(row) + (heading + 2 * _LANE_GAP) * (row == rows.start) + HEIGHT
+                self._tops.append(bottom - HEIGHT)
+            top, cluster = self._tops[rows.start] - _PADDING, lane.cluster
+            self.bands.append((top, bottom + _PADDING - top))
+        self.height = bottom + _PADDING
 
-    def left(self, column: int) -> int:
-        return _MARGIN + column * (WIDTH + GAP)
+    def corner(self, node: Node) -> Point:
+        row, column = self._seats.cells[node]
+        return _left(column), self._tops[row]
 
-    def _seat(self, lane: Lane, rows: range) -> None:
-        """A box with lines stands near their other ends. The rest follow by name, hubs first."""
-        free = {(row, column): None for row in rows for column in range(self.columns)}
-        ends = {node: self._columns_above(node) for node in lane.nodes}
-        for node in sorted(filter(ends.__getitem__, lane.nodes), key=lambda node: not _leads_on(node)):
-            aim = median_low(ends[node])
-            self.cells[node] = cell = min(free, key=lambda at: abs(at[1] - aim) + 1.5 * at[0])
-            del free[cell]
-        rest = [node for node in lane.nodes if not ends[node]]
-        for node in sorted(rest, key=lambda node: (not _leads_on(node), not node.tag)):
-            cell = min(free, key=lambda at: (-at[0], at[1])) if _leads_on(node) else next(iter(free))
-            self.cells[node] = cell
-            del free[cell]
+    def paths(self, arrow: Arrow) -> tuple[str, str]:
+        """The line, and its head."""
+        across, down, inlet = self._routes.of[arrow]
+        (left, top), (to_left, to_top) = self.corner(arrow.provider), self.corner(arrow.consumer)
+        # From below, an arrow comes in left of the outlet, where no line leaves.
+        aside = inlet % _INLETS * _INLET_GAP
+        x, y = (_OUTLET - _INLET_GAP - aside, to_top + HEIGHT) if to_top < top else (_INLET + aside, to_top)
+        x += to_left
+        xs = [left + _OUTLET, *([_left(down.gap) - _GAP // 2 + TRACKS_DOWN[down.number]] if down else []), x]
+        way = [(xs[0] if across else x, top + HEIGHT * (to_top > top))]
+        for (row, number), one, other in zip(across, xs, xs[1:], strict=False):
+            level = self._tops[row] - self._room(row) + _TRACK * number + _HEAD + 3
+            way += [(one, level), (other, level)]
+        back = 0 if arrow.state == "holds" else _HEAD if to_top < top else -_HEAD
+        return _rounded([*way, (x, y + back)]), f"M{x} {y}l-3.5 {back}h7z"
 
-    def _columns_above(self, node: Node) -> list[int]:
-        others = [a.provider for a in node.needs if a.is_line] + [
-            a.consumer for a in node.serves if a.is_line
-        ]
-        return [self.cells[other][1] for other in others if other in self.cells]
+    def _room(self, row: int) -> int:
+        """Above a row, for its tracks and the heads of its arrows."""
+        return _TRACK * (self._routes.room(row) - 1) + 2 * (_HEAD + 3)
 
 
-def _leads_on(node: Node) -> bool:
-    return any(arrow.is_line for arrow in node.serves)
+def _left(column: int) -> int:
+    return _MARGIN + column * (WIDTH + _GAP)
+
+
+def _rounded(points: Sequence[Point]) -> str:
+    path = "M{} {}".format(*points[0])
+    for before, corner, after in zip(points, points[1:], points[2:], strict=False):
+        path += "L{} {}Q{} {} {} {}".format(*_near(corner, before), *corner, *_near(corner, after))
+    return path + "L{} {}".format(*points[-1])
+
+
+def _near(corner: Point, other: Point) -> Point:
+    x, y = (at + max(-_RADIUS, min(_RADIUS, (to - at) // 2)) for at, to in zip(corner, other, strict=True))
+    return x, y

@@ -9,7 +9,6 @@ from postrender.fleet.picture.drawing import Drawing, Node
 from postrender.fleet.picture.grid import HEIGHT, WIDTH, Grid
 from postrender.fleet.picture.panel import panel
 from postrender.fleet.picture.states import LOOKS
-from postrender.fleet.picture.wires import Wires
 from postrender.views.page import asset, escaped
 from postrender.views.text import counted
 
@@ -36,7 +35,7 @@ def page(drawing: Drawing) -> str:
         '</header><div class="frame"><div class="board">',
         *_lanes(drawing, grid),
         *_lines(drawing, grid),
-        *(_box(node, grid) for node in sorted(drawing.nodes, key=grid.cells.__getitem__)),
+        *(_box(node, grid) for node in sorted(drawing.nodes, key=lambda node: grid.corner(node)[::-1])),
         "</div></div></main>",
         *panel(drawing),
         f"<script>{script}</script>\n</html>\n",
@@ -72,19 +71,20 @@ def _lanes(drawing: Drawing, grid: Grid) -> Iterator[str]:
 def _lines(drawing: Drawing, grid: Grid) -> Iterator[str]:
     """The keyboard and screen readers reach an edge through the panel."""
     yield f'<svg viewBox="0 0 {grid.width} {grid.height}" aria-hidden="true">'
-    for arrow, path, (x, y) in Wires(grid).paths(drawing.arrows):
+    for arrow in reversed(drawing.arrows):
+        path, head = grid.paths(arrow)
         ends = f'data-edge="{arrow.id}" data-ends="{arrow.provider.id} {arrow.consumer.id}"'
         title = escaped(f"{arrow.provider.name} to {arrow.consumer.name}: {LOOKS[arrow.state].word}")
-        head = f'<path class="head" d="M{x} {y}l-3.5-7h7z"/>' * (arrow.state != "holds")
         yield (
             f'<a href="#{arrow.id}" tabindex="-1" class="{arrow.state}{" rest" * arrow.is_line}" {ends}>'
-            f'<title>{title}</title><path class="grip" d="{path}"/><path d="{path}"/>{head}</a>'
+            f'<title>{title}</title><path class="grip" d="{path}"/><path d="{path}"/>'
+            f'<path class="head" d="{head}"/></a>'
         )
     yield "</svg>"
 
 
 def _box(node: Node, grid: Grid) -> str:
-    row, column = grid.cells[node]
+    left, top = grid.corner(node)
     shown = node.badges if len(node.badges) <= _MOST_BADGES else node.badges[: _MOST_BADGES - 1]
     badges = "".join(
         f'<a href="#{arrow.id}" tabindex="-1" class="badge {arrow.state}" '
@@ -96,8 +96,8 @@ def _box(node: Node, grid: Grid) -> str:
     words = escaped(f"{node.title} {node.where} {dict(node.facts).get('Namespace', '')}")
     return (
         f'<div class="box is-{node.style}" data-release="{node.id}" data-words="{words}" '
-        f'style="--x:{grid.left(column)};--y:{grid.tops[row]}">'
+        f'style="--x:{left};--y:{top}">'
         f'<a href="#{node.id}" class="name" title="{escaped(node.title)}">'
         f'<span>{escaped(node.name)}</span>{tag}</a>'
-        f"<p><span>{escaped(node.where or node.kind)}</span>{badges}</p></div>"
+        f"<p><span>{escaped(node.where if node.is_rendered or node.where else 'not rendered')}</span>{badges}</p></div>"
     )
