@@ -12,4 +12,9 @@ files = [(os.POSIX_SPAWN_OPEN, 0, source, os.O_RDONLY, 0)]
 files += [(os.POSIX_SPAWN_OPEN, descriptor, os.devnull, os.O_WRONLY, 0) for descriptor in (1, 2)]
 start = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawn(command[0], command, os.environ, file_actions=files), 0)
-print(time.perf_counter() - start, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime, os.waitstatus_to_exitcode(status))
+print(
+    time.perf_counter() - start,
+    usage.ru_maxrss / 1024,
+    usage.ru_utime + usage.ru_stime,
+    os.waitstatus_to_exitcode(status),
+)

@@ -83,7 +83,10 @@ def test_a_webhook_that_comes_after_its_user_is_no_arrow_against_time():
 def test_a_circle_of_needs_names_its_way():
     gadget = custom("example.com/v1", "Gadget", "g")
     worst, _ = arrows(judged({"a": [crd(), gadget], "b": [crd("Gadget"), WIDGET]})).values()
-    assert (worst.state, worst.notes) == ("circle", ["Each needs the next: Release/b -> Release/a -> Release/b."])
+    assert (worst.state, worst.notes) == (
+        "circle",
+        ["Each needs the next: Release/b -> Release/a -> Release/b."],
+    )
 
 
 def test_an_edge_on_the_way_of_a_need_is_not_needless_and_stands_for_that_need():
@@ -104,7 +107,9 @@ def test_an_edge_with_a_hint_is_not_needless():
     assert "Service/api" in arrow.reasons[0]
 
 
-@pytest.mark.parametrize(("chart", "state"), [(None, "declared"), ([crd()], "declared"), ([SECRET], "needless")])
+@pytest.mark.parametrize(
+    ("chart", "state"), [(None, "declared"), ([crd()], "declared"), ([SECRET], "needless")]
+)
 def test_an_edge_between_parents_is_judged_by_all_that_they_install(chart, state):
     releases = {"base": IDLE, "inner": IDLE, "chart": chart, "app": IDLE, "user": [WIDGET]}
     found = arrows(family(releases, {"inner": "base", "chart": "inner", "user": "app"}, after=AFTER))
@@ -116,7 +121,12 @@ def test_lanes_follow_the_order_of_starting_on_each_cluster():
     far = {name: {"cluster": "https://me:hunter22@far"} for name in "cd"}
     judgement = judged(dict.fromkeys("badc", IDLE), after=["ba", "db"], options=far)
     lanes = [(lane.cluster, lane.step, lane.nodes[0].name) for lane in drawing_of(judgement).lanes]
-    assert lanes == [("default", 1, "a"), ("default", 2, "b"), ("https://far", 1, "c"), ("https://far", 3, "d")]
+    assert lanes == [
+        ("default", 1, "a"),
+        ("default", 2, "b"),
+        ("https://far", 1, "c"),
+        ("https://far", 3, "d"),
+    ]
 
 
 def test_a_hub_is_a_badge_with_the_state_of_each_need(hundred):
@@ -173,7 +183,11 @@ def test_a_fleet_may_be_empty(output_format):
 @pytest.mark.parametrize("output_format", FORMATS)
 def test_no_picture_shows_a_value_of_a_secret(output_format):
     value = "w7Kq92xLp0"
-    releases = {"base": server("db", 5432), "app": [job("j", env={"DB": f"me:{value}@db:5432"})], "lost": None}
+    releases = {
+        "base": server("db", 5432),
+        "app": [job("j", env={"DB": f"me:{value}@db:5432"})],
+        "lost": None,
+    }
     fleet = Plain(releases, options={"lost": {"cluster": value}})
     fleet.secrets.add(value)
     fleet.named["lost"].problem = f"cannot parse {value}"
@@ -209,7 +223,9 @@ def texts_by_graphviz(judgement):
     source = draw(judgement, "dot").encode()
     done = subprocess.run([program("dot"), "-Tsvg"], input=source, capture_output=True, check=True)
     assert not done.stderr
-    return {text.text: float(text.get("x")) for text in ElementTree.fromstring(done.stdout).findall(".//{*}text")}
+    return {
+        text.text: float(text.get("x")) for text in ElementTree.fromstring(done.stdout).findall(".//{*}text")
+    }
 
 
 @pytest.mark.programs

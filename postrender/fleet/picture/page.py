@@ -93,11 +93,12 @@ def _box(node: Node, grid: Grid) -> str:
     )
     badges += f"<small>+{more}</small>" if (more := len(node.badges) - len(shown)) else ""
     tag = f'<b class="tag">{node.tag}</b>' if node.tag else ""
+    where = node.where or "not rendered" * (not node.is_rendered)
     words = escaped(f"{node.title} {node.where} {dict(node.facts).get('Namespace', '')}")
     return (
         f'<div class="box is-{node.style}" data-release="{node.id}" data-words="{words}" '
         f'style="--x:{left};--y:{top}">'
         f'<a href="#{node.id}" class="name" title="{escaped(node.title)}">'
-        f'<span>{escaped(node.name)}</span>{tag}</a>'
-        f"<p><span>{escaped(node.where if node.is_rendered or node.where else 'not rendered')}</span>{badges}</p></div>"
+        f"<span>{escaped(node.name)}</span>{tag}</a>"
+        f"<p><span>{escaped(where)}</span>{badges}</p></div>"
     )

@@ -65,7 +65,9 @@ class Routes:
         return Route(across, down, inlet)
 
     def _across(self, arrow: Arrow, row: int, one: int, other: int) -> Track:
-        number = self._track(arrow, ("across", row), _MOST_TRACKS if arrow.is_line else self.room(row), one, other)
+        number = self._track(
+            arrow, ("across", row), _MOST_TRACKS if arrow.is_line else self.room(row), one, other
+        )
         if arrow.is_line:
             self.tracks[row] = max(self.tracks.get(row, 0), number + 1)
         return Track(row, number)
