@@ -71,3 +71,24 @@ def shortest_path(start: int, goal: int, edges: Edges) -> list[int]:
     while path and path[-1] != start:
         path.append(previous[path[-1]])
     return path[::-1]
+
+
+def path_from_both_ends(start: int, goal: int, edges: Edges, reverse: Edges) -> list[int]:
+    """As `shortest_path`. The end with fewer edges goes on, so one hub's thousands are never walked."""
+    ways, trees, fronts = (edges, reverse), ({start: start}, {goal: goal}), [[start], [goal]]
+    met = [start] if start == goal else []
+    while not met and all(fronts):
+        side = min((0, 1), key=lambda at: sum(len(ways[at].get(node, ())) for node in fronts[at]))
+        tree, front, fronts[side] = trees[side], fronts[side], []
+        for node in front:
+            for following in ways[side].get(node, ()):
+                if following not in tree:
+                    tree[following] = node
+                    fronts[side].append(following)
+        met = [node for node in fronts[side] if node in trees[1 - side]]
+    path = met[:1]
+    for tree in trees:
+        while path and tree[path[-1]] != path[-1]:
+            path.append(tree[path[-1]])
+        path = path[::-1] if tree is trees[0] else path
+    return path

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
-from postrender.digraph import components, shortest_path
+from postrender.digraph import components, path_from_both_ends, shortest_path
 from postrender.fleet.model import Firmness, Link, Member, Moment
 from postrender.records import grouped
 
@@ -19,6 +19,10 @@ class Timeline:
         for link in sorted([*own, *links], key=lambda link: FIRMNESSES.index(link.firmness)):
             self._links.setdefault((self._number(link.earlier), self._number(link.later)), link)
         self._edges = {level: self._at_least(level) for level in FIRMNESSES}
+        self._reversed = {
+            level: grouped((b, a) for a, following in edges.items() for b in following)
+            for level, edges in self._edges.items()
+        }
         self._later = {level: closure(len(self._numbers), edges) for level, edges in self._edges.items()}
 
     def precedes(self, earlier: Moment, later: Moment, level: Firmness) -> bool:
@@ -28,7 +32,8 @@ class Timeline:
         return bool(self._later[level][self._numbers[earlier]] >> self._numbers[later] & 1)
 
     def path(self, earlier: Moment, later: Moment, level: Firmness) -> list[Link]:
-        steps = shortest_path(self._numbers[earlier], self._numbers[later], self._edges[level])
+        ends = self._numbers[earlier], self._numbers[later]
+        steps = path_from_both_ends(*ends, self._edges[level], self._reversed[level])
         return [self._links[pair] for pair in pairwise(steps)]
 
     def circles(self) -> list[list[Member]]:

@@ -12,6 +12,7 @@ from postrender.needs.commands import command_line, script_of
 from postrender.needs.containers import environment_of, is_sidecar, mounted_scripts
 from postrender.needs.model import Edge, Need
 from postrender.needs.survey import Survey
+from postrender.records import grouped
 
 _TOPIC = r"migrat|alembic|flyway|liquibase|(?<![/-])schema(?!.registry|\.)|-schema$"
 _PREPARES = rf"{_TOPIC}|(?:db|database).?(?:init|setup|upgrade)|(?:init|setup|upgrade).?(?:db|database)"
@@ -26,24 +27,25 @@ def awaited_migrations(survey: Survey) -> Iterator[Need]:
     """
     release = survey.release
     every = [job for job in release.of_kind("Job") if _migrates(job)]
-    jobs = [job for job in every if turn_of(job) == AFTER_THE_INSTALL]
+    jobs = grouped((job.chart, job) for job in every if turn_of(job) == AFTER_THE_INSTALL)
     served = {job.chart for job in every if turn_of(job) in range(AFTER_THE_INSTALL)}
     for workload in release.workloads if jobs else ():
         assert workload.pod
         is_stated = any("needs" in rule.value for rule in survey.rules[workload.key])
         if not workload.is_server or is_stated or workload.chart in served:
             continue
-        own = [job for job in jobs if job.chart == workload.chart]
+        own = jobs.get(workload.chart, [])
         understood = [container for container, _ in survey.calls.of.get(workload, ())]
         for container in workload.pod.containers if own else ():
             if not container.init or is_sidecar(container) or container in understood:
                 continue
+            if not (lines := _polled(release, workload, container)):
+                continue
             alike = [
                 job for job in own if job.pod and container.image in (c.image for c in job.pod.containers)
             ]
-            lines = _polled(release, workload, container)
             reads_a_table = any(re.search(r"\bselect\b.*migrat", line) for line in lines)
-            for job in (alike or own * reads_a_table) if lines else ():
+            for job in alike or own * reads_a_table:
                 reason = f"init container {container.name} seems to wait for its migrations"
                 need = Need(workload, job, until="complete", cause=Cause.DECLARED, reason=reason)
                 yield need._replace(path=container.path, retries=True, is_guess=True)
