@@ -148,10 +148,10 @@ def _tag_hubs(nodes: Sequence[Node]) -> None:
 
 
 def _tags(name: str) -> Iterator[str]:
-    words = re.findall("[A-Z0-9]+", name.upper()) or ["X"]
-    first = words[0][:2] if len(words) == 1 else words[0][0] + words[1][0]
-    yield from (first, words[0][0] + words[-1][0], words[0][:2], words[0][:3])
-    yield from (f"{first[0]}{number}" for number in count(2))
+    words = re.findall("[A-Z]+|[0-9]{1,3}", name.upper()) or ["X"]
+    first, *initials = (word if word.isdigit() else word[0] for word in words)
+    yield from (first + other for other in (*initials, *"".join(words)[1:]))
+    yield from (f"{first}-{number}" for number in count(1))
 
 
 def _choose_lines(arrows: Sequence[Arrow]) -> None:

@@ -25,22 +25,24 @@ def _overview(drawing: Drawing) -> Iterator[str]:
     if by_state.keys().isdisjoint(UNMET):
         yield "<h3>No need is unmet</h3>"
     for state in (state for state in by_state if state in (*UNMET, "assumed", "needless")):
-        rows = (
-            f'<li><a href="#{arrow.id}"><b>{escaped(arrow.consumer.name)}</b> '
-            f"{_verb(arrow)} <b>{escaped(arrow.provider.name)}</b></a></li>"
-            for arrow in by_state[state]
-        )
-        yield _folded(
-            f'<span class="{state}"><i></i>{LOOKS[state].word}</span>', LOOKS[state].meaning, [*rows]
-        )
+        arrows = by_state[state]
+        rows = list(map(_sentence, grouped(((a.provider, _verb(a)), a) for a in arrows).values()))
+        yield _folded(f"{_state(arrows[0])} <small>{len(arrows)}</small>", LOOKS[state].meaning, rows)
     if unrendered := [f"<li>{_link(node)}</li>" for node in drawing.nodes if not node.is_rendered]:
-        title = '<u class="is-unrendered"></u>not rendered'
+        title = f'<u class="is-unrendered"></u>not rendered <small>{len(unrendered)}</small>'
         yield _folded(title, "Nothing is said of what they need or give.", unrendered)
+
+
+def _sentence(arrows: Sequence[Arrow]) -> str:
+    """Of the edges to one provider."""
+    names = ", ".join(f'<a href="#{arrow.id}">{escaped(arrow.consumer.name)}</a>' for arrow in arrows)
+    verb = _verb(arrows[0])[: -1 if len(arrows) > 1 else None]
+    return f"<li>{names} {verb} <b>{_link(arrows[0].provider)}</b></li>"
 
 
 def _folded(title: str, meaning: str, rows: Sequence[str]) -> str:
     return (
-        f"<details{' open' * (len(rows) <= _LONGEST_OPEN_LIST)}><summary>{title} <small>{len(rows)}</small>"
+        f"<details{' open' * (len(rows) <= _LONGEST_OPEN_LIST)}><summary>{title}"
         f"</summary><p>{meaning}</p><ul>{''.join(rows)}</ul></details>"
     )
 
