@@ -162,6 +162,8 @@ class Fleet(ABC):
     deployer: str
     fails_on_degraded = False
     """An object that is unhealthy for a moment fails its release."""
+    orders_in_steps = False
+    """The author gives each member a step, so its `dependencies` stand or fall together."""
 
     def __init__(self) -> None:
         self.members: list[Member] = []
