@@ -12,7 +12,7 @@ import pytest
 
 from postrender.fleet.picture import draw
 from postrender.fleet.picture.drawing import drawing_of
-from postrender.fleet.picture.grid import HEIGHT, WIDTH, Grid
+from postrender.fleet.picture.grid import BOX_HEIGHT, WIDTH, Grid
 from postrender.fleet.verdicts import Judgement
 from tests.charts import crd, custom, deployment, job, obj, server, webhook
 from tests.fleet import shop
@@ -117,6 +117,14 @@ def test_an_edge_between_parents_is_judged_by_all_that_they_install(chart, state
     assert found["user", "app"].consumer.where == "in app"
 
 
+def test_a_step_is_needless_only_as_a_whole():
+    releases = {"base": [crd()], "other": IDLE, "app": [WIDGET], "idle": IDLE}
+    fleet = Plain(releases, after=[(one, other) for one in ("app", "idle") for other in ("base", "other")])
+    fleet.orders_in_steps = True
+    found = {pair: arrow.state for pair, arrow in arrows(Judgement(fleet, POLICY)).items()}
+    assert found == {("app", "base"): "met", ("idle", "base"): "needless"}
+
+
 def test_lanes_follow_the_order_of_starting_on_each_cluster():
     far = {name: {"cluster": "https://me:hunter22@far"} for name in "cd"}
     judgement = judged(dict.fromkeys("badc", IDLE), after=["ba", "db"], options=far)
@@ -143,13 +151,17 @@ def test_boxes_stand_apart_and_no_line_crosses_one(name, request):
     grid = Grid(drawing)
     corners = {grid.corner(node) for node in drawing.nodes}
     assert len(corners) == len(drawing.nodes)
-    assert (grid.width < 1300, grid.height < 1300) == (True, True)
+    assert grid.height < WIDTH
     for arrow in drawing.arrows:
         points = [(int(x), int(y)) for x, y in re.findall(r"(-?\d+) (-?\d+)", grid.paths(arrow)[0])]
-        assert all(0 <= x <= grid.width and 0 <= y <= grid.height for x, y in points)
+        assert all(0 <= x <= WIDTH and 0 <= y <= grid.height for x, y in points)
         for one, other in pairwise(points):
             (left, right), (top, bottom) = map(sorted, zip(one, other, strict=True))
-            assert not [(x, y) for x, y in corners if left - WIDTH < x < right and top - HEIGHT < y < bottom]
+            assert not [
+                (x, y)
+                for x, y in corners
+                if left - grid.box_width < x < right and top - BOX_HEIGHT < y < bottom
+            ]
 
 
 def test_every_link_of_the_page_leads_to_a_section_and_an_edge_gives_its_field(the_shop):

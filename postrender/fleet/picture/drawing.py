@@ -165,7 +165,7 @@ def _choose_lines(arrows: Sequence[Arrow]) -> None:
     for arrow in arrows:
         pair = arrow.consumer, arrow.provider
         if arrow.state == "holds":
-            arrow.is_line = families[arrow.provider] < _SMALLEST_HUB
+            arrow.is_line = families[arrow.provider] < _SMALLEST_HUB and pair in fewest
         elif not arrow.provider.tag:
             is_new = not order.chain(*pair) if arrow.state == "soft" else pair in fewest
             arrow.is_line = is_new or arrow.state in (*UNMET, "needless")

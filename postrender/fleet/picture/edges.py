@@ -25,9 +25,10 @@ class Edge(Record):
 
 def edges_of(judgement: Judgement) -> dict[Pair, Edge]:
     needs = grouped(((v.want.consumer, v.want.provider), v) for v in judgement.verdicts)
-    declared = {(item.consumer, item.provider): item for item in judgement.fleet.dependencies}
-    held = {(member, member.parent): None for member in judgement.fleet.members if member.parent}
-    authors = _Authors(judgement)
+    authors, fleet = _Authors(judgement), judgement.fleet
+    written = authors.idle_steps(fleet.dependencies) if fleet.orders_in_steps else fleet.dependencies
+    declared = {(item.consumer, item.provider): item for item in written}
+    held = {(member, member.parent): None for member in fleet.members if member.parent}
     edges = {}
     for pair in (pair for pair in {**needs, **declared, **held} if pair[0] is not pair[1]):
         parts = [_of_needs(judgement, needs[pair])] if pair in needs else []
@@ -74,7 +75,7 @@ class _Authors:
     """Tells the declared edges that something may call for from those that nothing does."""
 
     def __init__(self, judgement: Judgement) -> None:
-        members = judgement.fleet.members
+        members, self._in_steps = judgement.fleet.members, judgement.fleet.orders_in_steps
         parents = {member.parent for member in members}
         unread = (m for m in members if m.problem or (m.release is None and m not in parents))
         self._unknown = {above: member for member in unread for above in _lineage(member)}
@@ -96,9 +97,17 @@ class _Authors:
         for lifted in product(*map(_lineage, pair)):
             self._uses.setdefault((lifted[0], lifted[1]), reason)
 
+    def idle_steps(self, dependencies: Sequence[Dependency]) -> Iterator[Dependency]:
+        """The lanes show steps already. One edge stands for the step of a release that needs no sibling."""
+        in_need = {one for one, other in self._uses if one is not other and one.parent is other.parent}
+        for consumer, own in grouped((item.consumer, item) for item in dependencies).items():
+            if consumer not in in_need and all(self.edge(item, False).state == "needless" for item in own):
+                yield own[0]
+
     def edge(self, dependency: Dependency, is_needed: bool) -> Edge:
-        consumer, provider, site = dependency
+        consumer, provider, site = dependency.consumer, dependency.provider, dependency.site
         notes = [f"Declared at {place(site)}."] if site else []
+        notes += ["It stands for the whole step before."] if self._in_steps else []
         if provider in (circle := self._circles.get(consumer, [])):
             way = chain([circle[0], *reversed(circle)])
             return Edge("circle", [], [f"Each waits for the next: {way}.", *notes])

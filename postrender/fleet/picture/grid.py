@@ -7,11 +7,10 @@ from postrender.fleet.picture.routes import TRACKS_DOWN, Routes
 from postrender.fleet.picture.seats import Seats
 
 Point = tuple[int, int]
-WIDTH, HEIGHT = 152, 38
-"""Of a box."""
-_MARGIN, _GAP, _PADDING, _LANE_GAP, _HEADING = 44, 26, 11, 5, 34
+WIDTH, BOX_HEIGHT = 1290, 38
+_MARGIN, _GAP, _PADDING, _LANE_GAP, _HEADING = 44, 26, 10, 2, 34
 _TRACK = 6
-_OUTLET, _INLET, _INLET_GAP, _INLETS = WIDTH // 2 - 20, WIDTH // 2, 10, 5
+_OUTLET, _INLET, _INLET_GAP, _INLETS = 56, 76, 10, 5
 _RADIUS, _HEAD = 5, 7
 
 
@@ -19,7 +18,7 @@ class Grid:
     def __init__(self, drawing: Drawing) -> None:
         self._seats = Seats(drawing.lanes)
         self._routes = Routes(self._seats, drawing.arrows)
-        self.width = _left(self._seats.columns)
+        self.box_width = (WIDTH - _MARGIN) // self._seats.columns - _GAP
         self._tops: list[int] = []
         self.bands: list[tuple[int, int]] = []
         """The top and the height of each lane."""
@@ -27,15 +26,15 @@ class Grid:
         for lane, rows in zip(drawing.lanes, self._seats.rows, strict=True):
             heading = _HEADING * (lane.cluster != cluster)
             for row in rows:
-                bottom += self._room(row) + (heading + 2 * _LANE_GAP) * (row == rows.start) + HEIGHT
-                self._tops.append(bottom - HEIGHT)
+                bottom += self._room(row) + (heading + 2 * _LANE_GAP) * (row == rows.start) + BOX_HEIGHT
+                self._tops.append(bottom - BOX_HEIGHT)
             top, cluster = self._tops[rows.start] - _PADDING, lane.cluster
             self.bands.append((top, bottom + _PADDING - top))
         self.height = bottom + _PADDING
 
     def corner(self, node: Node) -> Point:
         row, column = self._seats.cells[node]
-        return _left(column), self._tops[row]
+        return self._left(column), self._tops[row]
 
     def paths(self, arrow: Arrow) -> tuple[str, str]:
         """The line, and its head."""
@@ -43,10 +42,16 @@ class Grid:
         (left, top), (to_left, to_top) = self.corner(arrow.provider), self.corner(arrow.consumer)
         # From below, an arrow comes in left of the outlet, where no line leaves.
         aside = inlet % _INLETS * _INLET_GAP
-        x, y = (_OUTLET - _INLET_GAP - aside, to_top + HEIGHT) if to_top < top else (_INLET + aside, to_top)
+        x, y = (
+            (_OUTLET - _INLET_GAP - aside, to_top + BOX_HEIGHT) if to_top < top else (_INLET + aside, to_top)
+        )
         x += to_left
-        xs = [left + _OUTLET, *([_left(down.gap) - _GAP // 2 + TRACKS_DOWN[down.number]] if down else []), x]
-        way = [(xs[0] if across else x, top + HEIGHT * (to_top > top))]
+        xs = [
+            left + _OUTLET,
+            *([self._left(down.gap) - _GAP // 2 + TRACKS_DOWN[down.number]] if down else []),
+            x,
+        ]
+        way = [(xs[0] if across else x, top + BOX_HEIGHT * (to_top > top))]
         for (row, number), one, other in zip(across, xs, xs[1:], strict=False):
             level = self._tops[row] - self._room(row) + _TRACK * number + _HEAD + 3
             way += [(one, level), (other, level)]
@@ -57,9 +62,8 @@ class Grid:
         """Above a row, for its tracks and the heads of its arrows."""
         return _TRACK * (self._routes.room(row) - 1) + 2 * (_HEAD + 3)
 
-
-def _left(column: int) -> int:
-    return _MARGIN + column * (WIDTH + _GAP)
+    def _left(self, column: int) -> int:
+        return _MARGIN + column * (self.box_width + _GAP)
 
 
 def _rounded(points: Sequence[Point]) -> str:

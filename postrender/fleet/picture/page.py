@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from hashlib import sha256
 
 from postrender.fleet.picture.drawing import Drawing, Node
-from postrender.fleet.picture.grid import HEIGHT, WIDTH, Grid
+from postrender.fleet.picture.grid import BOX_HEIGHT, WIDTH, Grid
 from postrender.fleet.picture.panel import panel
 from postrender.fleet.picture.states import LOOKS
 from postrender.views.page import asset, escaped
@@ -18,7 +18,7 @@ _BOXES = {"error": "error", "warning": "warning", "parent": "installs others", "
 
 def page(drawing: Drawing) -> str:
     grid, script = Grid(drawing), asset(__package__, "page.js")
-    sizes = {"across": grid.width, "down": grid.height, "width": WIDTH, "height": HEIGHT}
+    sizes = {"across": WIDTH, "down": grid.height, "width": grid.box_width, "height": BOX_HEIGHT}
     style = f":root {{ {''.join(f'--{name}: {size}; ' for name, size in sizes.items())}}}\n"
     style += asset("postrender.views", "palette.css") + asset(__package__, "page.css")
     digest = b64encode(sha256(script.encode()).digest()).decode()
@@ -70,7 +70,7 @@ def _lanes(drawing: Drawing, grid: Grid) -> Iterator[str]:
 
 def _lines(drawing: Drawing, grid: Grid) -> Iterator[str]:
     """The keyboard and screen readers reach an edge through the panel."""
-    yield f'<svg viewBox="0 0 {grid.width} {grid.height}" aria-hidden="true">'
+    yield f'<svg viewBox="0 0 {WIDTH} {grid.height}" aria-hidden="true">'
     for arrow in reversed(drawing.arrows):
         path, head = grid.paths(arrow)
         ends = f'data-edge="{arrow.id}" data-ends="{arrow.provider.id} {arrow.consumer.id}"'

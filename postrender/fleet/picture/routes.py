@@ -7,7 +7,7 @@ from postrender.fleet.picture.drawing import Arrow, Node
 from postrender.fleet.picture.seats import Seats
 from postrender.records import Record
 
-_FEWEST_TRACKS, _MOST_TRACKS = 3, 9
+_FEWEST_TRACKS, _MOST_TRACKS = 2, 9
 TRACKS_DOWN = (0, -5, 5, -9, 9)
 """In pixels from the middle of a gap between columns."""
 _Gap = tuple[str, int]

@@ -6,7 +6,8 @@ from postrender.fleet.picture.drawing import Lane, Node
 
 Cell = tuple[int, int]
 """A row and a column."""
-_FEWEST_COLUMNS, _MOST_COLUMNS = 5, 7
+_COLUMNS = {7: 18, 6: 22, 5: 28}
+"""How many letters of a name fit into a box."""
 _ROUNDS = 6
 _OUTER_ROWS = 3
 """Lines come from other lanes, so a box gains nothing by a move to the middle of a tall one."""
@@ -14,8 +15,7 @@ _OUTER_ROWS = 3
 
 class Seats:
     def __init__(self, lanes: Sequence[Lane]) -> None:
-        widest = max((len(lane.nodes) for lane in lanes), default=0)
-        self.columns = max(_FEWEST_COLUMNS, min(_MOST_COLUMNS, widest))
+        self.columns = _columns(lanes)
         self.rows: list[range] = []
         """Of each lane."""
         self.cells: dict[Node, Cell] = {}
@@ -58,6 +58,14 @@ class Seats:
         """A bend costs more than a column, and squares keep one line from paying for all the others."""
         pairs = ((self.cells[node], self.cells[end]) for node in nodes for end in self._ends[node])
         return sum(3 * abs(a - c) + (b - d) ** 2 + 2 * (b != d) for (a, b), (c, d) in pairs)
+
+
+def _columns(lanes: Sequence[Lane]) -> int:
+    """As many as the widest lane can use, while nine names in ten fit."""
+    widest = max((len(lane.nodes) for lane in lanes), default=0)
+    lengths = sorted(len(node.name) for lane in lanes for node in lane.nodes) or [0]
+    usual = lengths[len(lengths) * 9 // 10]
+    return next((n for n, letters in _COLUMNS.items() if n <= widest and usual <= letters), min(_COLUMNS))
 
 
 def _ends(node: Node) -> list[Node]:
