@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from hashlib import sha256
 
 from postrender.fleet.picture.drawing import Drawing, Node
-from postrender.fleet.picture.grid import HEIGHT, WIDTH, Grid
+from postrender.fleet.picture.grid import BOX_HEIGHT, WIDTH, Grid
 from postrender.fleet.picture.panel import panel
 from postrender.fleet.picture.states import LOOKS
-from postrender.fleet.picture.wires import Wires
 from postrender.views.page import asset, escaped
 from postrender.views.text import counted
 
@@ -19,7 +18,7 @@ _BOXES = {"error": "error", "warning": "warning", "parent": "installs others", "
 
 def page(drawing: Drawing) -> str:
     grid, script = Grid(drawing), asset(__package__, "page.js")
-    sizes = {"across": grid.width, "down": grid.height, "width": WIDTH, "height": HEIGHT}
+    sizes = {"across": WIDTH, "down": grid.height, "width": grid.box_width, "height": BOX_HEIGHT}
     style = f":root {{ {''.join(f'--{name}: {size}; ' for name, size in sizes.items())}}}\n"
     style += asset("postrender.views", "palette.css") + asset(__package__, "page.css")
     digest = b64encode(sha256(script.encode()).digest()).decode()
@@ -36,7 +35,7 @@ def page(drawing: Drawing) -> str:
         '</header><div class="frame"><div class="board">',
         *_lanes(drawing, grid),
         *_lines(drawing, grid),
-        *(_box(node, grid) for node in sorted(drawing.nodes, key=grid.cells.__getitem__)),
+        *(_box(node, grid) for node in sorted(drawing.nodes, key=lambda node: grid.corner(node)[::-1])),
         "</div></div></main>",
         *panel(drawing),
         f"<script>{script}</script>\n</html>\n",
@@ -71,20 +70,21 @@ def _lanes(drawing: Drawing, grid: Grid) -> Iterator[str]:
 
 def _lines(drawing: Drawing, grid: Grid) -> Iterator[str]:
     """The keyboard and screen readers reach an edge through the panel."""
-    yield f'<svg viewBox="0 0 {grid.width} {grid.height}" aria-hidden="true">'
-    for arrow, path, (x, y) in Wires(grid).paths(drawing.arrows):
+    yield f'<svg viewBox="0 0 {WIDTH} {grid.height}" aria-hidden="true">'
+    for arrow in reversed(drawing.arrows):
+        path, head = grid.paths(arrow)
         ends = f'data-edge="{arrow.id}" data-ends="{arrow.provider.id} {arrow.consumer.id}"'
         title = escaped(f"{arrow.provider.name} to {arrow.consumer.name}: {LOOKS[arrow.state].word}")
-        head = f'<path class="head" d="M{x} {y}l-3.5-7h7z"/>' * (arrow.state != "holds")
         yield (
             f'<a href="#{arrow.id}" tabindex="-1" class="{arrow.state}{" rest" * arrow.is_line}" {ends}>'
-            f'<title>{title}</title><path class="grip" d="{path}"/><path d="{path}"/>{head}</a>'
+            f'<title>{title}</title><path class="grip" d="{path}"/><path d="{path}"/>'
+            f'<path class="head" d="{head}"/></a>'
         )
     yield "</svg>"
 
 
 def _box(node: Node, grid: Grid) -> str:
-    row, column = grid.cells[node]
+    left, top = grid.corner(node)
     shown = node.badges if len(node.badges) <= _MOST_BADGES else node.badges[: _MOST_BADGES - 1]
     badges = "".join(
         f'<a href="#{arrow.id}" tabindex="-1" class="badge {arrow.state}" '
@@ -93,11 +93,12 @@ def _box(node: Node, grid: Grid) -> str:
     )
     badges += f"<small>+{more}</small>" if (more := len(node.badges) - len(shown)) else ""
     tag = f'<b class="tag">{node.tag}</b>' if node.tag else ""
+    where = node.where or "not rendered" * (not node.is_rendered)
     words = escaped(f"{node.title} {node.where} {dict(node.facts).get('Namespace', '')}")
     return (
         f'<div class="box is-{node.style}" data-release="{node.id}" data-words="{words}" '
-        f'style="--x:{grid.left(column)};--y:{grid.tops[row]}">'
+        f'style="--x:{left};--y:{top}">'
         f'<a href="#{node.id}" class="name" title="{escaped(node.title)}">'
         f"<span>{escaped(node.name)}</span>{tag}</a>"
-        f"<p><span>{escaped(node.where or node.kind)}</span>{badges}</p></div>"
+        f"<p><span>{escaped(where)}</span>{badges}</p></div>"
     )
