@@ -25,6 +25,11 @@ FLEET_RULES = {
         "none, until another dependency changes",
         "Make the release depend on the other one.",
     ),
+    "release-diffed-early": Rule(
+        "`helmfile apply` checks a release against the cluster before the release with its CRDs is there.",
+        "`no matches for kind` from the first `helmfile apply`, while `helmfile sync` passes",
+        "Give the release `disableValidationOnInstall: true`.",
+    ),
     "release-circle": Rule(
         "Releases wait for each other, or need each other.",
         "releases that never start, or that fail on a new cluster",
@@ -59,6 +64,11 @@ FLEET_RULES = {
         "No release defines a kind that one of them uses.",
         "none, if the cluster has the kind; else `no matches for kind`",
         "Install its CRD beforehand, or add the release that has it.",
+    ),
+    "state-runs-programs": Rule(
+        "helmfile's state has hooks, which are not run unasked, or uses `exec`, which is.",
+        "none",
+        "Read only state that you trust. If a `prepare` hook makes a chart or its values, pass --run-hooks.",
     ),
     "release-not-rendered": Rule(
         "A release's objects are unknown, so nothing is said of what it needs or gives.",

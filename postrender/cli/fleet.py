@@ -38,6 +38,9 @@ Rendered = Annotated[
     ),
 ]
 Environment = Annotated[str | None, typer.Option("--environment", "-e", metavar="NAME", help="helmfile's.")]
+RunHooks = Annotated[
+    bool, typer.Option("--run-hooks", help="Let helmfile run its hooks, and write what it would, in place.")
+]
 Strict = Annotated[
     bool, typer.Option("--strict", envvar="POSTRENDER_STRICT", help="Fail if a release cannot be rendered.")
 ]
@@ -52,6 +55,7 @@ def check(
     repo: Repos = None,
     rendered: Rendered = None,
     environment: Environment = None,
+    run_hooks: RunHooks = False,
     policy: PolicyPaths = None,
     strict: Strict = False,
 ) -> None:
@@ -63,7 +67,7 @@ def check(
     from postrender.fleet.reading import judge
     from postrender.fleet.remarks import records_of, remarks_of
 
-    with _workspace(path, repo, rendered, environment, policy) as workspace:
+    with _workspace(path, repo, rendered, environment, run_hooks, policy) as workspace:
         judgement = judge(path, workspace)
         found = records_of(judgement, remarks_of(judgement), str(path))
     summary = _summary(judgement) if output_format is CheckFormat.text else ""
@@ -84,6 +88,7 @@ def fix(
     repo: Repos = None,
     rendered: Rendered = None,
     environment: Environment = None,
+    run_hooks: RunHooks = False,
     policy: PolicyPaths = None,
     strict: Strict = False,
 ) -> None:
@@ -95,7 +100,7 @@ def fix(
 
     if write and check:
         raise PostrenderError("--write and --check exclude each other. Give one.")
-    with _workspace(path, repo, rendered, environment, policy) as workspace:
+    with _workspace(path, repo, rendered, environment, run_hooks, policy) as workspace:
         judgement = judge(path, workspace)
         files = judgement.plan.files
         is_refused = strict and bool(_unrendered(judgement))
@@ -123,6 +128,7 @@ def graph(
     repo: Repos = None,
     rendered: Rendered = None,
     environment: Environment = None,
+    run_hooks: RunHooks = False,
     policy: PolicyPaths = None,
     strict: Strict = False,
 ) -> None:
@@ -130,7 +136,7 @@ def graph(
     from postrender.fleet.picture import draw
     from postrender.fleet.reading import judge
 
-    with _workspace(path, repo, rendered, environment, policy) as workspace:
+    with _workspace(path, repo, rendered, environment, run_hooks, policy) as workspace:
         judgement = judge(path, workspace)
     emit(draw(judgement, output_format.value))
     raise typer.Exit(1 if strict and _unrendered(judgement) else 0)
@@ -142,6 +148,7 @@ def _workspace(
     repos: list[str] | None,
     rendered: Path | None,
     environment: str | None,
+    run_hooks: bool,
     policy: list[str] | None,
 ) -> Iterator["Workspace"]:
     from postrender.fleet.repositories import Repositories
@@ -153,6 +160,8 @@ def _workspace(
         raise PostrenderError(f"{path} does not exist. Check the path.")
     if rendered and not rendered.is_dir():
         raise PostrenderError(f"--rendered {rendered} is no folder. Check the path.")
+    if rendered and run_hooks:
+        raise PostrenderError("--rendered and --run-hooks exclude each other. Give one.")
     with scratch_folder() as scratch:
         yield Workspace(
             policy=load_policy(policy_paths(policy)),
@@ -160,6 +169,7 @@ def _workspace(
             scratch=scratch,
             rendered=rendered,
             environment=environment,
+            run_hooks=run_hooks,
             progress=_progress,
         )
 

@@ -192,6 +192,10 @@ class Fleet(ABC):
         """A way out that is more exact than the rule's own."""
         return ""
 
+    def further_remarks(self, verdicts: Sequence[Verdict], plan: Plan) -> Iterable[Remark]:
+        """What follows from the needs under this deployer alone."""
+        return ()
+
     @abstractmethod
     def removal_lack(self, verdict: Verdict) -> str:
         """Why a teardown may take the provider away before the consumer has gone; empty if it does not."""

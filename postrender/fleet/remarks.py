@@ -23,7 +23,7 @@ _RULE_OF = {
 def remarks_of(judgement: Judgement) -> list[Remark]:
     fleet = judgement.fleet
     found = [*fleet.remarks, *_circles(judgement), *_orders(judgement), *_doubts(judgement)]
-    found += _removals(judgement)
+    found += [*_removals(judgement), *fleet.further_remarks(judgement.verdicts, judgement.plan)]
     for boundary in judgement.boundaries.values():
         found += [*_shared(boundary), *_unprovided(fleet, boundary)]
     unrendered = (member for member in fleet.members if member.problem)
@@ -104,7 +104,10 @@ def _trouble(judgement: Judgement, verdict: Verdict) -> str:
     if is_above(want.consumer, want.provider):
         return "installs that itself, no earlier than the object that needs it"
     if verdict.outcome == "reversed":
-        members = list(dict.fromkeys(link.later.member for link in reversed(verdict.links)))
+        if any(link.rule == "release-order-by-chance" for link in verdict.links):
+            return "the depth of other dependencies puts that later"
+        starts = (link.later for link in reversed(verdict.links) if link.later.stage == "start")
+        members = [verdict.links[-1].later.member, *(moment.member for moment in starts)]
         return f"that waits for it ({chain(list(dict.fromkeys([*members, want.consumer])))})"
     return "does not wait for it"
 

@@ -37,6 +37,7 @@ class Workspace:
     rendered: Path | None = None
     """With it, nothing is fetched."""
     environment: str | None = None
+    run_hooks: bool = False
     progress: Callable[[int, int], None] = lambda done, total: None
 
     @lazy
