@@ -1,0 +1,86 @@
+"""What the state would run, and what can be told from a hook without running it."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import pairwise
+from pathlib import Path
+
+from postrender.errors import PostrenderError
+from postrender.fleet.helmfile.sources import is_template, shown, text_of
+from postrender.fleet.helmfile.state import Entry
+from postrender.fleet.model import Remark, Site
+from postrender.kube import CRD, Data
+from postrender.kube.fields import mapping, strings, text, texts
+from postrender.routes.files import read_yaml
+from postrender.stream import dump
+
+_EXEC = r"\{\{[^}]*(?<![\w.$\"])(?:exec|envExec)\s"
+
+
+def preparing(entry: Entry) -> bool:
+    return any(_on(entry, "prepare"))
+
+
+def applied_crds(entry: Entry) -> bytes:
+    """Those of a `presync` hook's `kubectl apply -f`. As with crds/, Helm does not own them."""
+    found = []
+    for hook in _on(entry, "presync"):
+        words = _command(hook).split()
+        names = [name for flag, name in pairwise(words) if flag in ("-f", "--filename") and "apply" in words]
+        for name in filter(None, [*names, text(hook, "kubectlApply", "filename")]):
+            path = entry.state.file.parent / name
+            for file in sorted(path.glob("*.y*ml")) if path.is_dir() else [path]:
+                with suppress(PostrenderError):
+                    found += [d.data for d in read_yaml(file).documents if text(d.data, "kind") == CRD]
+    return "".join(f"\n---\n# Source: hook/crds/presync\n{dump(crd)}" for crd in found).encode()
+
+
+def awaits(entry: Entry, event: str, crd: str) -> bool:
+    commands = map(_command, _on(entry, event))
+    return any(crd in command and re.search(r"\b(wait|until|while)\b", command) for command in commands)
+
+
+def waiting_hook(entry: Entry, crds: Iterable[str]) -> list[str]:
+    """`--for=condition` fails at once on an object that is not there, and `--for=create` takes one object."""
+    context = [f"--context={entry.member.cluster}"] if entry.member.cluster else []
+    lines = ["hooks:"]
+    for crd in crds:
+        for until in ("create", "condition=Established"):
+            words = ", ".join([*context, "wait", f"--for={until}", "--timeout=2m", f"crd/{crd}"])
+            lines += ["  - events: [postsync]", "    command: kubectl", f"    args: [{words}]"]
+    return lines
+
+
+def programs(entries: Sequence[Entry], run_hooks: bool) -> Iterator[Remark]:
+    """One note for the releases of a state file."""
+    state = entries[0].state
+    own = state.sources.texts
+    hooked = next((entry for entry in entries if entry.hooks), None)
+    site = hooked.source.site_of("hooks") if hooked else _first(r"(?m)^hooks:", own)
+    if site:
+        fate = "`prepare` and `cleanup` were run" if run_hooks else "none was run"
+        message = f"is in a state with hooks, of which {fate}; what a hook installs is unknown"
+        yield Remark("state-runs-programs", "note", (hooked or entries[0]).member, message, site=site)
+    written = [mapping(state.data, "environments"), *(texts(entry.spec, "values") for entry in entries)]
+    named = {state.file.parent / name for _, name in strings(written) if name.endswith(".gotmpl")}
+    templates = {file: content for file, content in own.items() if is_template(file)}
+    templates |= {shown(file.resolve()): text_of(file) for file in sorted(named) if file.is_file()}
+    if site := _first(_EXEC, templates):
+        message = "is in a state that uses `exec`, which helmfile runs whenever it reads the file"
+        yield Remark("state-runs-programs", "note", entries[0].member, message, site=site)
+
+
+def _first(pattern: str, files: dict[Path, str]) -> Site | None:
+    for file, content in files.items():
+        if found := re.search(pattern, content):
+            return Site(file, content.count("\n", 0, found.start()) + 1)
+    return None
+
+
+def _on(entry: Entry, event: str) -> Iterator[Data]:
+    return (hook for hook in entry.hooks if event in texts(hook, "events"))
+
+
+def _command(hook: Data) -> str:
+    return " ".join([text(hook, "command"), *texts(hook, "args")])
