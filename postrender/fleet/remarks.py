@@ -23,7 +23,7 @@ _RULE_OF = {
 def remarks_of(judgement: Judgement) -> list[Remark]:
     fleet = judgement.fleet
     found = [*fleet.remarks, *_circles(judgement), *_orders(judgement), *_doubts(judgement)]
-    found += _removals(judgement)
+    found += [*_removals(judgement), *fleet.further_remarks(judgement.verdicts, judgement.plan)]
     for boundary in judgement.boundaries.values():
         found += [*_shared(boundary), *_unprovided(fleet, boundary)]
     unrendered = (member for member in fleet.members if member.problem)
@@ -104,7 +104,10 @@ def _trouble(judgement: Judgement, verdict: Verdict) -> str:
     if is_above(want.consumer, want.provider):
         return "installs that itself, no earlier than the object that needs it"
     if verdict.outcome == "reversed":
-        members = list(dict.fromkeys(link.later.member for link in reversed(verdict.links)))
+        if any(link.rule == "release-order-by-chance" for link in verdict.links):
+            return "the depth of other dependencies puts that later"
+        starts = (link.later for link in reversed(verdict.links) if link.later.stage == "start")
+        members = [verdict.links[-1].later.member, *(moment.member for moment in starts)]
         return f"that waits for it ({chain(list(dict.fromkeys([*members, want.consumer])))})"
     return "does not wait for it"
 
@@ -130,14 +133,18 @@ def _doubts(judgement: Judgement) -> Iterator[Remark]:
 def _removals(judgement: Judgement) -> Iterator[Remark]:
     """The provider's own teardown Job, if it has one, holds it back whatever the deployer does."""
     verdicts = (v for v in judgement.verdicts if v.want.is_for_removal and not has_guard(v.want.provider))
-    for first, *_ in grouped((verdict.want[:2], verdict) for verdict in verdicts).values():
-        if lack := judgement.fleet.removal_lack(first):
-            want, plan = first.want, judgement.plan
-            message = (
-                f"may outlast {want.provider} in a teardown, since {lack}: "
-                f"only {want.need.prerequisite} clears the finalizer of {want.need.dependent}"
+    firsts = (first for first, *_ in grouped((verdict.want[:2], verdict) for verdict in verdicts).values())
+    lacking = (((v.want.provider, judgement.fleet.removal_lack(v)), v.want) for v in firsts)
+    for (provider, lack), (want, *others) in grouped(lacking).items():
+        if lack:
+            more = (
+                f"; the same goes for {', '.join(str(other.consumer) for other in others)}" if others else ""
             )
-            rule, fixable = "release-removed-first", want in plan.removals
+            message = (
+                f"may outlast {provider} in a teardown, since {lack}: "
+                f"only {want.need.prerequisite} clears the finalizer of {want.need.dependent}{more}"
+            )
+            rule, fixable = "release-removed-first", {want, *others}.issubset(judgement.plan.removals)
             remedy = judgement.fleet.remedy_for(rule)
             yield Remark(rule, "warning", want.consumer, message, remedy=remedy, fixable=fixable, want=want)
 
