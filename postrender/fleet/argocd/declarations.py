@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from postrender.fleet.argocd.application import App
+from postrender.fleet.argocd.entry import shown
 from postrender.fleet.model import Site
 from postrender.kube import Resource, mapping, text
 from postrender.kube.annotations import SYNC_WAVE
@@ -41,12 +42,8 @@ class Declarations:
             return site_of(document)
         template = re.sub(r"^[^/]*/", "", resource.source)
         files = (folder / template for folder in self._app.folders)
-        return next((Site(_shown(file)) for file in files if file.is_file()), self._app.site)
+        return next((Site(shown(file)) for file in files if file.is_file()), self._app.site)
 
 
 def site_of(document: Document) -> Site:
     return Site(Path(document.origin.file), document.origin.line)
-
-
-def _shown(file: Path) -> Path:
-    return file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file

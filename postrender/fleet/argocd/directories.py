@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from postrender.fleet.argocd.entry import SUFFIXES, content_of
+from postrender.fleet.argocd.entry import SUFFIXES, content_of, shown
 from postrender.fleet.workspace import Unrenderable
 from postrender.kube import is_object
 from postrender.routes.flux.fields import Field
@@ -33,7 +33,7 @@ def documents_of(folder: Path, options: Field) -> Iterator[Document]:
             raise Unrenderable(f"{file.name} is Jsonnet. Pass the Application's manifests with --rendered")
         raw = content_of(file)
         try:
-            documents = [] if _SKIP in raw else read_stream(raw, os.path.relpath(file)).documents
+            documents = [] if _SKIP in raw else read_stream(raw, str(shown(file))).documents
         except UnreadableInput:
             if all(word in raw for word in _OF_A_MANIFEST):
                 raise

@@ -22,6 +22,12 @@ def manifests_below(path: Path) -> Iterator[Path]:
         yield from filter(Path.is_file, named)
 
 
+def shown(path: Path) -> Path:
+    """As a message names it."""
+    whole = Path(os.path.abspath(path))
+    return whole.relative_to(Path.cwd()) if whole.is_relative_to(Path.cwd()) else whole
+
+
 def content_of(file: Path) -> bytes:
     with explaining(f"read {file}"):
         return file.read_bytes()

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from postrender.errors import PostrenderError
+from postrender.fleet.argocd.entry import shown
 from postrender.fleet.kustomize import build, kustomization_in
 from postrender.fleet.workspace import Unrenderable, Workspace
 from postrender.kube import Data, is_object, mapping, mappings, sequence, text
@@ -18,15 +19,15 @@ from postrender.stream import Document
 
 def built(workspace: Workspace, root: Path, folder: Path, options: Field) -> bytes:
     """Argo CD edits the kustomization in its own copy of the repository, and so does this."""
-    shown = Path(os.path.relpath(folder))
+    name = shown(folder)
     if not (file := kustomization_in(folder)):
-        raise Unrenderable(f"{shown} has no kustomization.yaml. Add one")
+        raise Unrenderable(f"{name} has no kustomization.yaml. Add one")
     original = next((mapping(document.data) for document in read_yaml(file).documents), {})
     if (edited := _edited(original, options, folder)) != original:
         folder = _mirror(root, file, workspace.folder())
         (folder / file.name).write_text(json.dumps(edited), encoding="utf-8")
     try:
-        return build(workspace, folder, shown)
+        return build(workspace, folder, name)
     except PostrenderError as failure:
         if "--enable-helm" not in str(failure):
             raise
@@ -99,6 +100,6 @@ def documents_of(folder: Path, seen: set[Path]) -> Iterator[Document]:
         names += (text(patch, "path") for patch in mappings(data, "patches") if "target" not in patch)
         for path in (folder / name for name in names if name):
             if os.path.isfile(path):
-                yield from (d for d in read_yaml(Path(os.path.relpath(path))).documents if is_object(d.data))
+                yield from (d for d in read_yaml(shown(path)).documents if is_object(d.data))
             elif os.path.isdir(path):
                 yield from documents_of(path, seen)
