@@ -207,11 +207,7 @@ def test_the_printed_script_is_accepted(tmp_path):
     "content",
     [
         [[{"op": "add", "path": f"/data/{KEY}", "value": SCRIPT}]],
-        {
-            "data": {
-                "resource.customizations": "argoproj.io/Application:\n  health.lua: obj.status.health\n"
-            }
-        },
+        {"data": {"resource.customizations": "argoproj.io/Application:\n  health.lua: obj.status.health\n"}},
         {"helm": {"values": f"configs:\n  cm:\n    {KEY}: return obj.status.health\n"}},
     ],
 )

@@ -41,7 +41,10 @@ RENDERS = {
 # Where a manifest of the later one names something of the earlier one, and no need is found. Model-labelled.
 ALSO_SHOWN = {
     "argocd-kubeauto": {("kyverno", "namespaces")},
-    "argocd-kubefirst": {("cert-issuers", "ingress-nginx-components"), ("argo-components", "vault-components")},
+    "argocd-kubefirst": {
+        ("cert-issuers", "ingress-nginx-components"),
+        ("argo-components", "vault-components"),
+    },
 }
 
 
@@ -62,8 +65,18 @@ def rendered(name, tmp_path):
 @pytest.mark.parametrize(
     ("name", "members", "unrendered", "figures"),
     [
-        ("argocd-kubeauto", 31, 5, {"authors": 260, "shown": 25, "direct": 24, "through others": 0, "waves": 3}),
-        ("argocd-kubefirst", 44, 12, {"authors": 60, "shown": 17, "direct": 15, "through others": 1, "waves": 4}),
+        (
+            "argocd-kubeauto",
+            31,
+            5,
+            {"authors": 260, "shown": 25, "direct": 24, "through others": 0, "waves": 3},
+        ),
+        (
+            "argocd-kubefirst",
+            44,
+            12,
+            {"authors": 60, "shown": 17, "direct": 15, "through others": 1, "waves": 4},
+        ),
     ],
 )
 def test_no_error_as_it_is_and_its_order_is_recovered(tmp_path, rendered, name, members, unrendered, figures):
@@ -84,12 +97,18 @@ def test_no_error_as_it_is_and_its_order_is_recovered(tmp_path, rendered, name, 
         file.write_text(re.sub(r".*sync-wave.*\n", "", file.read_text()))
     repo = Repo(tmp_path / name, entry=ENTRIES[name], rendered=rendered)
     ways = ([side.lineage()[1:2] for side in verdict.want[:2]] for verdict in repo.judge().verdicts)
-    needs = {(ours[0].id.name, theirs[0].id.name) for ours, theirs in ways if ours and theirs and ours != theirs}
-    assert all(waves[later] > waves[earlier] for later, earlier in needs), "none is added to the authors' order"
+    needs = {
+        (ours[0].id.name, theirs[0].id.name) for ours, theirs in ways if ours and theirs and ours != theirs
+    }
+    assert all(waves[later] > waves[earlier] for later, earlier in needs), (
+        "none is added to the authors' order"
+    )
 
     written = repo.fix()
     shown = needs & authors | ALSO_SHOWN[name]
-    recovered = {(later, earlier) for later, earlier in shown if earlier in reachable([later], grouped(needs))}
+    recovered = {
+        (later, earlier) for later, earlier in shown if earlier in reachable([later], grouped(needs))
+    }
     assert shown <= authors
     assert all(written.get(later, 0) > written.get(earlier, 0) for later, earlier in recovered)
     assert figures == {
