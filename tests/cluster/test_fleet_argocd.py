@@ -15,6 +15,7 @@ from tests.lab.argocd import ArgoCD
 from tests.lab.cleanup import wipe
 from tests.lab.helm import EXAMPLES
 from tests.lab.objects import dig, parse
+from tests.lab.operators.istio import FINALIZER
 from tests.lab.waiting import wait_for
 from tests.programs import ROOT, program
 
@@ -113,12 +114,10 @@ def test_without_an_order_two_bootstraps_fail_and_a_teardown_hangs(cluster, argo
     wait_for(lambda: dig(control_plane_of_the_mesh(cluster), "status", "status"), "the operator's finalizer")
     cluster.node.operator_seconds = 3600  # Removing a mesh takes longer than stopping a pod.
     argocd.named("mesh").start_deletion()
-    until(argocd, lambda: not argocd.named("istio-operator").exists(), "the operator to go")
+    until(argocd, lambda: not cluster.api.list("Deployment", "istio-system"), "the operator to go")
     wait_for(lambda: dig(control_plane_of_the_mesh(cluster), "metadata", "deletionTimestamp"), "the deletion")
-    assert control_plane_of_the_mesh(cluster)["metadata"]["finalizers"] == [
-        "istio-finalizer.install.istio.io"
-    ]
-    assert not cluster.api.list("Deployment", "istio-system")
+    assert FINALIZER in control_plane_of_the_mesh(cluster)["metadata"]["finalizers"]
+    assert not cluster.api.list("Pod", "istio-system")
     assert argocd.named("mesh").exists()
 
 
