@@ -1,5 +1,5 @@
 # Fails a pull request that leaves a HelmRelease stale. Copy it to .github/workflows/ in the repository
-# that Flux reads. GitHub's Ubuntu runners come with helm, kustomize, yq and pipx.
+# that Flux reads. GitHub's Ubuntu runners come with helm, kustomize and pipx.
 name: postrender
 on: pull_request
 permissions:

@@ -5,7 +5,7 @@ metadata:
   name: demo
   namespace: demo
   annotations:
-    # Read by scripts/flux-refresh only.
+    # Read by `postrender fleet fix --patches` and scripts/flux-refresh.
     postrender/chart: examples/operator-teardown
     postrender/chart-out: charts/demo
 spec:

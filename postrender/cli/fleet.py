@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from postrender.cli.console import emit, tell
+from postrender.cli.flux import ApiVersions, FluxVersion, KubeVersion, OwnNamespace, ValuesFrom
 from postrender.cli.inspecting import CheckFormat, GraphFormat, shown
-from postrender.cli.options import PolicyPaths
+from postrender.cli.options import PolicyPaths, ReportFile
 from postrender.cli.rendering import policy_paths
 from postrender.errors import PostrenderError
 
@@ -86,8 +87,20 @@ def fix(
     environment: Environment = None,
     policy: PolicyPaths = None,
     strict: Strict = False,
+    patches: Annotated[
+        bool, typer.Option("--patches", help="Refresh the patches of Flux's HelmReleases, and not the order.")
+    ] = False,
+    flux_version: FluxVersion = "2.9",
+    values_from: ValuesFrom = None,
+    kube_version: KubeVersion = None,
+    api_versions: ApiVersions = None,
+    namespace: OwnNamespace = None,
+    report: ReportFile = None,
 ) -> None:
-    """Add the order that is missing, and the switches that make the deployer wait."""
+    """Add the order that is missing, and the switches that make the deployer wait.
+
+    The options after --patches are for it alone, and mean what they do for `postrender flux`.
+    """
     from postrender.fleet import fixing
     from postrender.fleet.reading import judge
     from postrender.fleet.remarks import records_of, remarks_of
@@ -95,7 +108,26 @@ def fix(
 
     if write and check:
         raise PostrenderError("--write and --check exclude each other. Give one.")
+    if not patches and (values_from or kube_version or api_versions):
+        raise PostrenderError("--values-from, --kube-version and --api-versions need --patches. Add it.")
     with _workspace(path, repo, rendered, environment, policy) as workspace:
+        if patches:
+            from postrender.cli.fleet_patches import fix_patches
+            from postrender.routes.flux.refreshing import Request
+
+            shared = Request(
+                file=path,
+                chart=path,
+                chart_out=None,
+                flux_version=flux_version,
+                name=None,
+                namespace=namespace,
+                values_from=values_from or (),
+                kube_version=kube_version,
+                api_versions=api_versions or (),
+                policies=policy_paths(policy),
+            )
+            raise typer.Exit(fix_patches(shared, workspace, write, check, strict, report))
         judgement = judge(path, workspace)
         files = judgement.plan.files
         is_refused = strict and bool(_unrendered(judgement))

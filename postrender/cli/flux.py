@@ -11,6 +11,27 @@ from postrender.cli.outcome import conclude
 from postrender.cli.rendering import policy_paths
 from postrender.errors import PostrenderError
 
+FluxVersion = Annotated[
+    str, typer.Option(envvar="POSTRENDER_FLUX_VERSION", help="Decides whether patches can reach hooks.")
+]
+ValuesFrom = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="FILE", help="ConfigMaps and Secrets for spec.valuesFrom. Repeatable."),
+]
+KubeVersion = Annotated[str | None, typer.Option(help="The cluster's version, as for Helm.")]
+ApiVersions = Annotated[
+    list[str] | None, typer.Option(help="An API that the cluster serves, as for Helm. Repeatable.")
+]
+OwnNamespace = Annotated[
+    str | None,
+    typer.Option(
+        "--namespace",
+        "-n",
+        envvar="POSTRENDER_NAMESPACE",
+        help="The HelmRelease's own namespace, if a Kustomization sets it.",
+    ),
+]
+
 
 def flux(
     helmrelease: Annotated[Path, typer.Argument(help="The file with the HelmRelease.")],
@@ -25,35 +46,20 @@ def flux(
     check: Annotated[
         bool, typer.Option("--check", help="Write nothing; exit 1 if anything is stale.")
     ] = False,
-    flux_version: Annotated[
-        str,
-        typer.Option(envvar="POSTRENDER_FLUX_VERSION", help="Decides whether patches can reach hooks."),
-    ] = "2.9",
-    values_from: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="FILE", help="ConfigMaps and Secrets for spec.valuesFrom. Repeatable."),
-    ] = None,
-    kube_version: Annotated[str | None, typer.Option(help="The cluster's version, as for Helm.")] = None,
-    api_versions: Annotated[
-        list[str] | None, typer.Option(help="An API that the cluster serves, as for Helm. Repeatable.")
-    ] = None,
+    flux_version: FluxVersion = "2.9",
+    values_from: ValuesFrom = None,
+    kube_version: KubeVersion = None,
+    api_versions: ApiVersions = None,
     name: Annotated[str | None, typer.Option(help="Which HelmRelease, if the file has several.")] = None,
-    namespace: Annotated[
-        str | None,
-        typer.Option(
-            "--namespace",
-            "-n",
-            envvar="POSTRENDER_NAMESPACE",
-            help="The HelmRelease's own namespace, if a Kustomization sets it.",
-        ),
-    ] = None,
+    namespace: OwnNamespace = None,
     policy: PolicyPaths = None,
     strict: Strict = False,
     report: ReportFile = None,
 ) -> None:
     """Print a Flux HelmRelease with the rewrite as spec.postRenderers patches."""
     from postrender.routes.files import replace_file, replace_folder
-    from postrender.routes.flux.refreshing import Request, refresh
+    from postrender.routes.flux.refreshing import Request, refresh_file
+    from postrender.stream import write_stream
 
     if write and check:
         raise PostrenderError("--write and --check exclude each other. Give one.")
@@ -69,19 +75,20 @@ def flux(
         api_versions=api_versions or (),
         policies=policy_paths(policy),
     )
-    result = refresh(request)
+    result, release = refresh_file(request)
+    new_file = release.with_patches(result.patches, result.strategy)
     for warning in result.warnings:
         tell(f"postrender: warning: {warning}")
     conclude(result.rendering, strict, report)
     if check:
-        outputs = (helmrelease, result.file_is_stale), (chart_out, result.new_chart)
+        outputs = (helmrelease, new_file), (chart_out, result.chart_is_stale)
         stale = [path for path, differs in outputs if differs]
         for path in stale:
             tell(f"postrender: {path} is stale. Run the same command with --write.")
         raise typer.Exit(1 if stale else 0)
-    if chart_out and result.new_chart:
-        replace_folder(chart_out, result.new_chart)
+    if chart_out and result.chart and result.chart_is_stale:
+        replace_folder(chart_out, result.chart)
     if not write:
-        emit(result.file)
-    elif result.file_is_stale:
-        replace_file(helmrelease, result.file)
+        emit(new_file or write_stream(release.stream))
+    elif new_file:
+        replace_file(helmrelease, new_file)

@@ -1,7 +1,8 @@
-"""Builds a folder with the kustomize on PATH, as Flux and Argo CD do."""
+"""Builds a folder with the kustomize on PATH, or else with kubectl's, as Flux and Argo CD do."""
 
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -24,7 +25,7 @@ def build(workspace: Workspace, folder: Path, shown_as: Path) -> bytes:
     if remote := next((part for part in parts_of(folder) if isinstance(part, str)), None):
         workspace.require_network(remote)
     try:
-        return run(["kustomize", "build", "--load-restrictor=LoadRestrictionsNone", "--", str(folder)])
+        return run([*_command(), "--load-restrictor=LoadRestrictionsNone", "--", str(folder)])
     except ProgramFailed as failure:
         if remote:
             raise
@@ -33,6 +34,11 @@ def build(workspace: Workspace, folder: Path, shown_as: Path) -> bytes:
         raise PostrenderError(
             f"kustomize cannot build {shown_as}: {complaint}\nMend it and run again."
         ) from None
+
+
+def _command() -> list[str]:
+    has_only_kubectl = not shutil.which("kustomize") and shutil.which("kubectl")
+    return ["kubectl", "kustomize"] if has_only_kubectl else ["kustomize", "build"]
 
 
 def parts_of(folder: Path, seen: set[Path] | None = None) -> Iterator[Path | str]:

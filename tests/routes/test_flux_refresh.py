@@ -14,7 +14,7 @@ SCRIPT = ROOT / "scripts" / "flux-refresh"
 
 @pytest.fixture
 def shell(shell):
-    return shell.having(yq="yq")
+    return shell.setting(POSTRENDER_CACHE=str(shell.folder.parent / "cache"))
 
 
 def source(kind, name, **spec):

@@ -100,5 +100,5 @@ def test_previewing_an_application(clone):
 @pytest.mark.parametrize("block", [REFRESH, REFRESH_ALL], ids=["one release", "a whole repository"])
 def test_refreshing_for_flux(clone, block):
     clone.commit()
-    clone.having(yq="yq").output("sh", "-ec", block)
+    clone.output("sh", "-ec", block)
     assert "pre-delete" in (clone.folder / "charts/demo/templates/postrender.yaml").read_text()

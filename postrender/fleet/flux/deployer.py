@@ -36,7 +36,7 @@ class FluxFleet(Fleet):
         self.members += units
         self.secrets |= cluster.secrets
         self._order = order.Order(cluster)
-        self._places = Places(cluster)
+        self._places = Places(cluster.builder, cluster.sources.root, cluster)
         for unit in units:
             self._read_dependencies(unit)
 
@@ -85,7 +85,14 @@ class FluxFleet(Fleet):
         return order.proofs(member, resource, is_ready)
 
     def brings(self, group: str, kind: str) -> bool:
-        return group.endswith((".toolkit.fluxcd.io", ".extensions.fluxcd.io"))
+        return group.endswith((".toolkit.fluxcd.io", ".extensions.fluxcd.io", "fluxcd.controlplane.io"))
+
+    def has_namespace(self, cluster: str, name: str) -> bool:
+        return not cluster and name == self.members[0].id.namespace
+
+    def installs(self, member: Member, resource: Resource) -> bool:
+        """A Kustomization applies a hook like any other object."""
+        return not member.refuses_shared or super().installs(member, resource)
 
     def remedy_for(self, rule: str) -> str:
         return _REMEDIES.get(rule, "")

@@ -46,7 +46,8 @@ class Editor:
             self._edits.setdefault(spot, []).extend(edits)
 
     def append(self, spot: Spot, steps: Steps, item: Any) -> None:
-        if item not in (items := self._items(spot, steps)):
+        items, dropped = self._items(spot, steps), self._dropped.get((spot, steps), ())
+        if item not in (kept for number, kept in enumerate(items) if number not in dropped):
             self.edit(spot, Edit("insert", (*steps, len(items)), item))
 
     def drop(self, spot: Spot, steps: Steps) -> None:

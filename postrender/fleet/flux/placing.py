@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
-from postrender.fleet.flux.building import shown
+from postrender.fleet.flux.building import Builder, shown
 from postrender.fleet.flux.cluster import Cluster
 from postrender.fleet.flux.editing import Editor, Spot
 from postrender.fleet.flux.layers import Layer, Layers
@@ -37,14 +38,15 @@ class Change(Record):
 
 
 class Places:
-    def __init__(self, cluster: Cluster, survey: Survey | None = None) -> None:
-        self._cluster, self._survey = cluster, survey
-        self.layers = Layers(cluster.builder)
-        self.stream = cluster.builder.stream
+    def __init__(self, builder: Builder, root: Path, cluster: Cluster | None = None) -> None:
+        """`cluster` is the one that is to be changed, unless all are."""
+        self._builder, self._root, self._known = builder, root, [cluster] if cluster else []
+        self.layers = Layers(builder)
+        self.stream = builder.stream
 
     @lazy
     def survey(self) -> Survey:
-        return self._survey or Survey(self._cluster.sources.root, self._cluster.builder, [self._cluster])
+        return Survey(self._root, self._builder, self._known)
 
     @lazy
     def _uses(self) -> dict[tuple[Spot | None, Spot | None], list[Use]]:
@@ -61,10 +63,10 @@ class Places:
         return [use for use in self._uses.get(self._key(unit, layer), []) if use.unit is not unit]
 
     def is_open(self, layer: Layer) -> bool:
-        """It may be edited: it is this repository's, and no cluster that cannot be built may share it."""
+        """It may be edited: nothing writes it anew, and no cluster that cannot be built may share it."""
         if not layer.spot or layer.spot.file.name == _REGENERATED:
             return False
-        is_own = layer.spot.file.is_relative_to(self._cluster.path)
+        is_own = any(layer.spot.file.is_relative_to(cluster.path) for cluster in self._known)
         return is_own or not self.survey.broken
 
     def site(self, unit: Unit, field: Steps, item: Any) -> Site | None:

@@ -19,6 +19,8 @@ class Sources:
         """Of the repository that is being read."""
         self.own = {BOOTSTRAP}
         """The names of the sources that stand for it."""
+        self.is_lenient = False
+        """Any GitRepository does, if the repository has the path."""
         self.inventory = Inventory()
         self._workspace = workspace
         self._artifacts: dict[str, Path] = {}
@@ -34,13 +36,17 @@ class Sources:
         if mapped and mapped != self._workspace.repositories.checkout:
             return mapped
         own_urls = {normal(self._url(cluster, kind, "", other)) for other in self.own}
-        if mapped or name in self.own or (url and normal(url) in own_urls):
+        is_here = kind == "GitRepository" and inside(self.root, path).exists()
+        if (
+            mapped
+            or name in self.own
+            or (url and normal(url) in own_urls)
+            or (is_here and (self.is_lenient or not url))
+        ):
             return self.root
         if url:
             shown = without_password(url)
             raise Unrenderable(f"its source is {shown}. Pass a copy of that with --repo {shown}=DIR")
-        if kind == "GitRepository" and inside(self.root, path).exists():
-            return self.root
         raise Unrenderable(f"the repository does not define its source, {kind} {namespace}/{name}")
 
     def _url(self, cluster: str, kind: str, namespace: str, name: str) -> str:

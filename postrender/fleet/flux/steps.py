@@ -92,10 +92,8 @@ class Steps:
                 return any(holder is unit for _, holder in cluster.inventory.held(place, *step.subject[1:]))
             if cluster not in self._orders:
                 self._orders[cluster] = Order(cluster).precedence()
-            is_suspended = any(one.spec.get("suspend") is True for one in other.lineage())
-            return not is_suspended and self._orders[cluster].add(
-                Moment(unit, step.later.stage), Moment(other, "done")
-            )
+            later, earlier = Moment(unit, step.later.stage), Moment(other, "done")
+            return not other.is_suspended and self._orders[cluster].add(later, earlier)
 
         return suits
 

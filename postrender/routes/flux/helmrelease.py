@@ -68,10 +68,12 @@ class HelmRelease:
 
     def with_patches(self, patches: list[dict[str, Any]], strategy: str | None) -> bytes | None:
         """The file with these as our patches and this `postRenderStrategy`; None if it has them already."""
-        edits = self._strategy_edits(strategy) + self._patch_edits(patches)
-        if not edits:
+        if not (edits := self.edits_for(patches, strategy)):
             return None
         return write_stream(self.stream, {self.stream.documents.index(self.root.document): edits})
+
+    def edits_for(self, patches: list[dict[str, Any]], strategy: str | None) -> list[Edit]:
+        return self._strategy_edits(strategy) + self._patch_edits(patches)
 
     def _strategy_edits(self, strategy: str | None) -> list[Edit]:
         field = self.spec["postRenderStrategy"]

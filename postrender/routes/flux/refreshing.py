@@ -14,12 +14,12 @@ from postrender.routes.flux import charts
 from postrender.routes.flux.abilities import Abilities, abilities_of, parse_version
 from postrender.routes.flux.helmrelease import HelmRelease, read_helmrelease
 from postrender.routes.flux.kustomize import apply_renderers
+from postrender.routes.flux.patches import Patch
 from postrender.routes.flux.preview import preview
 from postrender.routes.flux.review import refuse_frozen_variables, review
 from postrender.routes.flux.rewriting import rewrite
 from postrender.routes.flux.values import Values, values_of
 from postrender.routes.helm import Template
-from postrender.stream import write_stream
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,17 +40,23 @@ class Request:
 class Refresh:
     rendering: Rendering
     warnings: list[str]
-    file: bytes
-    file_is_stale: bool
-    new_chart: charts.Files | None
-    """What the output folder should hold, unless it does already."""
+    patches: list[Patch]
+    strategy: str | None
+    """What `postRenderStrategy` should be."""
+    chart: charts.Files | None
+    """What the output folder should hold."""
+    chart_is_stale: bool
 
 
-def refresh(request: Request) -> Refresh:
-    version = parse_version(request.flux_version)
+def refresh_file(request: Request) -> tuple[Refresh, HelmRelease]:
+    parse_version(request.flux_version)
     release = read_helmrelease(request.file, request.name, request.namespace)
+    return refresh(request, release, values_of(release, request.values_from)), release
+
+
+def refresh(request: Request, release: HelmRelease, values: Values) -> Refresh:
+    version = parse_version(request.flux_version)
     own_renderers = release.own_renderers()
-    values = values_of(release, request.values_from)
     chart = charts.read_chart(request.chart)
     old_chart = _previous_output(request, request.chart_out) if request.chart_out else None
     with scratch_folder() as scratch:
@@ -67,14 +73,14 @@ def refresh(request: Request) -> Refresh:
     added = [resource.data for resource in result.added]
     refuse_frozen_variables(release, [[_decoded(patch["patch"]) for patch in result.patches], added])
     remarks = list(review(release, charts.version_of(chart), bool(added)))
-    new_file = release.with_patches(result.patches, _strategy_field(release, abilities, bool(result.patches)))
     new_chart = charts.with_objects(chart, added, release) if request.chart_out else None
     return Refresh(
         rendering=result.rendering,
         warnings=[*values.warnings, *result.warnings, *remarks],
-        file=new_file or write_stream(release.stream),
-        file_is_stale=new_file is not None,
-        new_chart=None if new_chart == old_chart else new_chart,
+        patches=result.patches,
+        strategy=_strategy_field(release, abilities, bool(result.patches)),
+        chart=new_chart,
+        chart_is_stale=new_chart != old_chart,
     )
 
 

@@ -1,0 +1,65 @@
+"""`postrender fleet fix --patches`."""
+
+import os
+
+from postrender.cli.console import emit, tell
+from postrender.cli.outcome import conclude
+from postrender.errors import PostrenderError
+from postrender.fleet import fixing
+from postrender.fleet.flux.patching import Patching
+from postrender.fleet.flux.refreshing import Refresher
+from postrender.fleet.flux.scope import Scope
+from postrender.fleet.flux.units import Unit
+from postrender.fleet.workspace import Workspace
+from postrender.kube.secrets import SecretValues
+from postrender.routes.flux.charts import TEMPLATE
+from postrender.routes.flux.refreshing import Request
+
+
+def fix_patches(
+    shared: Request, workspace: Workspace, write: bool, check: bool, strict: bool, report: str | None
+) -> int:
+    """The exit status. A release that fails makes it 2, and does not keep the others from being written."""
+    scope = Scope(shared.file, workspace)
+    if not scope.units:
+        raise PostrenderError(f"no HelmRelease in {scope.root}. Check the path.")
+    refresher = Refresher(scope, shared)
+    refresher.run(scope.units)
+    unbuilt = [unit for cluster in scope.clusters for unit in cluster.units if unit.problem]
+    for unit in unbuilt:
+        tell(f"postrender: warning: {unit} is not built, so no HelmRelease in it is seen: {unit.problem}")
+    accepted = [unit for unit in scope.units if _is_accepted(unit, refresher, strict, report)]
+    has_failed = bool(refresher.failures)
+    is_refused = len(accepted) < len(refresher.results) or (strict and bool(unbuilt))
+    refresher.results = {unit: refresher.results[unit] for unit in accepted}
+    patching = Patching(refresher, accepted)
+    stale = [os.path.relpath(path) for path in sorted([*patching.files, *patching.charts])]
+    if write:
+        patching.write(lambda: Scope(shared.file, workspace))
+    for path in stale if write or check else ():
+        tell(
+            f"postrender: wrote {path}"
+            if write
+            else f"postrender: {path} is stale. Run the same with --write."
+        )
+    if not write and not check:
+        added = {folder / TEMPLATE: files[TEMPLATE] for folder, files in patching.charts.items()}
+        emit(fixing.diff(patching.files | added, SecretValues([], refresher.secrets)))
+    return 2 if has_failed else int(is_refused or (check and bool(stale)))
+
+
+def _is_accepted(unit: Unit, refresher: Refresher, strict: bool, report: str | None) -> bool:
+    """Tells what there is to say of one release."""
+    cluster = refresher.scope.cluster_of(unit)
+    where = f" (in {os.path.relpath(cluster.path)})" if cluster and len(refresher.scope.clusters) > 1 else ""
+    name = f"{unit.site.file if unit.site else unit}: {unit.id.name}{where}"
+    if unit in refresher.failures:
+        tell(f"postrender: {name}: {refresher.failures[unit]}")
+    if not (result := refresher.results.get(unit)):
+        return False
+    tell("\n".join([name, *(f"postrender: warning: {warning}" for warning in result.warnings)]))
+    try:
+        conclude(result.rendering, strict, report)
+    except SystemExit:
+        return False
+    return True
