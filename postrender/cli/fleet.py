@@ -39,6 +39,9 @@ Rendered = Annotated[
     ),
 ]
 Environment = Annotated[str | None, typer.Option("--environment", "-e", metavar="NAME", help="helmfile's.")]
+RunHooks = Annotated[
+    bool, typer.Option("--run-hooks", help="Let helmfile run its hooks, and write what it would, in place.")
+]
 Strict = Annotated[
     bool, typer.Option("--strict", envvar="POSTRENDER_STRICT", help="Fail if a release cannot be rendered.")
 ]
@@ -53,6 +56,7 @@ def check(
     repo: Repos = None,
     rendered: Rendered = None,
     environment: Environment = None,
+    run_hooks: RunHooks = False,
     policy: PolicyPaths = None,
     strict: Strict = False,
 ) -> None:
@@ -64,7 +68,7 @@ def check(
     from postrender.fleet.reading import judge
     from postrender.fleet.remarks import records_of, remarks_of
 
-    with _workspace(path, repo, rendered, environment, policy) as workspace:
+    with _workspace(path, repo, rendered, environment, run_hooks, policy) as workspace:
         judgement = judge(path, workspace)
         found = records_of(judgement, remarks_of(judgement), str(path))
     summary = _summary(judgement) if output_format is CheckFormat.text else ""
@@ -85,6 +89,7 @@ def fix(
     repo: Repos = None,
     rendered: Rendered = None,
     environment: Environment = None,
+    run_hooks: RunHooks = False,
     policy: PolicyPaths = None,
     strict: Strict = False,
     patches: Annotated[
@@ -110,7 +115,7 @@ def fix(
         raise PostrenderError("--write and --check exclude each other. Give one.")
     if not patches and (values_from or kube_version or api_versions):
         raise PostrenderError("--values-from, --kube-version and --api-versions need --patches. Add it.")
-    with _workspace(path, repo, rendered, environment, policy) as workspace:
+    with _workspace(path, repo, rendered, environment, run_hooks, policy) as workspace:
         if patches:
             from postrender.cli.fleet_patches import fix_patches
             from postrender.routes.flux.refreshing import Request
@@ -155,6 +160,7 @@ def graph(
     repo: Repos = None,
     rendered: Rendered = None,
     environment: Environment = None,
+    run_hooks: RunHooks = False,
     policy: PolicyPaths = None,
     strict: Strict = False,
 ) -> None:
@@ -162,7 +168,7 @@ def graph(
     from postrender.fleet.picture import draw
     from postrender.fleet.reading import judge
 
-    with _workspace(path, repo, rendered, environment, policy) as workspace:
+    with _workspace(path, repo, rendered, environment, run_hooks, policy) as workspace:
         judgement = judge(path, workspace)
     emit(draw(judgement, output_format.value))
     raise typer.Exit(1 if strict and _unrendered(judgement) else 0)
@@ -174,6 +180,7 @@ def _workspace(
     repos: list[str] | None,
     rendered: Path | None,
     environment: str | None,
+    run_hooks: bool,
     policy: list[str] | None,
 ) -> Iterator["Workspace"]:
     from postrender.fleet.repositories import Repositories
@@ -185,6 +192,8 @@ def _workspace(
         raise PostrenderError(f"{path} does not exist. Check the path.")
     if rendered and not rendered.is_dir():
         raise PostrenderError(f"--rendered {rendered} is no folder. Check the path.")
+    if rendered and run_hooks:
+        raise PostrenderError("--rendered and --run-hooks exclude each other. Give one.")
     with scratch_folder() as scratch:
         yield Workspace(
             policy=load_policy(policy_paths(policy)),
@@ -192,6 +201,7 @@ def _workspace(
             scratch=scratch,
             rendered=rendered,
             environment=environment,
+            run_hooks=run_hooks,
             progress=_progress,
         )
 

@@ -164,6 +164,8 @@ class Fleet(ABC):
     deployer: str
     fails_on_degraded = False
     """An object that is unhealthy for a moment fails its release."""
+    orders_in_steps = False
+    """The author gives each member a step, so its `dependencies` stand or fall together."""
 
     def __init__(self) -> None:
         self.members: list[Member] = []
@@ -206,6 +208,10 @@ class Fleet(ABC):
     def remedy_for(self, rule: str) -> str:
         """A way out that is more exact than the rule's own."""
         return ""
+
+    def further_remarks(self, verdicts: Sequence[Verdict], plan: Plan) -> Iterable[Remark]:
+        """What follows from the needs under this deployer alone."""
+        return ()
 
     @abstractmethod
     def removal_lack(self, verdict: Verdict) -> str:

@@ -28,7 +28,7 @@ class ArgoFleet(Fleet):
         super().__init__()
         self._tops, self._policy = tree.tops, workspace.policy
         self._apps = [app for top in tree.tops for app in top.family()]
-        self._settings = health.Settings(self._apps, {*tree.roots, path if path.is_dir() else path.parent})
+        self._settings = health.Settings(self._apps, {*tree.roots, path})
         self.members = list(self._apps)
         for parent in (None, *self._apps):
             for earlier, later in pairwise(rows_of(parent, self._tops)):
@@ -98,6 +98,9 @@ class ArgoFleet(Fleet):
 
     def brings(self, group: str, kind: str) -> bool:
         return group == GROUP and kind in (*KINDS, "AppProject")
+
+    def has_namespace(self, cluster: str, name: str) -> bool:
+        return not cluster and any(top.id.namespace == name for top in self._tops)
 
     def remedy_for(self, rule: str) -> str:
         return {"application-health": health.REMEDY, "release-removed-first": removal.REMEDY}.get(rule, "")
