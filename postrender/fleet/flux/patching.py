@@ -51,7 +51,7 @@ class Patching:
             after = read_again() if self.files else scope
             for unit in after.units if self.files else ():
                 result = wanted.get(after.key(unit))
-                if result and _edits(unit, unit.spec, result.patches, result.strategy):
+                if result and not _has(unit, result.patches, result.strategy):
                     raise PostrenderError(
                         f"with the edits, Flux would not find the patches of {unit}, so no file is changed.\n"
                         "Something replaces its postRenderers in a way that postrender does not follow."
@@ -65,7 +65,7 @@ class Patching:
 
     def _is_stale(self, unit: Unit) -> bool:
         """An overlay of ours that sets the list would hide one that the base has got since."""
-        if _edits(unit, unit.spec, *self._wanted(unit)):
+        if not _has(unit, *self._wanted(unit)):
             return True
         return any(layer.data != self._operations(unit) for layer in self._ours(unit))
 
@@ -164,6 +164,12 @@ class Patching:
                         "Give each cluster's release a folder of its own, in its overlay."
                     )
                 self.charts |= {folder: result.chart} if result.chart_is_stale else {}
+
+
+def _has(unit: Unit, patches: list[Patch], strategy: str | None) -> bool:
+    """As it is built. kustomize trims an inline patch, and so the text at its end."""
+    trimmed = [*patches[:-1], *(last | {"patch": last["patch"].rstrip()} for last in patches[-1:])]
+    return any(not _edits(unit, unit.spec, form, strategy) for form in (patches, trimmed))
 
 
 def _edits(unit: Unit, spec: object, patches: list[Patch], strategy: str | None) -> list[Edit]:

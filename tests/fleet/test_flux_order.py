@@ -1,0 +1,218 @@
+"""What counts as waiting under Flux, and what `fleet fix` writes."""
+
+import shutil
+
+import pytest
+
+from tests.charts import constraint_template, crd, custom, deployment, obj, server, webhook
+from tests.fleet.flux_support import flux_repository, kustomization, overlay, release  # noqa: F401
+from tests.programs import ROOT
+
+pytestmark = pytest.mark.programs
+
+MISSING, HASTY, REVERSED = "release-order-missing", "release-not-awaited", "release-order-reversed"
+WIDGET = obj("Widget", "w")
+CLIENT = {"clientConfig": {"service": {"name": "guard", "namespace": "apps"}}}
+OPERATOR = [crd("Widget"), *server("guard", 443), webhook("guard", "guard", entry=CLIENT)]
+BASE_CHECK = {
+    "apiVersion": "helm.toolkit.fluxcd.io/v2",
+    "kind": "HelmRelease",
+    "name": "base",
+    "namespace": "apps",
+}
+
+
+@pytest.fixture
+def pair(repo):
+    repo.renders(base=OPERATOR, app=[WIDGET], other=[])
+    return repo
+
+
+@pytest.mark.parametrize(
+    ("incident", "edges", "evidence"),
+    [
+        ("policies", {"constraints": "templates", "templates": "gatekeeper"}, "ConstraintTemplate/"),
+        ("mesh", {"control-plane": "operator"}, "IstioOperator/"),
+        ("certificates", {"solver": "cert-manager"}, "Certificate/"),
+    ],
+)
+def test_the_incidents(repo, incident, edges, evidence):
+    shutil.copytree(ROOT / "examples", repo.root / "examples", ignore=shutil.ignore_patterns("*.png"))
+    path = f"examples/fleets/flux/{incident}"
+    done = repo.run("check", path=path)
+    assert done.status == 1
+    assert evidence in done.out
+    for consumer, provider in edges.items():
+        assert f"HelmRelease/{consumer} needs HelmRelease/{provider}, but does not wait" in done.out
+    assert repo.fix(path=path) == sorted(f"{path}/{name}.yaml" for name in edges)
+    for consumer, provider in edges.items():
+        assert repo.built(consumer, f"{path}/{consumer}.yaml")["dependsOn"] == [{"name": provider}]
+    assert repo.run("check", path=path).status == 0
+
+
+@pytest.mark.parametrize(
+    ("beside", "switch"),
+    [([], {"wait": True}), ([obj("PersistentVolumeClaim", "unused")], {"healthChecks": [BASE_CHECK]})],
+)
+def test_an_edge_across_kinds_is_lifted_and_waits_for_no_more_than_it_must(pair, beside, switch):
+    pair.write("cluster/all.yaml", kustomization("infra"), kustomization("config"))
+    pair.write("infra/all.yaml", release("base"), *beside)
+    pair.write("config/all.yaml", WIDGET)
+    assert pair.rules() == [(MISSING, "config")]
+    pair.fix()
+    assert pair.built("config")["dependsOn"] == [{"name": "infra"}]
+    assert pair.built("infra") == kustomization("infra", **switch)["spec"]
+    assert pair.rules() == []
+
+
+@pytest.mark.parametrize(
+    ("switch", "install", "rules"),
+    [
+        ({}, {}, [(HASTY, "app")]),
+        ({"wait": True}, {}, []),
+        ({"healthChecks": [BASE_CHECK]}, {}, []),
+        (
+            {"healthChecks": [BASE_CHECK | {"apiVersion": "apps/v1", "kind": "Deployment", "name": "guard"}]},
+            {},
+            [],
+        ),
+        ({"wait": True}, {"disableWait": True}, [(HASTY, "app")]),
+    ],
+)
+def test_an_authors_edge_counts_only_if_it_waits_and_then_gets_no_second_one(pair, switch, install, rules):
+    pair.write("cluster/all.yaml", kustomization("infra", **switch), kustomization("apps", after=["infra"]))
+    pair.write("infra/all.yaml", release("base", install=install))
+    pair.write("apps/all.yaml", release("app"))
+    assert pair.rules() == rules
+    assert "apps/all.yaml" not in pair.fix()
+    assert pair.rules() == []
+
+
+def test_a_ready_expression_replaces_the_test(pair):
+    entry = {"name": "base", "readyExpr": "dep.metadata.generation > 0"}
+    pair.write("cluster/all.yaml", release("base"), release("app", dependsOn=[entry]))
+    (found,) = pair.findings()
+    assert (found["rule"], found["fixable"]) == (HASTY, False)
+    assert "to the `readyExpr`" in found["remedy"]
+
+
+def test_a_health_check_awaits_a_kind_that_is_made_at_run_time(repo):
+    repo.write("cluster/all.yaml", kustomization("templates"), kustomization("constraints"))
+    repo.write("templates/all.yaml", constraint_template())
+    repo.write("constraints/all.yaml", custom("constraints.gatekeeper.sh/v1beta1", "Labels", "all"))
+    repo.fix()
+    assert [check["name"] for check in repo.built("templates")["healthChecks"]] == [
+        "labels.constraints.gatekeeper.sh"
+    ]
+    assert repo.rules() == []
+
+
+def test_a_kustomization_with_a_release_and_its_kind_is_to_be_split(pair):
+    pair.write("cluster/all.yaml", kustomization("infra"))
+    pair.write("infra/all.yaml", release("base"), WIDGET)
+    (found,) = pair.findings()
+    assert (found["rule"], found["severity"], found["fixable"]) == (REVERSED, "error", False)
+    assert "Split it: move Widget/w" in found["remedy"]
+    assert pair.fix() == []
+
+
+def test_no_wait_is_added_for_a_suspended_release(pair):
+    pair.write("cluster/all.yaml", release("base", suspend=True), release("app"))
+    assert "HelmRelease/base is suspended" in pair.findings()[0]["remedy"]
+    assert pair.fix() == []
+
+
+def test_no_wait_is_added_for_a_pod_that_needs_the_consumers_secret(repo):
+    reader = deployment("guard", secrets=["key"])
+    repo.renders(base=[crd("Widget"), reader], app=[WIDGET, obj("Secret", "key")])
+    repo.write("cluster/all.yaml", release("base"), release("app"))
+    assert repo.rules() == [(MISSING, "app")]
+    assert repo.fix() == []
+
+
+def test_a_release_on_another_cluster_needs_nothing_of_this_one(pair):
+    pair.write("cluster/all.yaml", release("base"), release("app", kubeConfig={"secretRef": {"name": "far"}}))
+    assert pair.rules() == []
+
+
+def test_circles_and_dependencies_on_nothing(pair):
+    pair.write("cluster/all.yaml", release("base", after=["other"]), release("other", after=["base", "gone"]))
+    found = {item["rule"]: item for item in pair.findings()}
+    assert found.keys() == {"release-circle", "unknown-dependency"}
+    assert (
+        pair.files()["cluster/all.yaml"].splitlines()[found["unknown-dependency"]["line"] - 1]
+        == "  - name: gone"
+    )
+
+
+MERGE = release("app") | {"spec": {"dependsOn": [{"name": "other"}]}}
+OPERATIONS = "# mine\n- {op: add, path: /spec/dependsOn, value: [{name: other}]}\n"
+TARGETED = {"patches": [{"target": {"kind": "HelmRelease", "name": "a.*"}, "patch": OPERATIONS}]}
+
+
+@pytest.mark.parametrize(
+    ("own", "parents", "file"),
+    [
+        ({}, {}, "base/all.yaml"),
+        ({"patches": [{"path": "patch.yaml"}]}, {}, "apps/patch.yaml"),
+        ({"components": ["../part"]}, {}, "part/kustomization.yaml"),
+        (TARGETED, {}, "apps/kustomization.yaml"),
+        ({"patches": [{"path": "patch.yaml"}]}, TARGETED, "cluster/all.yaml"),
+    ],
+)
+def test_the_edge_goes_where_it_takes_effect(pair, own, parents, file):
+    pair.write("cluster/all.yaml", kustomization("apps", **parents))
+    pair.write("base/all.yaml", release("base"), release("other"), release("app", after=["other"]))
+    pair.write("base/kustomization.yaml", overlay("all.yaml"))
+    pair.write(
+        "part/kustomization.yaml",
+        {"apiVersion": "kustomize.config.k8s.io/v1alpha1", "kind": "Component"} | TARGETED,
+    )
+    pair.write("apps/kustomization.yaml", overlay("../base", **own))
+    pair.write("apps/patch.yaml", MERGE)
+    assert pair.fix() == [file]
+    assert pair.built("app", of="apps")["dependsOn"] == [{"name": "other"}, {"name": "base"}]
+
+
+@pytest.mark.parametrize(
+    ("theirs", "path", "file"),
+    [
+        (["../../base", "../../operator"], "./apps/a", "base/all.yaml"),
+        (["../../base"], "./apps/a", "apps/a/kustomization.yaml"),
+        (["../../base"], "./base", "clusters/a/all.yaml"),
+    ],
+)
+def test_a_shared_base_gets_no_edge_to_what_another_cluster_lacks(pair, theirs, path, file):
+    for name, own in (("base", "app"), ("operator", "base")):
+        pair.write(f"{name}/all.yaml", release(own))
+        pair.write(f"{name}/kustomization.yaml", overlay("all.yaml"))
+    pair.write("apps/a/kustomization.yaml", overlay("../../base"))
+    pair.write("apps/b/kustomization.yaml", overlay(*theirs))
+    pair.write("clusters/a/all.yaml", kustomization("apps", path), kustomization("operator"))
+    pair.write("clusters/b/all.yaml", kustomization("apps", "./apps/b"))
+    assert pair.fix(path="clusters/a") == [file]
+    assert pair.built("app", "clusters/a/all.yaml", of="apps")["dependsOn"] == [{"name": "base"}]
+    assert pair.rules(path="clusters/b") == []
+
+
+def test_the_bootstraps_own_file_is_patched_and_not_edited(pair):
+    pair.write("cluster/flux-system/gotk-sync.yaml", kustomization("flux-system", "./cluster"))
+    pair.write("cluster/flux-system/kustomization.yaml", overlay("gotk-sync.yaml"))
+    pair.write("cluster/all.yaml", release("base"), kustomization("config"))
+    pair.write("config/all.yaml", WIDGET)
+    assert pair.fix() == ["cluster/all.yaml", "cluster/flux-system/kustomization.yaml"]
+    assert pair.rules() == []
+
+
+def test_an_edit_that_does_not_take_effect_is_taken_back(pair):
+    copy = {
+        "source": {"name": "other", "fieldPath": "spec.dependsOn"},
+        "targets": [{"select": {"name": "app"}, "fieldPaths": ["spec.dependsOn"]}],
+    }
+    pair.write(
+        "cluster/all.yaml", release("base"), release("app", after=["x"]), release("other", after=["x"])
+    )
+    pair.write("cluster/kustomization.yaml", overlay("all.yaml", replacements=[copy]))
+    before, done = pair.files(), pair.run("fix", "--write")
+    assert (done.status, pair.files()) == (2, before)
+    assert "no file is changed" in done.err

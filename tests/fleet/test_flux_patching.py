@@ -1,0 +1,121 @@
+"""`fleet fix --patches`, held against the real `flux build`."""
+
+import shutil
+
+import pytest
+
+from tests.fleet.flux_support import flux_repository, kustomization, overlay, release  # noqa: F401
+from tests.lab.objects import manifest
+from tests.programs import ROOT
+from tests.routes.support import as_flux_does, hook_job
+
+pytestmark = pytest.mark.programs
+
+OWN = {"kustomize": {"images": [{"name": "registry.example/app", "newTag": "2"}]}}
+
+
+@pytest.fixture
+def two(repo):
+    """The clusters a and b, whose overlays build one base."""
+    repo.chart("app", hook_job('{{ .Values.job | default "plain" }}'))
+    repo.write("base/all.yaml", "# mine\n", release("app"))
+    repo.write("base/kustomization.yaml", overlay("all.yaml"))
+    for name in "ab":
+        repo.write(f"clusters/{name}/all.yaml", kustomization("apps", f"./apps/{name}"))
+        repo.write(f"apps/{name}/kustomization.yaml", overlay("../../base"))
+    return repo
+
+
+def change(repo, cluster, **spec):
+    repo.write(f"apps/{cluster}/patch.yaml", release("app") | {"spec": spec})
+    file = repo.root / f"apps/{cluster}/kustomization.yaml"
+    text = file.read_text()
+    text += "" if "patches:" in text else "patches:\n"
+    file.write_text(
+        text.replace("patches:\n", "patches:\n- path: patch.yaml\n").replace("\n  - target", "\n- target")
+    )
+
+
+def patched(repo, cluster, job):
+    """The Job's spec after the release's post-renderers, which fail if they are for another Job."""
+    spec = repo.built("app", f"clusters/{cluster}/all.yaml", of="apps")
+    return as_flux_does(spec, [hook_job(job)])[0]["spec"]
+
+
+def test_patches_move_to_the_overlays_when_the_clusters_differ_and_back(two):
+    assert two.fix("--patches", path=".") == ["base/all.yaml"]
+    change(two, "a", values={"job": "renamed"})
+    assert two.run("fix", "--patches", "--check", path="clusters/b").status == 0
+    assert two.run("fix", "--patches", "--check", path="clusters/a").status == 1
+    files = ["apps/a/kustomization.yaml", "apps/b/kustomization.yaml", "base/all.yaml"]
+    assert two.fix("--patches", path="clusters/a") == files
+    assert "backoffLimit" in patched(two, "a", "renamed")
+    assert "backoffLimit" in patched(two, "b", "plain")
+
+    two.write("apps/a/patch.yaml", release("app") | {"spec": {"values": {"job": "again"}}})
+    assert two.fix("--patches", path=".") == files[:1]
+    two.write("apps/a/patch.yaml", release("app") | {"spec": {"interval": "5m"}})
+    assert two.fix("--patches", path=".") == files
+    assert "postrender" not in two.files()[files[1]]
+    assert two.files()["base/all.yaml"].startswith("# mine\n")
+
+
+def test_an_overlay_that_replaces_the_list_gets_the_patches_behind_its_own(two):
+    two.run("fix", "--patches", "--write", path=".")
+    change(two, "a", postRenderers=[OWN])
+    done = two.run("fix", "--patches", "--check", path=".")
+    assert done.status == 1
+    assert "patch.yaml is stale" in done.err
+    assert two.fix("--patches", path="clusters/a") == ["apps/a/patch.yaml"]
+    job = patched(two, "a", "plain")
+    assert "backoffLimit" in job
+    assert job["template"]["spec"]["containers"][0]["image"] == "registry.example/app:2"
+
+
+def test_variables_give_each_cluster_its_own_patches_in_its_kustomization(two):
+    two.write("base/all.yaml", release("app", values={"job": "${job}"}, postRenderers=[OWN]))
+    for name in "ab":
+        variables = {"substitute": {"job": f"job-{name}"}}
+        two.write(f"clusters/{name}/all.yaml", kustomization("apps", "./base", postBuild=variables))
+    assert two.fix("--patches", path="clusters/a") == ["clusters/a/all.yaml"]
+    assert "backoffLimit" in patched(two, "a", "job-a")
+
+
+def test_a_broken_overlay_fails_the_check_and_changes_no_file(two):
+    two.write("apps/b/kustomization.yaml", overlay("../../base", "gone.yaml"))
+    before, done = two.files(), two.run("fix", "--patches", "--write", path=".")
+    assert (done.status, two.files()) == (2, before)
+    assert "apps/b" in done.err
+
+
+def test_a_stand_in_serves_for_an_encrypted_secret_and_stays_out_of_the_diff(repo):
+    repo.chart("app", hook_job("{{ .Values.job }}"))
+    secret = manifest(
+        "v1", "Secret", "v", "apps", stringData={"values.yaml": "ENC[AES256_GCM,data:eA==]"}, sops={}
+    )
+    repo.write(
+        "cluster/all.yaml",
+        secret,
+        release("app", valuesFrom=[{"kind": "Secret", "name": "v"}], values={"job": "j"}),
+    )
+    done = repo.run("fix", "--patches")
+    assert done.status == 2
+    assert "--values-from" in done.err
+    repo.write(
+        "../stand-in.yaml", manifest("v1", "Secret", "v", stringData={"values.yaml": "key: hunter2hunter2"})
+    )
+    done = repo.run("fix", "--patches", "--values-from", repo.root / "../stand-in.yaml")
+    assert (done.status, "backoffLimit" in done.out, "hunter2" in done.out) == (0, True, False)
+
+
+def test_the_operators_teardown_job_is_the_way_out_of_a_removal_and_no_edge_is_added(repo):
+    for name in ("operator-teardown", "fleets/charts/control-plane"):
+        shutil.copytree(ROOT / "examples" / name, repo.root / "upstream" / name)
+    operator = release("operator", values={"controlPlane": {"enabled": False}})
+    marks = {"postrender/chart": "upstream/operator-teardown", "postrender/chart-out": "charts/operator"}
+    operator["metadata"]["annotations"] = marks
+    plane = release("plane")
+    plane["spec"]["chart"]["spec"]["chart"] = "./upstream/fleets/charts/control-plane"
+    repo.write("cluster/all.yaml", operator, plane)
+    assert "charts/operator/templates/postrender.yaml" in repo.fix("--patches")
+    assert repo.rules() == [("release-order-missing", "plane")]
