@@ -1,6 +1,6 @@
 # Envoy Gateway: its certgen Job writes the control plane's certificates under fixed names.
-# Checked against envoyproxy/gateway v1.9.0.
-# Read for: envoy-gateway
+# Checked against envoyproxy/gateway v1.9.0 and envoyproxy/ai-gateway 00cacfe.
+# Read for: envoy-gateway, aigateway.envoyproxy.io
 apiVersion: postrender/v1
 kind: Policy
 kinds:
@@ -13,3 +13,10 @@ kinds:
       - {kind: Secret, name: envoy-rate-limit}
       - {kind: Secret, name: envoy-oidc-hmac}
     suppliesCA: {to: [{kind: MutatingWebhookConfiguration, name: "envoy-gateway-topology-injector.*"}]}
+  - group: aigateway.envoyproxy.io
+    kind: AIGatewayRoute
+    needs:
+      - group: gateway.networking.k8s.io
+        kind: Gateway
+        name: "{spec.parentRefs.*.name}"
+        namespace: "{spec.parentRefs.*.namespace}"

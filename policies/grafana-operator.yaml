@@ -20,6 +20,10 @@ kinds:
     kind: Grafana
     ready: GrafanaReady
     health: strict
+    needs:
+      - {kind: Secret, name: "{spec.external.apiKey.name}"}
+      - {kind: Secret, name: "{spec.external.adminUser.name}"}
+      - {kind: Secret, name: "{spec.external.adminPassword.name}"}
     creates:
       - {kind: Secret, name: "{metadata.name}-admin-credentials", unless: spec.disableDefaultAdminSecret}
       # No port, so no wait: the setting http_port changes it.
