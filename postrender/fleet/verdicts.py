@@ -75,12 +75,17 @@ class Judgement:
     def _with_doubt(self, verdict: Verdict) -> Verdict:
         """CRDs are often installed twice, so an earlier release that is not rendered may have this one."""
         want = verdict.want
-        if verdict.outcome == "met" or want.need.consequence != "unknown kind":
+        via, owners = want.need.via, self.boundaries[want.consumer.cluster].owners
+        rests_on_the_crd = via and want.demand == "before" and owners[via.key] is not want.consumer
+        if verdict.outcome == "met" or not (rests_on_the_crd or want.need.consequence == "unknown kind"):
             return verdict
         unknown = (m for m in self.fleet.members if m.problem and m.cluster == want.consumer.cluster)
         start = Moment(want.consumer, "start")
-        is_open = any(self.timeline.precedes(Moment(m, "sent"), start, "loose") for m in unknown)
-        return verdict._replace(want=want._replace(severity="warning")) if is_open else verdict
+        if not any(self.timeline.precedes(Moment(m, "sent"), start, "loose") for m in unknown):
+            return verdict
+        return self._judge(
+            want._replace(severity="warning", demand="apart" if rests_on_the_crd else want.demand)
+        )
 
     def _without_circles(self, verdicts: list[Verdict]) -> Iterator[Verdict]:
         """A webhook that comes after its user is no trouble, so such a want is turned round."""
