@@ -44,7 +44,11 @@ def fix_patches(
         )
     if not write and not check:
         added = {folder / TEMPLATE: files[TEMPLATE] for folder, files in patching.charts.items()}
-        emit(fixing.diff(patching.files | added, SecretValues([], refresher.secrets)))
+        emit(
+            fixing.diff(
+                patching.files | added, SecretValues(scope.objects(patching.files), refresher.secrets)
+            )
+        )
     return 2 if has_failed else int(is_refused or (check and bool(stale)))
 
 

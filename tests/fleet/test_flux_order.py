@@ -1,16 +1,22 @@
 """What counts as waiting under Flux, and what `fleet fix` writes."""
 
 import shutil
+import subprocess
 
+import jsonschema
 import pytest
+import yaml
 
 from tests.charts import constraint_template, crd, custom, deployment, obj, server, webhook
+from tests.corpus import upstream_crd
 from tests.fleet.flux_support import flux_repository, kustomization, overlay, release  # noqa: F401
-from tests.programs import ROOT
+from tests.lab.objects import parse
+from tests.programs import ROOT, program
 
 pytestmark = pytest.mark.programs
 
 MISSING, HASTY, REVERSED = "release-order-missing", "release-not-awaited", "release-order-reversed"
+CONSTRAINTS = "constraints.gatekeeper.sh/v1beta1"
 WIDGET = obj("Widget", "w")
 CLIENT = {"clientConfig": {"service": {"name": "guard", "namespace": "apps"}}}
 OPERATOR = [crd("Widget"), *server("guard", 443), webhook("guard", "guard", entry=CLIENT)]
@@ -99,7 +105,7 @@ def test_a_ready_expression_replaces_the_test(pair):
 def test_a_health_check_awaits_a_kind_that_is_made_at_run_time(repo):
     repo.write("cluster/all.yaml", kustomization("templates"), kustomization("constraints"))
     repo.write("templates/all.yaml", constraint_template())
-    repo.write("constraints/all.yaml", custom("constraints.gatekeeper.sh/v1beta1", "Labels", "all"))
+    repo.write("constraints/all.yaml", custom(CONSTRAINTS, "Labels", "all"))
     repo.fix()
     assert [check["name"] for check in repo.built("templates")["healthChecks"]] == [
         "labels.constraints.gatekeeper.sh"
@@ -216,3 +222,46 @@ def test_an_edit_that_does_not_take_effect_is_taken_back(pair):
     before, done = pair.files(), pair.run("fix", "--write")
     assert (done.status, pair.files()) == (2, before)
     assert "no file is changed" in done.err
+
+
+def test_kustomizations_that_need_each_others_releases_are_left_as_they_are(repo):
+    repo.renders(widgets=[crd("Widget")], gadgets=[crd("Gadget")])
+    repo.write("cluster/all.yaml", kustomization("a"), kustomization("b"))
+    repo.write("a/all.yaml", release("gadgets"), WIDGET)
+    repo.write("b/all.yaml", release("widgets"), custom("example.com/v1", "Gadget", "g"))
+    assert ["close a circle" in item["remedy"] for item in repo.findings()] == [True, True]
+    assert repo.fix() == []
+
+
+def test_what_is_written_fits_the_real_crds(pair):
+    pair.renders(base=[*OPERATOR, constraint_template()])
+    pair.write("cluster/all.yaml", kustomization("infra"), kustomization("config"), release("app"))
+    pair.write("infra/all.yaml", release("base", install={"disableWait": False}))
+    pair.write("config/all.yaml", WIDGET, custom(CONSTRAINTS, "Labels", "more"))
+    pair.fix()
+    export = [program("flux"), "install", "--export", "--components=source-controller,kustomize-controller"]
+    text = (
+        subprocess.run(export, capture_output=True, check=True).stdout
+        + b"\n---\n"
+        + upstream_crd("flux-helmrelease")
+    )
+    crds = (
+        one["spec"] for one in yaml.load_all(text, yaml.CSafeLoader) if one and "names" in one.get("spec", {})
+    )
+    schemas = {one["names"]["kind"]: one["versions"][0]["schema"]["openAPIV3Schema"] for one in crds}
+    written = parse(pair.files()["cluster/all.yaml"])
+    assert {"dependsOn", "healthChecks"} <= {key for one in written for key in one["spec"]}
+    for one in written:
+        jsonschema.validate(one, closed(schemas[one["kind"]]))
+
+
+def closed(schema):
+    """As the API server's strict validation has it: a field that the schema lacks is an error."""
+    if not isinstance(schema, dict):
+        return schema
+    is_closed = (
+        schema.get("type") == "object" and "properties" in schema and "additionalProperties" not in schema
+    )
+    return {key: closed(value) for key, value in schema.items()} | (
+        {"additionalProperties": False} if is_closed else {}
+    )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from postrender.fleet.flux.steps import Step, may_stay_pending
 from postrender.fleet.flux.units import Unit
-from postrender.fleet.model import Member, Want
+from postrender.fleet.model import Moment, Want
 from postrender.kube import text
 from postrender.stream import Edit, apply_edits, dump
 
@@ -38,8 +38,8 @@ def for_no_edge(consumer: Unit, provider: Unit) -> str:
     )
 
 
-def for_circle(members: Sequence[Member]) -> str:
-    way = " -> ".join(map(str, members))
+def for_circle(moments: Sequence[Moment]) -> str:
+    way = " -> ".join(dict.fromkeys(str(moment.member) for moment in moments))
     return f"The order would close a circle ({way}). Move what is needed into a release of its own."
 
 

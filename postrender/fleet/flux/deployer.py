@@ -7,7 +7,7 @@ from postrender.fleet.flux import order
 from postrender.fleet.flux.building import Builder
 from postrender.fleet.flux.cluster import Cluster
 from postrender.fleet.flux.placing import Places
-from postrender.fleet.flux.planning import Planner
+from postrender.fleet.flux.planning import plan
 from postrender.fleet.flux.releases import render
 from postrender.fleet.flux.survey import the_cluster_in
 from postrender.fleet.flux.units import Unit
@@ -101,4 +101,4 @@ class FluxFleet(Fleet):
         return "Flux deletes in no order"
 
     def plan(self, verdicts: Sequence[Verdict]) -> Plan:
-        return Planner(self._order, self._places, self._workspace.policy).plan(verdicts)
+        return plan(self._order, self._places, self._workspace.policy, verdicts)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations, pairwise
+from pathlib import Path
 
 from postrender.fleet.flux import advice
 from postrender.fleet.flux.editing import Editor
@@ -9,45 +10,62 @@ from postrender.fleet.flux.order import Order, healthy, proofs
 from postrender.fleet.flux.placing import Places
 from postrender.fleet.flux.steps import Step, Steps, awaited_object, dependency, health_check, switch
 from postrender.fleet.flux.units import Unit
-from postrender.fleet.model import Moment, Plan, Verdict, Want
+from postrender.fleet.model import Member, Moment, Plan, Verdict, Want
 from postrender.fleet.precedence import Precedence
 from postrender.kube import CRD, GROUP_OF, ObjectId
 from postrender.needs.claims import Claims
 from postrender.policy import Policy
 
 
-class Planner:
-    def __init__(self, order: Order, places: Places, policy: Policy) -> None:
+def plan(order: Order, places: Places, policy: Policy, verdicts: Sequence[Verdict]) -> Plan:
+    """A lifted edge holds back more than its consumer. If that turns another want round, it starts again."""
+    kept: list[Want] = []
+    while True:
+        planner = _Planner(order, places, policy, kept)
+        mended, left = planner.choose(verdicts)
+        unmet = (v.want for v in verdicts if v.outcome == "missing" and v.want not in mended)
+        if not (turned := [want for want in unmet if want not in kept and planner.turns_round(want)]):
+            return Plan(planner.files(mended), list(mended), left)
+        kept += turned
+
+
+class _Planner:
+    def __init__(self, order: Order, places: Places, policy: Policy, kept: Sequence[Want]) -> None:
+        self._kept = kept
         self._policy, self._places, self._steps = policy, places, Steps(places)
         self._firm = order.firm()
         self._order = Precedence(self._firm)
         self._guard = Precedence(self._firm)
         """Holds also what must merely not be turned round."""
         self._chosen: dict[tuple[Moment, Moment], Step] = {}
-        self._held: set[object] = set()
+        self._held: set[Member] = set()
 
-    def plan(self, verdicts: Sequence[Verdict]) -> Plan:
-        for want in (v.want for v in verdicts if v.outcome == "met" and v.want.demand == "not after"):
+    def choose(self, verdicts: Sequence[Verdict]) -> tuple[dict[Want, Moment], dict[Want, str]]:
+        """The proof of each want that is mended, and the advice for each that is left."""
+        patient = [v.want for v in verdicts if v.outcome == "met" and v.want.demand == "not after"]
+        for want in patient:
             for proof in proofs(want.consumer, want.need.dependent, True):
                 self._guard.add(proof, Moment(want.provider, "start"))
-        self._held = {
-            v.want.consumer
-            for v in verdicts
-            if v.want.demand == "not after" and v.want.need.stops_the_dependent
-        }
+        self._held = {want.consumer for want in patient if want.need.stops_the_dependent}
         mended: dict[Want, Moment] = {}
         left: dict[Want, str] = {}
         for verdict in (verdict for verdict in verdicts if verdict.outcome != "met"):
             want = verdict.want
-            if verdict.outcome == "reversed":
-                left |= {want: why} if (why := advice.for_reversed(want)) else {}
-            elif isinstance(result := self._mend(verdict), Moment):
+            result = advice.for_reversed(want) if verdict.outcome == "reversed" else self._mend(verdict)
+            if isinstance(result, Moment):
                 mended[want] = result
             elif result:
                 left[want] = result
+        return mended, left
+
+    def turns_round(self, want: Want) -> bool:
+        start, sent = Moment(want.provider, "start"), Moment(want.consumer, "sent")
+        return want.demand == "before" and bool(self._order.chain(start, sent))
+
+    def files(self, mended: dict[Want, Moment]) -> dict[Path, bytes]:
         editor = Editor(self._places.stream)
         self._steps.write(editor, self._fewest(mended))
-        return Plan(editor.files(), list(mended), left)
+        return editor.files()
 
     def _mend(self, verdict: Verdict) -> Moment | str:
         """The proof that now comes before the consumer, or else what to do by hand."""
@@ -125,7 +143,11 @@ class Planner:
             moments.insert(0, Moment(moments[0].member, "sent"))
         for earlier, later in combinations(dict.fromkeys(moments), 2):
             if chain := self._guard.chain(earlier, later):
-                return advice.for_circle(list(dict.fromkeys(moment.member for moment in chain)))
+                return advice.for_circle(chain)
+            for want in self._kept:
+                ahead = self._order.chain(earlier, Moment(want.consumer, "sent"))
+                if ahead and (behind := self._order.chain(Moment(want.provider, "start"), later)):
+                    return advice.for_circle([*ahead, *behind])
         for step in way:
             awaited = step.earlier.member
             assert isinstance(awaited, Unit)

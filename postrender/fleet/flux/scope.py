@@ -1,6 +1,6 @@
 """The HelmReleases whose patches are refreshed: those of one cluster, or all of a repository."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from postrender.errors import PostrenderError
@@ -12,7 +12,7 @@ from postrender.fleet.flux.sources import Sources
 from postrender.fleet.flux.survey import the_cluster_in
 from postrender.fleet.flux.units import HELM_RELEASE, Built, Unit
 from postrender.fleet.workspace import Workspace
-from postrender.kube import dig
+from postrender.kube import Data, dig
 from postrender.records import lazy
 from postrender.routes.files import explaining
 
@@ -46,6 +46,14 @@ class Scope:
         """The same in another reading."""
         cluster = self.cluster_of(unit)
         return cluster.path if cluster else unit.site and unit.site.file, *(one.id for one in unit.lineage())
+
+    def objects(self, files: Collection[Path]) -> list[Data]:
+        """Those that a diff of these files might show a part of."""
+        clusters = self.places.survey.clusters if files else []
+        built = (item for cluster in clusters for unit in cluster.units for item in unit.objects)
+        return [
+            item.data for item in (*built, *(one for file in files for one in self.builder.written(file)))
+        ]
 
     def as_they_lie(self, unit: Unit) -> Sources:
         """For what no build shows: the sources in any file, and the values in the release's own folder."""

@@ -1,0 +1,132 @@
+"""The public Flux repositories, with renders of public charts in place of their HelmReleases' own."""
+
+import re
+import shutil
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from postrender.fleet import fixing
+from postrender.fleet.flux.refreshing import Refresher
+from postrender.fleet.flux.scope import Scope
+from postrender.fleet.model import Moment
+from postrender.fleet.reading import judge
+from postrender.fleet.remarks import remarks_of
+from postrender.fleet.repositories import Repositories
+from postrender.fleet.workspace import Unrenderable, Workspace
+from postrender.policy import load_policy
+from postrender.routes.flux.refreshing import Request
+from postrender.stream import Edit, read_stream, write_stream
+from tests.corpus import FOLDER, namespace_of, read_corpus
+from tests.fleet.flux_support import flux_repository  # noqa: F401
+
+pytestmark = pytest.mark.programs
+
+RENDERS = {
+    "flux-example": {"cert-manager/cert-manager": "", "envoy-gateway-system/envoy-gateway": ""},
+    "flux-cloud-native-ref": {
+        "security/cert-manager": "",
+        "infrastructure/cloudnative-pg": "",
+        "envoy-gateway-system/envoy-gateway": "",
+        "security/external-secrets": "",
+        "keda/keda": "",
+        "security/kyverno": "",
+        "kube-system/metrics-server": "",
+        "security/zitadel": "",
+        "crossplane-system/crossplane": "wide/",
+        "kube-system/external-dns": "wide/",
+        "observability/grafana-operator": "wide/",
+        "karpenter/karpenter": "wide/",
+        "security/kyverno-policies": "wide/",
+    },
+}
+
+
+def write_renders(repository, folder):
+    for release, prefix in RENDERS[repository].items():
+        namespace, name = release.split("/")
+        own, text = namespace_of(f"{prefix}{name}.yaml"), read_corpus(f"{prefix}{name}.yaml").decode()
+        text = re.sub(rf"(?m)(namespace: [\"']?){own}(?=[\"']?$)", rf"\g<1>{namespace}", text)
+        text = re.sub(rf"(inject-ca-from[\w-]*: [\"']?){own}/", rf"\g<1>{namespace}/", text)
+        (folder / namespace).mkdir(parents=True, exist_ok=True)
+        (folder / f"{release}.yaml").write_text(text.replace(f".{own}.svc", f".{namespace}.svc"))
+
+
+def open_copy(repo, name, cluster):
+    if not (source := FOLDER.parent / "fleets" / name).is_dir():
+        pytest.skip("../shared/fleets is absent, so no public Flux repository was read")
+    shutil.copytree(source, repo.root, dirs_exist_ok=True)
+    write_renders(name, repo.rendered)
+    path, scratch = repo.root / "clusters" / cluster, repo.root.parent
+    repositories = Repositories(path, ())
+    return path, Workspace(
+        policy=load_policy(), repositories=repositories, scratch=scratch, rendered=repo.rendered
+    )
+
+
+def strip_the_order(root):
+    for file in (file for file in root.rglob("*.yaml") if b"dependsOn" in file.read_bytes()):
+        stream = read_stream(file.read_bytes())
+        ordered = (at for at, one in enumerate(stream.documents) if "dependsOn" in one.data.get("spec", {}))
+        file.write_bytes(
+            write_stream(stream, {at: [Edit("remove", ("spec", "dependsOn"))] for at in ordered})
+        )
+
+
+def standing(judgement, edge):
+    """What a reading makes of an edge from another: "ordered", "needed", or neither."""
+    members = judgement.fleet.members
+    consumer, provider = (next(m for m in members if m.id == end.id) for end in edge[:2])
+    if consumer.problem or provider.problem:
+        return "not built"
+    if judgement.timeline.precedes(Moment(provider, "sent"), Moment(consumer, "start"), "firm"):
+        return "ordered"
+    wants = (verdict.want for verdict in judgement.verdicts)
+    is_needed = any(consumer in w.consumer.lineage() and provider in w.provider.lineage() for w in wants)
+    return "needed" if is_needed else "unseen"
+
+
+@pytest.mark.parametrize(
+    ("name", "cluster", "members", "errors", "figures", "added"),
+    [
+        ("flux-example", "staging", 7, [], {"ordered": 1, "unseen": 1}, 0),
+        (
+            "flux-cloud-native-ref",
+            "mycluster-0",
+            75,
+            ["flux-sources", "observability-victoria-metrics-k8s-stack"],
+            {"ordered": 11, "needed": 6, "unseen": 17, "not built": 3},
+            6,
+        ),
+    ],
+)
+def test_the_authors_order_is_inferred(repo, name, cluster, members, errors, figures, added):
+    path, workspace = open_copy(repo, name, cluster)
+    authors = judge(path, workspace)
+    assert len(authors.fleet.members) == members
+    found = [remark for remark in remarks_of(authors) if remark.severity == "error"]
+    assert [remark.member.id.name for remark in found] == errors
+    assert all(remark.want.need.prerequisite.kind == "Namespace" for remark in found)
+
+    strip_the_order(repo.root)
+    ours = fixing.write(judge(path, workspace), lambda: judge(path, workspace))
+    assert not ours.plan.files
+    assert Counter(standing(ours, edge) for edge in authors.fleet.dependencies) == figures
+    assert sum(standing(authors, edge) == "needed" for edge in ours.fleet.dependencies) == added
+
+
+def test_the_built_form_of_the_helmreleases_is_obtained(repo):
+    path, workspace = open_copy(repo, "flux-cloud-native-ref", "mycluster-0")
+    absent = dict.fromkeys(("chart_out", "name", "namespace", "kube_version"))
+    lists = dict.fromkeys(("values_from", "api_versions", "policies"), ())
+    scope = Scope(path, workspace)
+    refresher = Refresher(scope, Request(file=path, chart=Path(), flux_version="2.9", **absent, **lists))
+    values, stopped = {}, []
+    for unit in scope.units:
+        try:
+            values[unit.id] = str(refresher.inputs(unit)[1].data)
+        except Unrenderable:
+            stopped.append(unit.id.name)
+    assert (len(values), stopped) == (30, ["flux-operator"])
+    assert sum("${" in text for text in values.values()) == 8
