@@ -25,12 +25,11 @@ def fix_patches(
         raise PostrenderError(f"no HelmRelease in {scope.root}. Check the path.")
     refresher = Refresher(scope, shared)
     refresher.run(scope.units)
-    unbuilt = [unit for cluster in scope.clusters for unit in cluster.units if unit.problem]
-    for unit in unbuilt:
+    for unit in (unit for cluster in scope.clusters for unit in cluster.units if unit.problem):
         tell(f"postrender: warning: {unit} is not built, so no HelmRelease in it is seen: {unit.problem}")
     accepted = [unit for unit in scope.units if _is_accepted(unit, refresher, strict, report)]
     has_failed = bool(refresher.failures)
-    is_refused = len(accepted) < len(refresher.results) or (strict and bool(unbuilt))
+    is_refused = len(accepted) < len(refresher.results)
     refresher.results = {unit: refresher.results[unit] for unit in accepted}
     patching = Patching(refresher, accepted)
     stale = [os.path.relpath(path) for path in sorted([*patching.files, *patching.charts])]

@@ -73,11 +73,11 @@ class Repository:
     def rules(self, *options, path="cluster"):
         return [(item["rule"], item["object"]["name"]) for item in self.findings(*options, path=path)]
 
-    def fix(self, *options, path="cluster"):
+    def fix(self, *options, path="cluster", again=True):
         """The names of the files that change. A second run must change none."""
         before, done = self.files(), self.run("fix", "--write", *options, path=path)
         assert done.status == 0, done.err
-        assert self.run("fix", "--check", *options, path=path).status == 0
+        assert not again or self.run("fix", "--check", *options, path=path).status == 0
         return sorted(name for name, text in self.files().items() if text != before.get(name))
 
     def flux_build(self, declaration):

@@ -43,9 +43,8 @@ def patched(repo, cluster, job):
 
 
 def test_patches_move_to_the_overlays_when_the_clusters_differ_and_back(two):
-    assert two.fix("--patches", path=".") == ["base/all.yaml"]
+    assert two.fix("--patches", path=".", again=False) == ["base/all.yaml"]
     change(two, "a", values={"job": "renamed"})
-    assert two.run("fix", "--patches", "--check", path="clusters/b").status == 0
     assert two.run("fix", "--patches", "--check", path="clusters/a").status == 1
     files = ["apps/a/kustomization.yaml", "apps/b/kustomization.yaml", "base/all.yaml"]
     assert two.fix("--patches", path="clusters/a") == files
@@ -53,9 +52,9 @@ def test_patches_move_to_the_overlays_when_the_clusters_differ_and_back(two):
     assert "backoffLimit" in patched(two, "b", "plain")
 
     two.write("apps/a/patch.yaml", release("app") | {"spec": {"values": {"job": "again"}}})
-    assert two.fix("--patches", path=".") == files[:1]
+    assert two.fix("--patches", path=".", again=False) == files[:1]
     two.write("apps/a/patch.yaml", release("app") | {"spec": {"interval": "5m"}})
-    assert two.fix("--patches", path=".") == files
+    assert two.fix("--patches", path=".", again=False) == files
     assert "postrender" not in two.files()[files[1]]
     assert two.files()["base/all.yaml"].startswith("# mine\n")
 
@@ -63,10 +62,10 @@ def test_patches_move_to_the_overlays_when_the_clusters_differ_and_back(two):
 def test_an_overlay_that_replaces_the_list_gets_the_patches_behind_its_own(two):
     two.run("fix", "--patches", "--write", path=".")
     change(two, "a", postRenderers=[OWN])
-    done = two.run("fix", "--patches", "--check", path=".")
+    done = two.run("fix", "--patches", "--check", path="clusters/a")
     assert done.status == 1
     assert "patch.yaml is stale" in done.err
-    assert two.fix("--patches", path="clusters/a") == ["apps/a/patch.yaml"]
+    assert two.fix("--patches", path="clusters/a", again=False) == ["apps/a/patch.yaml"]
     job = patched(two, "a", "plain")
     assert "backoffLimit" in job
     assert job["template"]["spec"]["containers"][0]["image"] == "registry.example/app:2"

@@ -176,3 +176,11 @@ def test_kustomize_is_asked_for_only_where_it_is_needed(repo, fleet):
     assert fleet("check", repo.root / "cluster", programs=()).status == 0
     repo.write("apps/kustomization.yaml", overlay("all.yaml"))
     assert "kustomize is not on PATH" in fleet("check", repo.root / "cluster", programs=()).err
+
+
+@pytest.mark.parametrize("file", ["cluster/flux-system/gotk-sync.yaml", "bootstrap/root.yaml"])
+def test_the_root_kustomization_leads_to_its_cluster(repo, file):
+    repo.write(file, kustomization("flux-system", "./cluster"))
+    repo.write("cluster/all.yaml", release("base"), release("app"))
+    repo.renders(base=[crd("Widget")], app=[obj("Widget", "w")])
+    assert repo.rules(path=file) == [("release-order-missing", "app")]

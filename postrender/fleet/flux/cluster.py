@@ -42,9 +42,13 @@ class Cluster:
         self.sources.root = root_of(self._folder, checkout, objects)
         own = next(filter(self._names_the_folder, objects), None)
         self.sources.own.add(text(own and own.data, "spec", "sourceRef", "name") or BOOTSTRAP)
+        # A folder may do no more than declare the Kustomization that a bootstrap would.
+        identity = ObjectId(*KUSTOMIZATION, BOOTSTRAP, BOOTSTRAP)
+        if any(item.id == identity for item in objects):
+            identity = identity._replace(namespace="", name=self.path.name)
         known = None
         for _ in range(_MOST_PASSES):
-            self._read(own)
+            self._read(own, identity)
             known, before = [item.data for unit in self.units for item in unit.objects], known
             if known == before:
                 break
@@ -76,18 +80,16 @@ class Cluster:
     def _names_the_folder(self, item: Built) -> bool:
         if item.id.group_kind != KUSTOMIZATION:
             return False
-        path = text(item.data, "spec", "path")
-        is_here = inside(self.sources.root, path) == self._folder and not mapping(
-            item.data, "spec", "kubeConfig"
-        )
+        folder = inside(self.sources.root, text(item.data, "spec", "path"))
+        is_bootstrap = (item.name, item.namespace) == (BOOTSTRAP, BOOTSTRAP)
+        if folder != self._folder or mapping(item.data, "spec", "kubeConfig"):
+            # In a copy of a part of a repository, its path leads nowhere.
+            return is_bootstrap and not folder.is_dir()
         # Any source has a root, so that path alone does not make it this repository.
-        is_plain = (
-            self._folder != self.sources.root or text(item.data, "spec", "sourceRef", "name") == BOOTSTRAP
-        )
-        return (is_here and is_plain) or (item.name, item.namespace) == (BOOTSTRAP, BOOTSTRAP)
+        source = text(item.data, "spec", "sourceRef", "name")
+        return folder != self.sources.root or is_bootstrap or source == BOOTSTRAP
 
-    def _read(self, own: Built | None) -> None:
-        identity = ObjectId(*KUSTOMIZATION, BOOTSTRAP, BOOTSTRAP)
+    def _read(self, own: Built | None, identity: ObjectId) -> None:
         top = unit_of(own, None) if own else Unit(id=identity, declaration=None, site=Site(shown(self.path)))
         self.units, self.named, self._failures = [top], {("", top.id): top}, {}
         level, inventory = [top], Inventory()

@@ -10,7 +10,7 @@ from postrender.fleet.flux.placing import Places
 from postrender.fleet.flux.planning import plan
 from postrender.fleet.flux.releases import render
 from postrender.fleet.flux.survey import the_cluster_in
-from postrender.fleet.flux.units import Unit
+from postrender.fleet.flux.units import BOOTSTRAP, Unit
 from postrender.fleet.model import Dependency, Fleet, Link, Member, Moment, Plan, Remark, Verdict, Want
 from postrender.fleet.workspace import Workspace
 from postrender.kube import Resource, mapping
@@ -18,7 +18,7 @@ from postrender.stream import dump
 
 _REMEDIES = {
     "release-removed-first": (
-        "Give the operator's HelmRelease its teardown Job, which holds the uninstall until they are gone: "
+        "Install the operator by a HelmRelease with a teardown Job, which holds its uninstall meanwhile: "
         "annotate it with postrender/chart-out, and run `postrender fleet fix --patches --write`."
     )
 }
@@ -88,7 +88,7 @@ class FluxFleet(Fleet):
         return group.endswith((".toolkit.fluxcd.io", ".extensions.fluxcd.io", "fluxcd.controlplane.io"))
 
     def has_namespace(self, cluster: str, name: str) -> bool:
-        return not cluster and name == self.members[0].id.namespace
+        return not cluster and name == (self.members[0].id.namespace or BOOTSTRAP)
 
     def installs(self, member: Member, resource: Resource) -> bool:
         """A Kustomization applies a hook like any other object."""

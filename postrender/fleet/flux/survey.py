@@ -72,8 +72,12 @@ class Survey:
 
 
 def the_cluster_in(path: Path) -> Path:
-    """A repository's root stands for its only cluster."""
+    """A repository's root stands for its only cluster, and so do the files of a bootstrap."""
     folder = path.resolve()
+    for at in (
+        at for at in (folder, folder.parent) if (at / "gotk-sync.yaml").is_file() and at.name == BOOTSTRAP
+    ):
+        return at.parent
     if path.is_file() or kustomization_in(path):
         return path.parent if path == kustomization_in(path.parent) else path
     files = [file for file in listed(folder, folder, is_whole=False) if mentions(file)]
