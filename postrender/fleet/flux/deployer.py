@@ -7,10 +7,10 @@ from postrender.fleet.flux import order
 from postrender.fleet.flux.building import Builder
 from postrender.fleet.flux.cluster import Cluster
 from postrender.fleet.flux.placing import Places
-from postrender.fleet.flux.planning import Planner
+from postrender.fleet.flux.planning import plan
 from postrender.fleet.flux.releases import render
 from postrender.fleet.flux.survey import the_cluster_in
-from postrender.fleet.flux.units import Unit
+from postrender.fleet.flux.units import BOOTSTRAP, Unit
 from postrender.fleet.model import Dependency, Fleet, Link, Member, Moment, Plan, Remark, Verdict, Want
 from postrender.fleet.workspace import Workspace
 from postrender.kube import Resource, mapping
@@ -18,7 +18,7 @@ from postrender.stream import dump
 
 _REMEDIES = {
     "release-removed-first": (
-        "Give the operator's HelmRelease its teardown Job, which holds the uninstall until they are gone: "
+        "Install the operator by a HelmRelease with a teardown Job, which holds its uninstall meanwhile: "
         "annotate it with postrender/chart-out, and run `postrender fleet fix --patches --write`."
     )
 }
@@ -36,7 +36,7 @@ class FluxFleet(Fleet):
         self.members += units
         self.secrets |= cluster.secrets
         self._order = order.Order(cluster)
-        self._places = Places(cluster)
+        self._places = Places(cluster.builder, cluster.sources.root, cluster)
         for unit in units:
             self._read_dependencies(unit)
 
@@ -85,7 +85,14 @@ class FluxFleet(Fleet):
         return order.proofs(member, resource, is_ready)
 
     def brings(self, group: str, kind: str) -> bool:
-        return group.endswith((".toolkit.fluxcd.io", ".extensions.fluxcd.io"))
+        return group.endswith((".toolkit.fluxcd.io", ".extensions.fluxcd.io", "fluxcd.controlplane.io"))
+
+    def has_namespace(self, cluster: str, name: str) -> bool:
+        return not cluster and name == (self.members[0].id.namespace or BOOTSTRAP)
+
+    def installs(self, member: Member, resource: Resource) -> bool:
+        """A Kustomization applies a hook like any other object."""
+        return not member.refuses_shared or super().installs(member, resource)
 
     def remedy_for(self, rule: str) -> str:
         return _REMEDIES.get(rule, "")
@@ -94,4 +101,4 @@ class FluxFleet(Fleet):
         return "Flux deletes in no order"
 
     def plan(self, verdicts: Sequence[Verdict]) -> Plan:
-        return Planner(self._order, self._places, self._workspace.policy).plan(verdicts)
+        return plan(self._order, self._places, self._workspace.policy, verdicts)
