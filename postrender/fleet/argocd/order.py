@@ -23,6 +23,7 @@ _MOST_EDGES = 24
 class ArgoFleet(Fleet):
     deployer = "Argo CD"
     fails_on_degraded = True
+    orders_in_steps = True
 
     def __init__(self, path: Path, tree: Tree, workspace: Workspace) -> None:
         super().__init__()
