@@ -186,6 +186,12 @@ def _unprovided(fleet: Fleet, boundary: Boundary) -> Iterator[Remark]:
             yield Remark("kind-not-provided", "note", boundary.owners[first.key], message)
 
 
+def is_waived(judgement: Judgement, verdict: Verdict) -> bool:
+    """It is unmet, and the author has silenced the rule that would say so."""
+    want, rule = verdict.want, _RULE_OF.get(verdict.outcome, "")
+    return bool(rule) and _is_silenced(judgement, Remark(rule, want.severity, want.consumer, "", want=want))
+
+
 def _is_silenced(judgement: Judgement, remark: Remark) -> bool:
     if is_silenced_by(remark.member.annotations, [], remark.rule):
         return True
