@@ -63,6 +63,11 @@ STATES = {
     "missing": (OPERATOR, [WIDGET], {}),
     "reversed": (OPERATOR, [WIDGET], {"after": BEFORE}),
     "circle": (IDLE, IDLE, {"after": AFTER + BEFORE}),
+    "silenced": (
+        OPERATOR,
+        [obj("Widget", "w", annotations={"postrender/ignore": "release-order-missing: it retries"})],
+        {},
+    ),
     "soft": ([SECRET], [deployment("web", secrets=["s"])], {}),
     "needless": (OPERATOR, [SECRET], {"after": AFTER}),
     "declared": (None, [SECRET], {"after": AFTER}),
@@ -171,6 +176,11 @@ def test_every_link_of_the_page_leads_to_a_section_and_an_edge_gives_its_field(t
     reason = sections[arrows(the_shop)["orders", "orders-db"].id]
     assert "Job/orders-migrate" in reason
     assert "spec.template.spec.containers[0].env" in reason
+
+
+def test_the_overview_lists_a_finding_that_no_edge_shows():
+    overview = draw(judged({"a": [SECRET], "b": [SECRET]}), "html").partition('id="overview"')[2]
+    assert re.search(r'shared-object</summary>.*<a href="#r1">b</a>', overview)
 
 
 def test_the_page_loads_nothing_and_allows_only_its_own_script(the_shop):

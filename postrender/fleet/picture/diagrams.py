@@ -22,12 +22,8 @@ def mermaid(drawing: Drawing) -> str:
         lines += ["end", f"style s{number} fill:{LANE[0]},stroke:{LANE[1]},color:{INK}"]
     arrows = list(_lines(drawing))
     for arrow, points_back in arrows:
-        link = "---" if arrow.state == "holds" or points_back else "-->"
-        link = (
-            link
-            if LOOKS[arrow.state].stroke == "solid"
-            else link.replace("--", "-.-", 1).replace(".--", ".-")
-        )
+        headless, headed = ("---", "-->") if LOOKS[arrow.state].stroke == "solid" else ("-.-", "-.->")
+        link = headless if arrow.state == "holds" or points_back else headed
         ends = (arrow.consumer, arrow.provider) if points_back else (arrow.provider, arrow.consumer)
         words = ", ".join(filter(None, (_label(arrow), "needs a later one" * points_back)))
         lines.append(f"{ends[0].id} {link}{f'|{quoted(words)}|' if words else ''} {ends[1].id}")

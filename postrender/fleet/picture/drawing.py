@@ -105,6 +105,7 @@ def _nodes(judgement: Judgement, safe: Callable[[str], str]) -> Iterator[tuple[M
         facts = {
             "Namespace": member.id.namespace,
             "Cluster": member.cluster,
+            "Suspended": "yes" * member.is_suspended,
             "Declared at": place(member.site) if member.site else "",
             "Holds": counted(len(member.release.resources), "object") if member.release else "",
         }
@@ -159,7 +160,7 @@ def _choose_lines(arrows: Sequence[Arrow]) -> None:
     families = Counter(arrow.provider for arrow in arrows if arrow.state == "holds")
     order: Precedence[Node] = Precedence()
     for arrow in arrows:
-        if arrow.state not in ("circle", "reversed", "missing", "soft"):
+        if arrow.state not in ("circle", "reversed", "missing", "silenced", "soft"):
             order.add(arrow.consumer, arrow.provider)
     fewest = set(order.fewest())
     for arrow in arrows:
@@ -168,4 +169,4 @@ def _choose_lines(arrows: Sequence[Arrow]) -> None:
             arrow.is_line = families[arrow.provider] < _SMALLEST_HUB and pair in fewest
         elif not arrow.provider.tag:
             is_new = not order.chain(*pair) if arrow.state == "soft" else pair in fewest
-            arrow.is_line = is_new or arrow.state in (*UNMET, "needless")
+            arrow.is_line = is_new or arrow.state in (*UNMET, "silenced", "needless")

@@ -6,7 +6,7 @@ from itertools import product
 
 from postrender.fleet.model import Dependency, Member, Site, Verdict
 from postrender.fleet.picture.states import RANKS, State
-from postrender.fleet.remarks import chain, evidence
+from postrender.fleet.remarks import chain, evidence, is_waived
 from postrender.fleet.verdicts import Judgement
 from postrender.records import Record, grouped
 
@@ -47,8 +47,10 @@ def place(site: Site) -> str:
     return os.path.relpath(site.file) + (f":{site.line}" if site.line else "")
 
 
-def _state(verdict: Verdict) -> State:
+def _state(judgement: Judgement, verdict: Verdict) -> State:
     """A want that is met with its consumer ahead is a webhook's, which comes after its user."""
+    if is_waived(judgement, verdict):
+        return "silenced"
     want, links = verdict.want, verdict.links
     is_turned = want.demand == "apart" and bool(links) and links[-1].later.member is not want.consumer
     return (
@@ -57,7 +59,7 @@ def _state(verdict: Verdict) -> State:
 
 
 def _of_needs(judgement: Judgement, verdicts: Sequence[Verdict]) -> Edge:
-    worst, *_ = verdicts = sorted(verdicts, key=lambda verdict: RANKS[_state(verdict)])
+    worst, *_ = verdicts = sorted(verdicts, key=lambda verdict: RANKS[_state(judgement, verdict)])
     reasons = list(dict.fromkeys(evidence(verdict.want) for verdict in verdicts))
     if len(reasons) > _MOST_REASONS + 1:
         reasons[_MOST_REASONS:] = [f"and {len(reasons) - _MOST_REASONS} more"]
@@ -68,7 +70,9 @@ def _of_needs(judgement: Judgement, verdicts: Sequence[Verdict]) -> Edge:
     if len(way) > 2:
         notes.append(f"Each comes after the next: {chain(way[::-1])}.")
     lacks = (link.lack for v in verdicts if v.outcome != "met" for link in v.links if link.lack)
-    return Edge(_state(worst), reasons, [*notes, *(f"But {lack}." for lack in dict.fromkeys(lacks))])
+    return Edge(
+        _state(judgement, worst), reasons, [*notes, *(f"But {lack}." for lack in dict.fromkeys(lacks))]
+    )
 
 
 class _Authors:

@@ -9,6 +9,11 @@ from postrender.views.page import escaped
 from postrender.views.text import way_out
 
 _LONGEST_OPEN_LIST = 12
+_DRAWN = (
+    *("release-order-missing", "release-not-awaited", "release-order-reversed", "release-circle"),
+    *("release-order-by-chance", "release-not-rendered"),
+)
+"""The rules whose findings the overview lists as edges or boxes."""
 
 
 def panel(drawing: Drawing) -> Iterator[str]:
@@ -23,11 +28,16 @@ def _overview(drawing: Drawing) -> Iterator[str]:
     yield '<p class="help">Click a release, a line or a badge for its reasons. Esc comes back here.</p>'
     by_state = grouped((arrow.state, arrow) for arrow in drawing.arrows)
     if by_state.keys().isdisjoint(UNMET):
-        yield "<h3>No need is unmet</h3>"
+        yield "<h3>No unmet need is seen</h3>"
     for state in (state for state in by_state if state in (*UNMET, "assumed", "needless")):
         arrows = by_state[state]
         rows = list(map(_sentence, grouped(((a.provider, _verb(a)), a) for a in arrows).values()))
         yield _folded(f"{_state(arrows[0])} <small>{len(arrows)}</small>", LOOKS[state].meaning, rows)
+    grave = ((f, node) for node in drawing.nodes for f in node.findings if f["severity"] != "note")
+    rest = grouped(((f["severity"], f["rule"], f["outcome"]), n) for f, n in grave if f["rule"] not in _DRAWN)
+    for (severity, rule, outcome), nodes in sorted(rest.items()):
+        links = ", ".join(map(_link, dict.fromkeys(nodes)))
+        yield _folded(f'<b class="{severity}">{severity}</b> {rule}', _prose(outcome), [f"<li>{links}</li>"])
     if unrendered := [f"<li>{_link(node)}</li>" for node in drawing.nodes if not node.is_rendered]:
         title = f'<u class="is-unrendered"></u>not rendered <small>{len(unrendered)}</small>'
         yield _folded(title, "Nothing is said of what they need or give.", unrendered)

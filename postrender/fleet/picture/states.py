@@ -6,7 +6,7 @@ from postrender.fleet.model import Outcome
 from postrender.records import Record
 from postrender.views.palette import ARROWS, BOXES
 
-State = Outcome | Literal["soft", "declared", "needless", "holds"]
+State = Outcome | Literal["silenced", "soft", "declared", "needless", "holds"]
 _AMBER = "#b26a00"
 
 
@@ -29,6 +29,7 @@ LOOKS: dict[State, Look] = {
         BOXES["edited"][1],
         "dashed",
     ),
+    "silenced": Look("silenced", "The need is unmet, and its finding is ignored.", ARROWS["met"], "dashed"),
     "met": Look("met", "The deployer waits for what is needed.", ARROWS["repaired"]),
     "declared": Look("declared", "The order is declared, and may serve a need.", ARROWS["met"]),
     "soft": Look("soft need", "The two may start together, or are kept apart.", ARROWS["met"], "dotted"),
