@@ -138,7 +138,8 @@ def graph(
 
     with _workspace(path, repo, rendered, environment, run_hooks, policy) as workspace:
         judgement = judge(path, workspace)
-    emit(draw(judgement, output_format.value))
+        picture = draw(judgement, output_format.value)
+    emit(picture)
     raise typer.Exit(1 if strict and _unrendered(judgement) else 0)
 
 
