@@ -113,6 +113,7 @@ def write(folder):
     entries = []
     for name, objects in RELEASES.items():
         own = {"needs": _AFTER.get(name, "").split(), "wait": name not in HASTY}
+        own["disableValidationOnInstall"] = True
         entries.append({"name": name, "namespace": "ns", "chart": f"shop/{name}", **own})
         if objects:
             (folder / "rendered" / f"{name}.yaml").write_bytes(stream(*objects))

@@ -85,6 +85,17 @@ def test_a_webhook_that_comes_after_its_user_is_no_arrow_against_time():
     assert found == {("app", "base"): "soft", ("base", "app"): "declared"}
 
 
+def test_a_declared_edge_meets_a_soft_need():
+    base, app, _ = STATES["soft"]
+    assert states({"base": base, "app": app}, after=AFTER) == {("app", "base"): "met"}
+
+
+def test_namesakes_are_told_apart_in_the_text():
+    fleet = Plain({"a": [crd()], "b": [WIDGET]})
+    fleet.named["b"].id = fleet.named["b"].id._replace(kind="Kustomization", name="a")
+    assert re.search("Kustomization/a</a> needs .*?>Release/a</a>", draw(Judgement(fleet, POLICY), "html"))
+
+
 def test_a_circle_of_needs_names_its_way():
     gadget = custom("example.com/v1", "Gadget", "g")
     worst, _ = arrows(judged({"a": [crd(), gadget], "b": [crd("Gadget"), WIDGET]})).values()
@@ -216,6 +227,17 @@ def test_no_picture_shows_a_value_of_a_secret(output_format):
     text = draw(Judgement(fleet, POLICY), output_format)
     assert "hidden" in text
     assert value not in text
+
+
+@pytest.mark.programs
+def test_the_command_draws_a_repository(fleet, tmp_path):
+    shop.write(tmp_path / "shop")
+    arguments = "graph", "shop", "--rendered", "shop/rendered", "--format", "html", "--strict"
+    status, out, err = fleet(*arguments)
+    assert (status, err) == (1, "")
+    assert "29 releases under helmfile" in out
+    assert re.search(r"Declared at shop/helmfile.yaml:\d+", out)
+    assert {"payments: missing", "cart: no need seen"} <= set(re.findall(r"<title>\S+ to (.*?)</title>", out))
 
 
 def named(name):

@@ -90,4 +90,4 @@ def _caption(node: Node) -> Iterator[str]:
     yield short(node.title)
     yield from filter(None, (short(node.where), "not rendered" * (not node.is_rendered)))
     for state, arrows in grouped((arrow.state, arrow) for arrow in node.badges).items():
-        yield f"{LOOKS[state].word}: {', '.join(short(arrow.provider.name) for arrow in arrows)}"
+        yield f"{LOOKS[state].word}: {', '.join(short(arrow.provider.label) for arrow in arrows)}"

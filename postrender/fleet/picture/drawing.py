@@ -28,7 +28,8 @@ class Node:
     name: str
     title: str
     """Its whole name, as findings give it."""
-    kind: str
+    label: str
+    """Its name, or its title if another release has that name."""
     where: str
     """Its parent, or else its namespace if they differ."""
     facts: list[tuple[str, str]]
@@ -99,6 +100,7 @@ def _nodes(judgement: Judgement, safe: Callable[[str], str]) -> Iterator[tuple[M
     members = judgement.fleet.members
     remarks = grouped((remark.member, remark) for remark in remarks_of(judgement))
     children = Counter(member.parent for member in members)
+    names = Counter(member.id.name for member in members)
     has_namespaces = len({member.id.namespace for member in members}) > 1
     for number, member in enumerate(members):
         where = f"in {member.parent.id.name}" if member.parent else member.id.namespace * has_namespaces
@@ -114,7 +116,7 @@ def _nodes(judgement: Judgement, safe: Callable[[str], str]) -> Iterator[tuple[M
             id=f"r{number}",
             name=safe(member.id.name),
             title=safe(str(member)),
-            kind=safe(member.id.kind),
+            label=safe(str(member) if names[member.id.name] > 1 else member.id.name),
             where=safe(where),
             facts=[(name, safe(value)) for name, value in facts.items() if value],
             findings=records_of(judgement, own, ""),

@@ -35,6 +35,7 @@ def edges_of(judgement: Judgement) -> dict[Pair, Edge]:
         parts += [authors.edge(declared[pair], pair in needs)] if pair in declared else []
         parts += [Edge("holds", [], [])] if pair in held else []
         state = min((part.state for part in parts), key=RANKS.__getitem__)
+        state = "met" if state in ("declared", "needless") and parts[0].state == "soft" else state
         edges[pair] = Edge(
             "holds" if pair in held and state in ("met", "soft") else state,
             [reason for part in parts for reason in part.reasons],

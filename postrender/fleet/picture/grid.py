@@ -8,7 +8,7 @@ from postrender.fleet.picture.seats import Seats
 
 Point = tuple[int, int]
 WIDTH, BOX_HEIGHT = 1290, 38
-_MARGIN, _GAP, _PADDING, _LANE_GAP, _HEADING = 44, 26, 10, 2, 34
+_MARGIN, _GAP, _PADDING, _LANE_GAP, _HEADING = 54, 26, 10, 2, 34
 _TRACK = 6
 _OUTLET, _INLET, _INLET_GAP, _INLETS = 56, 76, 10, 5
 _RADIUS, _HEAD = 5, 7

@@ -56,7 +56,7 @@ def _legend(drawing: Drawing) -> Iterator[str]:
     yield "</p>"
     if hubs := [node for node in drawing.nodes if node.tag]:
         yield '<p class="legend"><span>A badge stands for an arrow from:</span>'
-        yield from (f'<a href="#{n.id}"><b class="tag">{n.tag}</b> {escaped(n.name)}</a>' for n in hubs)
+        yield from (f'<a href="#{n.id}"><b class="tag">{n.tag}</b> {escaped(n.label)}</a>' for n in hubs)
         yield "</p>"
 
 
@@ -74,7 +74,7 @@ def _lines(drawing: Drawing, grid: Grid) -> Iterator[str]:
     for arrow in reversed(drawing.arrows):
         path, head = grid.paths(arrow)
         ends = f'data-edge="{arrow.id}" data-ends="{arrow.provider.id} {arrow.consumer.id}"'
-        title = escaped(f"{arrow.provider.name} to {arrow.consumer.name}: {LOOKS[arrow.state].word}")
+        title = escaped(f"{arrow.provider.label} to {arrow.consumer.label}: {LOOKS[arrow.state].word}")
         yield (
             f'<a href="#{arrow.id}" tabindex="-1" class="{arrow.state}{" rest" * arrow.is_line}" {ends}>'
             f'<title>{title}</title><path class="grip" d="{path}"/><path d="{path}"/>'
@@ -88,7 +88,7 @@ def _box(node: Node, grid: Grid) -> str:
     shown = node.badges if len(node.badges) <= _MOST_BADGES else node.badges[: _MOST_BADGES - 1]
     badges = "".join(
         f'<a href="#{arrow.id}" tabindex="-1" class="badge {arrow.state}" '
-        f'title="{escaped(arrow.provider.name)}: {LOOKS[arrow.state].word}">{arrow.provider.tag}</a>'
+        f'title="{escaped(arrow.provider.label)}: {LOOKS[arrow.state].word}">{arrow.provider.tag}</a>'
         for arrow in shown
     )
     badges += f"<small>+{more}</small>" if (more := len(node.badges) - len(shown)) else ""

@@ -45,7 +45,7 @@ def _overview(drawing: Drawing) -> Iterator[str]:
 
 def _sentence(arrows: Sequence[Arrow]) -> str:
     """Of the edges to one provider."""
-    names = ", ".join(f'<a href="#{arrow.id}">{escaped(arrow.consumer.name)}</a>' for arrow in arrows)
+    names = ", ".join(f'<a href="#{arrow.id}">{escaped(arrow.consumer.label)}</a>' for arrow in arrows)
     verb = _verb(arrows[0])[: -1 if len(arrows) > 1 else None]
     return f"<li>{names} {verb} <b>{_link(arrows[0].provider)}</b></li>"
 
@@ -73,7 +73,7 @@ def _release(node: Node) -> str:
 def _rows(title: str, ends: Iterable[tuple[Arrow, Node]]) -> str:
     """A release's own needs come with their first reason."""
     rows = [
-        f'<li><a href="#{arrow.id}"><b>{escaped(other.name)}</b>{_state(arrow)}'
+        f'<li><a href="#{arrow.id}"><b>{escaped(other.label)}</b>{_state(arrow)}'
         + "".join(f"<small>{_prose(text)}</small>" for text in arrow.reasons[: other is arrow.provider])
         + "</a></li>"
         for arrow, other in ends
@@ -108,7 +108,7 @@ def _state(arrow: Arrow) -> str:
 
 
 def _link(node: Node) -> str:
-    return f'<a href="#{node.id}">{escaped(node.name)}</a>'
+    return f'<a href="#{node.id}">{escaped(node.label)}</a>'
 
 
 def _prose(text: str) -> str:
