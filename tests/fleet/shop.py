@@ -84,6 +84,7 @@ RELEASES = {
 }
 _AFTER = {
     "policy-templates": "gatekeeper",
+    "policies": "gatekeeper",
     "issuers": "cert-manager",
     "vault-store": "external-secrets",
     "kafka": "strimzi",

@@ -237,7 +237,7 @@ def test_the_command_draws_a_repository(fleet, tmp_path):
     assert (status, err) == (1, "")
     assert "29 releases under helmfile" in out
     assert re.search(r"Declared at shop/helmfile.yaml:\d+", out)
-    assert {"payments: missing", "cart: no need seen"} <= set(re.findall(r"<title>\S+ to (.*?)</title>", out))
+    assert {"policies: missing", "cart: no need seen"} <= set(re.findall(r"<title>\S+ to (.*?)</title>", out))
 
 
 def named(name):
