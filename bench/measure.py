@@ -7,9 +7,10 @@ import os
 import sys
 import time
 
-source, *command = sys.argv[1:]
+source, output, *command = sys.argv[1:]
 files = [(os.POSIX_SPAWN_OPEN, 0, source, os.O_RDONLY, 0)]
-files += [(os.POSIX_SPAWN_OPEN, descriptor, os.devnull, os.O_WRONLY, 0) for descriptor in (1, 2)]
+files += [(os.POSIX_SPAWN_OPEN, 1, output, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)]
+files += [(os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)]
 start = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawn(command[0], command, os.environ, file_actions=files), 0)
 print(

@@ -32,6 +32,7 @@ Row = tuple[str, str, str, str]
 class Command(NamedTuple):
     words: list[str]
     stdin: Path = Path(os.devnull)
+    stdout: Path = Path(os.devnull)
     status: int = 0
 
 
@@ -55,7 +56,8 @@ def compare(commands: list[Command], rounds: int) -> list[Cost]:
 
 
 def _once(command: Command) -> Cost:
-    measure = [sys.executable, "-S", str(ROOT / "bench" / "measure.py"), str(command.stdin), *command.words]
+    files = ROOT / "bench" / "measure.py", command.stdin, command.stdout
+    measure = [sys.executable, "-S", *map(str, files), *command.words]
     *figures, status = subprocess.run(measure, capture_output=True, check=True).stdout.split()
     return Cost(*map(float, figures), int(status) == command.status)
 
@@ -134,13 +136,15 @@ def plugin_rows(scratch: Path) -> Iterator[Row]:
 
 
 def _fleet_check(folder: Path, dialect: str, count: int) -> Command:
-    """A first run shows that every release is rendered, and that the missing order is found."""
+    """It exits with 1, since some releases lack their order."""
     tools = (str(Path(program(name)).parent) for name in ("helm", "helmfile", "kustomize"))
     variables = [f"PATH={os.pathsep.join([*tools, os.defpath])}", f"HOME={folder / 'home'}"]
     words = ["/usr/bin/env", *variables, POSTRENDER, "fleet", "check", *fleets.write(folder, dialect, count)]
-    done = subprocess.run(words, capture_output=True, text=True, check=False)
-    assert done.returncode == 1 and done.stdout.endswith("; 0 not rendered\n"), done.stdout + done.stderr
-    return Command(words, status=1)
+    return Command(words, stdout=folder / "findings.txt", status=1)
+
+
+def _rendered_all(checks: list[Command]) -> bool:
+    return all(check.stdout.read_text().endswith("; 0 not rendered\n") for check in checks)
 
 
 def fleet_rows(scratch: Path) -> Iterator[Row]:
@@ -149,7 +153,7 @@ def fleet_rows(scratch: Path) -> Iterator[Row]:
     script = "".join(f"{shlex.join([program('helm'), *call])}\n" for call in calls)
     helm, *costs = compare([Command(["/bin/sh", "-ec", script]), *checks], 3)
     for title, ours in zip(FLEETS.values(), costs, strict=True):
-        assert ours.succeeded and helm.succeeded
+        assert ours.succeeded and helm.succeeded and _rendered_all(checks)
         yield f"100 releases under {title}, against `helm template`", *_times(ours.seconds, helm.seconds)
         yield "The same, CPU time", *_times(ours.cpu_seconds, helm.cpu_seconds)
         yield "The same, peak memory", *_times(ours.megabytes, helm.megabytes, "MB")
@@ -159,7 +163,7 @@ def fleet_scaling_rows(scratch: Path) -> Iterator[Row]:
     for name, title in FLEETS.items():
         checks = [_fleet_check(scratch / f"{name}-{count}", name, count) for count in (1000, 100)]
         large, base = compare(checks, 1)
-        assert large.succeeded and base.succeeded
+        assert large.succeeded and base.succeeded and _rendered_all(checks)
         yield f"1,000 releases under {title}, against 100", *_times(large.seconds, base.seconds)
         yield "The same, CPU time", *_times(large.cpu_seconds, base.cpu_seconds)
         yield "The same, peak memory", *_times(large.megabytes, base.megabytes, "MB")
