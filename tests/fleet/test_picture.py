@@ -63,6 +63,11 @@ STATES = {
     "missing": (OPERATOR, [WIDGET], {}),
     "reversed": (OPERATOR, [WIDGET], {"after": BEFORE}),
     "circle": (IDLE, IDLE, {"after": AFTER + BEFORE}),
+    "silenced": (
+        OPERATOR,
+        [obj("Widget", "w", annotations={"postrender/ignore": "release-order-missing: it retries"})],
+        {},
+    ),
     "soft": ([SECRET], [deployment("web", secrets=["s"])], {}),
     "needless": (OPERATOR, [SECRET], {"after": AFTER}),
     "declared": (None, [SECRET], {"after": AFTER}),
@@ -78,6 +83,17 @@ def test_an_edge_has_the_state_of_its_need(state):
 def test_a_webhook_that_comes_after_its_user_is_no_arrow_against_time():
     found = states({"base": ON_INGRESS, "app": [obj("Ingress", "i")]}, after=BEFORE)
     assert found == {("app", "base"): "soft", ("base", "app"): "declared"}
+
+
+def test_a_declared_edge_meets_a_soft_need():
+    base, app, _ = STATES["soft"]
+    assert states({"base": base, "app": app}, after=AFTER) == {("app", "base"): "met"}
+
+
+def test_namesakes_are_told_apart_in_the_text():
+    fleet = Plain({"a": [crd()], "b": [WIDGET]})
+    fleet.named["b"].id = fleet.named["b"].id._replace(kind="Kustomization", name="a")
+    assert re.search("Kustomization/a</a> needs .*?>Release/a</a>", draw(Judgement(fleet, POLICY), "html"))
 
 
 def test_a_circle_of_needs_names_its_way():
@@ -173,6 +189,11 @@ def test_every_link_of_the_page_leads_to_a_section_and_an_edge_gives_its_field(t
     assert "spec.template.spec.containers[0].env" in reason
 
 
+def test_the_overview_lists_a_finding_that_no_edge_shows():
+    overview = draw(judged({"a": [SECRET], "b": [SECRET]}), "html").partition('id="overview"')[2]
+    assert re.search(r'shared-object</summary>.*<a href="#r1">b</a>', overview)
+
+
 def test_the_page_loads_nothing_and_allows_only_its_own_script(the_shop):
     source = draw(the_shop, "html")
     (script,) = re.findall(r"<script>(.*?)</script>", source, re.DOTALL)
@@ -206,6 +227,17 @@ def test_no_picture_shows_a_value_of_a_secret(output_format):
     text = draw(Judgement(fleet, POLICY), output_format)
     assert "hidden" in text
     assert value not in text
+
+
+@pytest.mark.programs
+def test_the_command_draws_a_repository(fleet, tmp_path):
+    shop.write(tmp_path / "shop")
+    arguments = "graph", "shop", "--rendered", "shop/rendered", "--format", "html", "--strict"
+    status, out, err = fleet(*arguments)
+    assert (status, err) == (1, "")
+    assert "29 releases under helmfile" in out
+    assert re.search(r"Declared at shop/helmfile.yaml:\d+", out)
+    assert {"policies: missing", "cart: no need seen"} <= set(re.findall(r"<title>\S+ to (.*?)</title>", out))
 
 
 def named(name):

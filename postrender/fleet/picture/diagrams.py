@@ -22,12 +22,8 @@ def mermaid(drawing: Drawing) -> str:
         lines += ["end", f"style s{number} fill:{LANE[0]},stroke:{LANE[1]},color:{INK}"]
     arrows = list(_lines(drawing))
     for arrow, points_back in arrows:
-        link = "---" if arrow.state == "holds" or points_back else "-->"
-        link = (
-            link
-            if LOOKS[arrow.state].stroke == "solid"
-            else link.replace("--", "-.-", 1).replace(".--", ".-")
-        )
+        headless, headed = ("---", "-->") if LOOKS[arrow.state].stroke == "solid" else ("-.-", "-.->")
+        link = headless if arrow.state == "holds" or points_back else headed
         ends = (arrow.consumer, arrow.provider) if points_back else (arrow.provider, arrow.consumer)
         words = ", ".join(filter(None, (_label(arrow), "needs a later one" * points_back)))
         lines.append(f"{ends[0].id} {link}{f'|{quoted(words)}|' if words else ''} {ends[1].id}")
@@ -94,4 +90,4 @@ def _caption(node: Node) -> Iterator[str]:
     yield short(node.title)
     yield from filter(None, (short(node.where), "not rendered" * (not node.is_rendered)))
     for state, arrows in grouped((arrow.state, arrow) for arrow in node.badges).items():
-        yield f"{LOOKS[state].word}: {', '.join(short(arrow.provider.name) for arrow in arrows)}"
+        yield f"{LOOKS[state].word}: {', '.join(short(arrow.provider.label) for arrow in arrows)}"

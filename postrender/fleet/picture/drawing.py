@@ -28,7 +28,8 @@ class Node:
     name: str
     title: str
     """Its whole name, as findings give it."""
-    kind: str
+    label: str
+    """Its name, or its title if another release has that name."""
     where: str
     """Its parent, or else its namespace if they differ."""
     facts: list[tuple[str, str]]
@@ -99,12 +100,14 @@ def _nodes(judgement: Judgement, safe: Callable[[str], str]) -> Iterator[tuple[M
     members = judgement.fleet.members
     remarks = grouped((remark.member, remark) for remark in remarks_of(judgement))
     children = Counter(member.parent for member in members)
+    names = Counter(member.id.name for member in members)
     has_namespaces = len({member.id.namespace for member in members}) > 1
     for number, member in enumerate(members):
         where = f"in {member.parent.id.name}" if member.parent else member.id.namespace * has_namespaces
         facts = {
             "Namespace": member.id.namespace,
             "Cluster": member.cluster,
+            "Suspended": "yes" * member.is_suspended,
             "Declared at": place(member.site) if member.site else "",
             "Holds": counted(len(member.release.resources), "object") if member.release else "",
         }
@@ -113,7 +116,7 @@ def _nodes(judgement: Judgement, safe: Callable[[str], str]) -> Iterator[tuple[M
             id=f"r{number}",
             name=safe(member.id.name),
             title=safe(str(member)),
-            kind=safe(member.id.kind),
+            label=safe(str(member) if names[member.id.name] > 1 else member.id.name),
             where=safe(where),
             facts=[(name, safe(value)) for name, value in facts.items() if value],
             findings=records_of(judgement, own, ""),
@@ -159,7 +162,7 @@ def _choose_lines(arrows: Sequence[Arrow]) -> None:
     families = Counter(arrow.provider for arrow in arrows if arrow.state == "holds")
     order: Precedence[Node] = Precedence()
     for arrow in arrows:
-        if arrow.state not in ("circle", "reversed", "missing", "soft"):
+        if arrow.state not in ("circle", "reversed", "missing", "silenced", "soft"):
             order.add(arrow.consumer, arrow.provider)
     fewest = set(order.fewest())
     for arrow in arrows:
@@ -168,4 +171,4 @@ def _choose_lines(arrows: Sequence[Arrow]) -> None:
             arrow.is_line = families[arrow.provider] < _SMALLEST_HUB and pair in fewest
         elif not arrow.provider.tag:
             is_new = not order.chain(*pair) if arrow.state == "soft" else pair in fewest
-            arrow.is_line = is_new or arrow.state in (*UNMET, "needless")
+            arrow.is_line = is_new or arrow.state in (*UNMET, "silenced", "needless")
