@@ -33,7 +33,7 @@ class Boundary:
         catalog = Catalog((item.data for _, release in releases for item in release), policy.api)
         resources: list[Resource] = []
         for member, release in releases:
-            for item in filter(_is_installed, release):
+            for item in (item for item in release if self._fleet.installs(member, item)):
                 own = Resource(
                     len(resources), item.data, item.place, release.namespace.name, catalog, item.pod
                 )
@@ -54,7 +54,7 @@ class Boundary:
     def choices(self) -> list[list[Want]]:
         """For each need, a want for every release that holds its prerequisite. Any one of them will do."""
         found: dict[tuple[object, ...], list[Want]] = {}
-        for need in self.graph.needs:
+        for need in (*self.graph.needs, *self._servers()):
             if wants := list(self._wants(need)):
                 first, dependent = wants[0], need.dependent
                 # Objects of one kind, sent at one moment, fare alike.
@@ -62,6 +62,12 @@ class Boundary:
                 same = when, dependent.kind, need.prerequisite, need.consequence, need.until, first[3:]
                 found.setdefault(same, wants)
         return _against_the_clock(list(found.values()))
+
+    def _servers(self) -> Iterator[Need]:
+        """A store or an issuer is unhealthy until the server that its spec names answers."""
+        for need in self.graph.mentions:
+            if need.prerequisite.is_server and health_of(self.graph, need.dependent) == "strict":
+                yield need._replace(until="ready", is_guess=True)
 
     @lazy
     def hints(self) -> dict[tuple[Member, Member], Need]:
@@ -112,7 +118,8 @@ class Boundary:
     def _is_at_home(self, need: Need) -> bool:
         """The release has an operator of the kind itself, or the Namespace is one of Kubernetes' own."""
         if need.prerequisite.core_kind == "Namespace":
-            return need.prerequisite.name in _ALWAYS_THERE
+            name, cluster = need.prerequisite.name, self.members[0].cluster
+            return name in _ALWAYS_THERE or self._fleet.has_namespace(cluster, name)
         own = self.owners[need.dependent.key]
         alike = (item for item in self.graph.needs_of(need.dependent) if item.consequence == "untended")
         return need.consequence == "untended" and any(self.owners[n.prerequisite.key] is own for n in alike)
@@ -122,7 +129,7 @@ class Boundary:
         demand = self._demand(need)
         is_refused = need.consequence in ("unknown kind", "rejected", "fails") and demand == "before"
         # Such a Namespace is often there already, and a Secret that is late for good stops its pod.
-        is_sure = not need.is_guess and need.prerequisite not in self.implied
+        is_sure = not (need.is_guess or need.prerequisite in self.implied or consumer.is_suspended)
         is_fatal = is_sure and (is_refused or (demand == "not after" and need.stops_the_dependent))
         want = Want(consumer, provider, need, demand, severity="error" if is_fatal else "warning")
         if need.is_for_a_run_time_kind and not need.prerequisite.pod:
@@ -136,9 +143,10 @@ class Boundary:
     def _demand(self, need: Need) -> Demand:
         graph, dependent = self.graph, need.dependent
         if need.via:
-            # A webhook is surely in force for what needs its release's kinds, or comes with the webhook.
+            # A webhook is surely in force for kinds that only its release has, and for what comes with it.
             kinds = (n.prerequisite for n in graph.needs_of(dependent) if n.consequence == "unknown kind")
-            with_it = {self.owners[item.key] for item in (dependent, *kinds)}
+            alone = (item for item in kinds if len(self.holders(item.id)) < 2)
+            with_it = {self.owners[item.key] for item in (dependent, *alone)}
             if need.until == "exists":
                 return "not after"
             return "before" if self.owners[need.via.key] in with_it else "apart"
@@ -147,12 +155,9 @@ class Boundary:
         if need.consequence in ("crashes", "fails"):
             return "before" if not need.retries and not dependent.is_long_running else "not after"
         is_fragile = self._fleet.fails_on_degraded and health_of(graph, dependent) == "strict"
-        return "before" if is_fragile and need.consequence in ("waits", "impaired") else "not after"
-
-
-def _is_installed(resource: Resource) -> bool:
-    events = resource.helm_events
-    return not resource.is_helm_hook or not events.isdisjoint({"pre-install", "post-install", "post-upgrade"})
+        return (
+            "before" if is_fragile and need.consequence in ("waits", "impaired", "nothing") else "not after"
+        )
 
 
 def _against_the_clock(choices: list[list[Want]]) -> list[list[Want]]:

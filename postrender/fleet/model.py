@@ -42,6 +42,8 @@ class Member:
     """Its install fails if its pods are held back for some minutes."""
     refuses_shared: bool = False
     """Helm installs it, and so refuses another release's object, and skips a CRD of crds/ that is there."""
+    is_suspended: bool = False
+    """It is installed only once somebody resumes it, so no need of it fails a first install."""
     label: str = ""
     """What it is called, if its kind and name do not tell it apart."""
 
@@ -162,6 +164,8 @@ class Fleet(ABC):
     deployer: str
     fails_on_degraded = False
     """An object that is unhealthy for a moment fails its release."""
+    orders_in_steps = False
+    """The author gives each member a step, so its `dependencies` stand or fall together."""
 
     def __init__(self) -> None:
         self.members: list[Member] = []
@@ -180,12 +184,25 @@ class Fleet(ABC):
         """The last moment at which the object is sure not to be there."""
         return Moment(member, "start")
 
+    def deadline(self, member: Member, need: Need) -> Moment:
+        """By when one need must be met. A dry run asks for a kind long before the object is sent."""
+        return self.sending(member, need.dependent)
+
+    def installs(self, member: Member, resource: Resource) -> bool:
+        """It is no hook for tests, rollbacks or removal alone."""
+        events = {"pre-install", "post-install", "post-upgrade"}
+        return not resource.is_helm_hook or not resource.helm_events.isdisjoint(events)
+
     def proofs(self, member: Member, resource: Resource, is_ready: bool) -> list[Moment]:
         """After any one of these, the object exists, or is ready."""
         return [Moment(member, "ready" if is_ready else "sent")]
 
     def brings(self, group: str, kind: str) -> bool:
         """The kind is the deployer's own, and so is there before any release."""
+        return False
+
+    def has_namespace(self, cluster: str, name: str) -> bool:
+        """The deployer runs there, so it exists already, whichever release is to manage it."""
         return False
 
     def remedy_for(self, rule: str) -> str:
