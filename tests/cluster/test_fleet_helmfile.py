@@ -17,6 +17,9 @@ from tests.programs import ROOT, program
 
 pytestmark = pytest.mark.cluster
 
+IN_TURN = "--concurrency=1"
+"""Side by side, releases without an order race, and now and then the race ends well."""
+
 
 class Repository:
     def __init__(self, cluster, env, example):
@@ -31,10 +34,14 @@ class Repository:
         }
 
     def helmfile(self, *words):
-        return self._cluster.run(program("helmfile"), f"--file={self.state}", *words, env=self._env)
+        return self._cluster.run(
+            program("helmfile"), f"--file={self.state}", "--skip-deps", *words, env=self._env
+        )
 
     def fleet(self, *words):
-        return self._cluster.run(sys.executable, "-m", "postrender", "fleet", *words, str(self.state), env=self._env).check()
+        return self._cluster.run(
+            sys.executable, "-m", "postrender", "fleet", *words, str(self.state), env=self._env
+        ).check()
 
     def add(self, release, lines):
         first = f"  - name: {release}\n"
@@ -69,8 +76,7 @@ def test_policies_install_with_the_order_and_the_printed_hooks(cluster, reposito
 
 def test_the_mesh_installs_and_is_removed(cluster, repository):
     mesh = repository("mesh")
-    # Side by side, the control plane fails unless it loses the race against the operator's CRD.
-    assert 'no matches for kind "IstioOperator"' in mesh.helmfile("sync", "--selector=name=istio").stderr
+    assert 'no matches for kind "IstioOperator"' in mesh.helmfile("sync", IN_TURN).stderr
 
     mesh.add("istio", "needs: [istio-operator]\n")
     mesh.helmfile("sync").check()
@@ -95,14 +101,15 @@ def test_the_mesh_installs_and_is_removed(cluster, repository):
 def test_certificates_install_and_are_removed(cluster, repository):
     certificates = repository("certificates")
     cluster.node.hold("cert-manager-webhook-*")
-    failed = certificates.helmfile("sync")
-    assert "no matches for kind" in failed.stderr or "failed calling webhook" in failed.stderr
+    assert "failed calling webhook" in certificates.helmfile("sync", IN_TURN).stderr
     certificates.helmfile("destroy").check()
     cluster.kubectl("delete", f"--filename={EXAMPLES / 'certificate-chain' / 'crds'}").check()
 
     certificates.fleet("fix", "--write")
     cluster.node.release("cert-manager-webhook-*")
     certificates.helmfile("sync").check()
-    wait_for(lambda: holds(cluster.api.get("Deployment", "solver-server", "solver"), "Available"), "the solver")
+    wait_for(
+        lambda: holds(cluster.api.get("Deployment", "solver-server", "solver"), "Available"), "the solver"
+    )
     certificates.helmfile("destroy").check()
     assert not cluster.api.list("Certificate", "solver")

@@ -52,7 +52,9 @@ class Charts:
         is_special = entry.is_on("devel") or entry.is_on("plainHttp") or entry.is_on("insecureSkipTLSVerify")
         if is_guarded or is_special or is_patched(entry) or "::" in chart or entry.spec.get("forceGoGetter"):
             return None
-        remote = RemoteChart(_url(repository), name, version) if repository else RemoteChart(chart, "", version)
+        remote = (
+            RemoteChart(_url(repository), name, version) if repository else RemoteChart(chart, "", version)
+        )
         return self._workspace.chart(remote)
 
     def _prepared(self, folder: Path, state: State) -> Path:

@@ -49,7 +49,9 @@ class Editor:
         found = {}
         for file, own in grouped((change.entry.source.site.file, change) for change in changes).items():
             by_entry = grouped((change.entry, change) for change in own).items()
-            edits = grouped((entry.source.document, edit) for entry, c in by_entry for edit in _edits(entry, c))
+            edits = grouped(
+                (entry.source.document, edit) for entry, c in by_entry for edit in _edits(entry, c)
+            )
             stream = own[0].entry.source.stream
             assert stream
             try:

@@ -58,15 +58,17 @@ def _reaches_out(file: Path) -> bool:
 
 def _files(program: Program, start: Path) -> list[Path]:
     try:
-        listed = json.loads(program.run(start, "print-env", "--output=json"))
+        printed = program.run(start, "print-env", "--output=json")
     except ProgramFailed as failure:
         is_old = re.search("unknown (command|flag)", failure.stderr)
         raise _too_old() if is_old else _unloadable(program.start, complaint(failure)) from None
+    # Files that are loaded side by side get the commas between them wrong.
+    listed = re.findall(rb'(?m)^ {4}"filePath": (".*")', printed)
     if not listed:
         raise PostrenderError(
             f"{shown(start)} has no state for the environment {program.environment}. Check --environment."
         )
-    return list(dict.fromkeys(_undoubled(Path(item["filePath"])) for item in listed))
+    return list(dict.fromkeys(_undoubled(Path(json.loads(item))) for item in listed))
 
 
 def _undoubled(file: Path) -> Path:
@@ -88,7 +90,8 @@ def _disarm(program: Program, mirror: Mirror, files: list[Path], is_simple: bool
         if is_simple:
             return
         listed = program.run(start, "list", "--skip-charts", "--output=json", "--allow-no-matching-release")
-        armed = [item["name"] for item in json.loads(listed) or () if f"{MARK}:" not in item["labels"]]
+        releases = json.loads(listed.strip() or "[]") or []
+        armed = [item["name"] for item in releases if f"{MARK}:" not in item["labels"]]
         if not armed:
             break
     loaded = _files(program, start) if len(files) > 1 else []
@@ -117,7 +120,9 @@ def _inert(original: str, number: int, setters: str, is_templated: bool) -> str:
     return _PARTS.join([*parts, last.replace("{{", '{{ "{{" }}') if is_templated else last])
 
 
-def _steps(path: Path, by_file: dict[Path, list[Data]], program: Program, is_cut: bool = False) -> Iterator[Step]:
+def _steps(
+    path: Path, by_file: dict[Path, list[Data]], program: Program, is_cut: bool = False
+) -> Iterator[Step]:
     """A file that is included twice is printed twice, in order. One without the environment is left out."""
     path = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
     for file in sorted(file for file in by_file if path in (file, file.parent) and by_file[file]):

@@ -1,4 +1,4 @@
-"""helmfile's order: state files in turn, and within each, groups of releases by the depth of their `needs`."""
+"""helmfile's order: state files in turn, and in each, groups of releases by the depth of their `needs`."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
@@ -77,4 +77,6 @@ def _within(state: State, depth: Mapping[Entry, int], anchor: Member) -> Iterato
         yield Link(done, Moment(anchor, "group", (state, depth[entry])))
         if depth[entry]:
             lack = f"only because other `needs` put {entry} in a later group"
-            yield Link(Moment(anchor, "group", (state, depth[entry] - 1)), start, "assumed", lack, rule=BY_CHANCE)
+            yield Link(
+                Moment(anchor, "group", (state, depth[entry] - 1)), start, "assumed", lack, rule=BY_CHANCE
+            )

@@ -58,7 +58,9 @@ class Planner:
             self._meet(verdict, verdict.want in removals)
         if self._keeps_the_rest():
             fewest = {Change(later, "needs", earlier) for later, earlier in self._edges.fewest()}
-            asked = {want: [c for c in own if not c.other or c in fewest] for want, own in self._asked.items()}
+            asked = {
+                want: [c for c in own if not c.other or c in fewest] for want, own in self._asked.items()
+            }
             self._changes = dict.fromkeys(change for own in asked.values() for change in own)
             self._leave_the_unwritable(asked)
         return len(self._left) > before

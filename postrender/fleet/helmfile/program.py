@@ -9,7 +9,9 @@ from postrender.errors import PostrenderError
 from postrender.fleet.workspace import Workspace
 from postrender.routes.programs import ProgramFailed, run
 
-_STAND_IN = "#!/bin/sh\n[ \"$1\" = version ] && echo v4.0.0 || { echo 'Error: helm is not on PATH' >&2; exit 1; }\n"
+_STAND_IN = (
+    "#!/bin/sh\n[ \"$1\" = version ] && echo v4.0.0 || { echo 'Error: helm is not on PATH' >&2; exit 1; }\n"
+)
 """helmfile asks Helm for its version whatever the command."""
 _NOISE = r"WARNING|Templating |Building dep|Adding repo|Pulling |Comparing |skipping missing|\s*$"
 

@@ -64,7 +64,7 @@ class Renderer:
             self._found[entry] = why
 
     def _batches(self, entries: Sequence[Entry]) -> Iterator[list[Entry]]:
-        """Helm skips the post-renderer when it writes into a folder, and what is patched is likelier to fail."""
+        """Helm skips the post-renderer when it writes into a folder."""
         plain = (e for e in entries if isinstance(self._found[e], Path) and not is_patched(e))
         batched = (e for e in plain if not e.is_on("postRenderer"))
         size = max(_BATCH // 2, min(_BATCH, len(entries) // (os.cpu_count() or 1)))
@@ -139,7 +139,9 @@ def _require_files(entry: Entry) -> None:
         return
     for key in ("values", "secrets"):
         for name in texts(entry.spec, key):
-            file = Path(os.path.normpath(entry.state.file.parent / (text(entry.spec, "valuesPathPrefix") + name)))
+            file = Path(
+                os.path.normpath(entry.state.file.parent / (text(entry.spec, "valuesPathPrefix") + name))
+            )
             if set("*?[:").isdisjoint(name) and not file.exists():
                 raise Unrenderable(f"{shown(file)}, which its `{key}` names, does not exist")
 

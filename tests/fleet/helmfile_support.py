@@ -1,0 +1,68 @@
+"""A helmfile repository in a temporary folder, read by real helmfile from the test's own process."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from postrender.fleet import fixing
+from postrender.fleet.reading import judge
+from postrender.fleet.remarks import records_of, remarks_of
+from postrender.fleet.repositories import Repositories
+from postrender.fleet.workspace import Workspace
+from tests.charts import stream
+from tests.fleet.support import POLICY
+from tests.programs import program
+
+
+class Repository:
+    def __init__(self, folder):
+        self._folder = folder
+        self.path = self.root = folder / "repository"
+        self.rendered = folder / "rendered"
+        self.root.mkdir()
+        self.rendered.mkdir()
+
+    def write(self, content, name="helmfile.yaml"):
+        file = self.root / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content if isinstance(content, bytes) else content.encode())
+
+    def read(self, name="helmfile.yaml"):
+        return (self.root / name).read_text()
+
+    def give(self, **releases):
+        for name, objects in releases.items():
+            (self.rendered / f"{name}.yaml").write_bytes(stream(*objects))
+
+    def tree(self):
+        return {path: path.is_file() and path.read_bytes() for path in self.root.rglob("*")}
+
+    def judge(self, **options):
+        scratch = Path(tempfile.mkdtemp(dir=self._folder))
+        given = {"repositories": Repositories(self.root, ()), "rendered": self.rendered} | options
+        return judge(self.path, Workspace(policy=POLICY, scratch=scratch, **given))
+
+    def findings(self, judgement=None):
+        judgement = judgement or self.judge()
+        return records_of(judgement, remarks_of(judgement), "")
+
+    def brief(self, judgement=None):
+        """Of the errors and warnings."""
+        found = (item for item in self.findings(judgement) if item["severity"] != "note")
+        return [(item["rule"], item["object"]["name"]) for item in found]
+
+    def fix(self):
+        """What is left, after which a second run has nothing to change."""
+        after = fixing.write(self.judge(), self.judge)
+        assert not after.plan.files
+        return self.brief(after)
+
+
+def new_repository(tmp_path, helm_env, monkeypatch):
+    folders = [str(Path(program(name)).parent) for name in ("helm", "helmfile", "kustomize")]
+    own = {"PATH": os.pathsep.join([*folders, helm_env["PATH"]]), "POSTRENDER_CACHE": str(tmp_path / "cache")}
+    for name, value in (helm_env | own).items():
+        monkeypatch.setenv(name, value)
+    made = Repository(tmp_path)
+    monkeypatch.chdir(made.root)
+    return made

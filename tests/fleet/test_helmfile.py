@@ -1,0 +1,220 @@
+"""The examples, and what `fleet fix` writes into helmfile's state. Real helmfile reads every state."""
+
+import shutil
+
+import pytest
+
+from tests.charts import (
+    constraint_template,
+    crd,
+    custom,
+    deployment,
+    istio_operator,
+    job,
+    obj,
+    server,
+    webhook,
+)
+from tests.fleet.helmfile_support import new_repository
+from tests.programs import ROOT
+
+repository = pytest.fixture(new_repository, name="repository")
+
+SERVICE = {"name": "guard", "namespace": "default"}
+GUARD = webhook("guard", "guard", entry={"clientConfig": {"service": SERVICE}})
+GUARDED = [crd(), *server("guard", 443), GUARD]
+WIDGET = obj("Widget", "w")
+MISSING, HASTY, REVERSED = "release-order-missing", "release-not-awaited", "release-order-reversed"
+INCIDENTS = {
+    "policies": (
+        "ConstraintTemplate",
+        ["gatekeeper-system/gatekeeper", "gatekeeper-system/policy-templates"],
+    ),
+    "mesh": ("IstioOperator", ["istio-system/istio-operator", "deleteWait: true"]),
+    "certificates": ("Certificate", ["cert-manager/cert-manager", "wait: true"]),
+}
+
+
+@pytest.mark.parametrize("example", INCIDENTS)
+def test_an_incident_is_found_and_mended(repository, example):
+    kind, additions = INCIDENTS[example]
+    shutil.copytree(ROOT / "examples", repository.root / "examples")
+    repository.path = repository.root / "examples" / "fleets" / "helmfile" / example
+    repository.rendered = None
+    first = repository.findings()[0]
+    assert (first["severity"], first["rule"], first["fixable"]) == ("error", MISSING, True)
+    assert kind in first["message"]
+
+    left = repository.fix()
+    assert left == [("kind-not-awaited", "constraints")] * (example == "policies")
+    written = (repository.path / "helmfile.yaml").read_text()
+    assert all(text in written for text in [*additions, "disableValidationOnInstall: true"])
+
+
+def test_the_command_exits_with_1_and_needs_no_helm_if_every_release_is_given(repository, fleet):
+    repository.give(base=[crd()], app=[WIDGET])
+    repository.write("releases:\n- {name: base, chart: a/b}\n- {name: app, chart: oci://c/d}\n")
+    result = fleet("check", repository.path, "--rendered", repository.rendered, programs=["helmfile"])
+    assert result.status == 1, result.err
+    assert "Release/app needs Release/base" in result.out
+    assert "2 releases under helmfile; 0 not rendered" in result.out
+
+
+def test_only_what_is_lacking_is_added_and_the_rest_stays_as_written(repository):
+    repository.give(base=GUARDED, app=[WIDGET], db=[], late=[obj("Widget", "v")])
+    before = """\
+helmDefaults: {wait: true}  # for all
+templates:
+  common: &common
+    chart: a/b
+    needs: [data/db]
+releases:
+  # The operator.
+  - name: base
+    namespace: default
+    chart: a/b
+    wait: false  # why?
+  - {name: db, namespace: data, chart: a/b}
+  - <<: *common
+    name: app
+  - name: late
+    chart: a/b
+    disableValidation: true
+    needs:
+      - app  # by hand
+"""
+    repository.write(before)
+    assert repository.fix() == []
+    added = "    name: app\n    needs:\n      - data/db\n      - default/base\n"
+    added += "    disableValidationOnInstall: true\n"
+    assert repository.read() == before.replace("wait: false", "wait: true").replace("    name: app\n", added)
+
+
+def test_each_switch_is_asked_for_only_where_it_is_needed(repository):
+    waiting = job("use", annotations={"postrender/needs": "Job/seed"})
+    operator = [crd("IstioOperator", "install.istio.io"), istio_operator()]
+    repository.give(base=GUARDED, app=[WIDGET], seed=[job("seed")], use=[waiting], op=operator)
+    repository.give(mesh=[custom("install.istio.io/v1alpha1", "IstioOperator", "mesh")])
+    repository.write("""\
+releases:
+- {name: base, chart: a/b, atomic: true}
+- {name: app, chart: a/b, needs: [base]}
+- {name: seed, chart: a/b, wait: true}
+- {name: use, chart: a/b, needs: [seed]}
+- {name: op, chart: a/b}
+- {name: mesh, chart: a/b, needs: [op], disableValidationOnInstall: true}
+""")
+    assert sorted(repository.brief()) == [
+        ("release-diffed-early", "app"),
+        (HASTY, "use"),
+        ("release-removed-first", "mesh"),
+    ]
+    assert repository.fix() == []
+    assert repository.read() == """\
+releases:
+- {name: base, chart: a/b, atomic: true}
+- {name: app, chart: a/b, needs: [base], disableValidationOnInstall: true}
+- {name: seed, chart: a/b, wait: true, waitForJobs: true}
+- {name: use, chart: a/b, needs: [seed]}
+- {name: op, chart: a/b}
+- {name: mesh, chart: a/b, needs: [op], disableValidationOnInstall: true, deleteWait: true}
+"""  # fmt: skip
+
+
+def test_depth_alone_is_no_order_and_may_turn_one_round(repository):
+    repository.give(base=[crd()], app=[WIDGET], other=[], team=[obj("Namespace", "team")])
+    repository.give(guest=[obj("Secret", "s", "team")])
+    repository.write("""\
+helmDefaults: {disableValidation: true}
+releases:
+- {name: base, chart: a/b}
+- {name: other, chart: a/b}
+- {name: app, chart: a/b, needs: [other]}
+- {name: team, chart: a/b, needs: [other]}
+- {name: guest, chart: a/b}
+""")
+    assert repository.brief() == [(REVERSED, "guest"), ("release-order-by-chance", "app")]
+    assert repository.fix() == []
+    assert "needs: [other, base]" in repository.read()
+
+
+def test_a_provider_that_a_new_edge_pushes_back_takes_its_waiting_consumer_along(repository):
+    repository.give(base=[crd()], keys=[WIDGET, obj("Secret", "s")])
+    repository.give(web=[deployment("web", secrets=["s"])], lazy=[deployment("lazy", secrets=["s"])])
+    repository.write("""\
+helmDefaults: {disableValidation: true}
+releases:
+- {name: base, chart: a/b}
+- {name: keys, chart: a/b}
+- {name: web, chart: a/b, wait: true}
+- {name: lazy, chart: a/b}
+""")
+    assert repository.fix() == []
+    assert repository.read().splitlines()[3:] == [
+        "- {name: keys, chart: a/b, needs: [base]}",
+        "- {name: web, chart: a/b, wait: true, needs: [keys]}",
+        "- {name: lazy, chart: a/b}",
+    ]
+
+
+def test_no_wait_is_added_for_a_release_that_is_ready_only_after_its_consumer(repository):
+    held = [crd(), *server("guard", 443, secrets=["s"]), GUARD]
+    repository.give(base=held, app=[WIDGET, obj("Secret", "s")])
+    repository.write("releases:\n- {name: base, chart: a/b}\n- {name: app, chart: a/b}\n")
+    assert repository.fix() == [(HASTY, "app")]
+    assert "wait" not in repository.read()
+
+
+def test_an_authors_edge_stays_and_faults_of_the_order_are_findings(repository):
+    repository.give(base=[crd()], app=[WIDGET], a=[], b=[], c=[])
+    repository.write("""\
+releases:
+- {name: base, chart: a/b, needs: [app]}
+- {name: app, chart: a/b}
+- {name: a, chart: a/b, needs: [b]}
+- {name: b, chart: a/b, needs: [a]}
+- name: c
+  namespace: apart
+  chart: a/b
+  needs: [app]
+""")
+    judgement = repository.judge()
+    found = {item["rule"]: item for item in repository.findings(judgement)}
+    assert {rule: item["severity"] for rule, item in found.items()} == dict.fromkeys(
+        [REVERSED, "release-circle", "unknown-dependency"], "error"
+    )
+    assert found["unknown-dependency"]["line"] == 9
+    assert found["unknown-dependency"]["message"].endswith("does not define; it has app")
+    assert "Release/a -> Release/b -> Release/a" in found["release-circle"]["message"]
+    assert not judgement.plan.files
+
+
+def test_a_template_is_left_with_the_lines_to_add(repository):
+    repository.give(base=GUARDED, app=[WIDGET])
+    state = "releases:\n  - name: base\n    chart: {{ print `a/b` }}\n  - name: app\n    chart: a/b\n"
+    repository.write(state, "helmfile.yaml.gotmpl")
+    judgement = repository.judge()
+    (finding,) = repository.findings(judgement)
+    assert not judgement.plan.files
+    assert (finding["fixable"], finding["line"]) == (False, 4)
+    assert finding["remedy"].splitlines() == [
+        "Edit by hand, since helmfile.yaml.gotmpl is a template.",
+        "Add to Release/app (helmfile.yaml.gotmpl:4):",
+        "needs:",
+        "  - base",
+        "disableValidationOnInstall: true",
+        "Add to Release/base (helmfile.yaml.gotmpl:2):",
+        "wait: true",
+    ]
+
+
+def test_a_hook_that_waits_for_a_run_time_crd_counts(repository):
+    template = constraint_template()
+    kind = template["spec"]["crd"]["spec"]["names"]["kind"]
+    repository.give(base=[template], app=[custom("constraints.gatekeeper.sh/v1beta1", kind, "c")])
+    state = "releases:\n- {name: app, chart: a/b, needs: [base], disableValidation: true}\n"
+    repository.write(state + "- name: base\n  chart: a/b\n")
+    (warning,) = (item for item in repository.findings() if item["severity"] == "warning")
+    lines = warning["remedy"].partition("Release/base:\n")[2].splitlines()
+    repository.write(repository.read() + "".join(f"  {line}\n" for line in lines))
+    assert repository.brief() == []

@@ -1,0 +1,180 @@
+"""The shapes of helmfile's state, and what reading them must not do."""
+
+import subprocess
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from postrender.errors import PostrenderError
+from tests.charts import crd, obj, stream
+from tests.fleet.helmfile_support import new_repository
+from tests.programs import program
+
+repository = pytest.fixture(new_repository, name="repository")
+
+MAP = "{apiVersion: v1, kind: ConfigMap, metadata: {name: '{{ .Release.Name }}-{{ .Values.word }}'}}\n"
+
+
+def chart(repository, folder, template=MAP, more=""):
+    name = folder.rpartition("/")[2]
+    repository.write(f"apiVersion: v2\nname: {name}\nversion: 1.0.0\n{more}", f"{folder}/Chart.yaml")
+    repository.write(template, f"{folder}/templates/all.yaml")
+    repository.write("word: plain\n", f"{folder}/values.yaml")
+
+
+def contents(judgement):
+    members = judgement.fleet.members
+    return {m.id.name: m.problem or sorted(item.name for item in m.release) for m in members}
+
+
+def hook(file, event="prepare"):
+    return f"hooks: [{{events: [{event}, cleanup], command: /bin/sh, args: [-c, 'echo >> {file}']}}]"
+
+
+def test_no_hook_runs_wherever_it_comes_from_and_nothing_is_written(repository, tmp_path):
+    ran = tmp_path / "ran"
+    computed = hook(ran, '{{ print "pre" "pare" }}')
+    chart(repository, "chart")
+    repository.write(
+        f"{hook(ran)}\ndefaultInherit: [own]\ntemplates: {{own: {{namespace: inherited, {hook(ran)}}}}}\n",
+        "base.yaml",
+    )
+    repository.write(f"{hook(ran)}\n", "nested/hooks-alone.yaml")
+    repository.write(f"releases: [{{name: inner, chart: ../chart, {hook(ran)}}}]\n", "nested/inner.yaml")
+    repository.write(
+        "{{- $_ := exec `true` (list) -}}\nenvironments: {default: {}}\n---\n"
+        "bases: [base.yaml]\nhelmfiles: [nested]\n"
+        f"releases: [{{name: outer, chart: ./chart, installedTemplate: 'true', {computed} }}]\n",
+        "helmfile.yaml.gotmpl",
+    )
+    before = repository.tree()
+    judgement = repository.judge(rendered=None)
+    assert contents(judgement) == {"inner": ["inner-plain"], "outer": ["outer-plain"]}
+    assert judgement.fleet.members[1].id.namespace == "inherited"
+    assert not ran.exists()
+    assert repository.tree() == before
+    notes = [item["message"] for item in repository.findings(judgement)]
+    assert ["none was run" in note for note in notes] == [True, True, False]
+    assert "`exec`" in notes[2]
+
+
+def test_a_state_that_the_mirror_cannot_reach_is_refused(repository, tmp_path):
+    repository.write(f"{hook(tmp_path / 'ran')}\n", "far.yaml")
+    repository.write(f"helmfiles: [{repository.root / 'far.yaml'}]\n")
+    with pytest.raises(PostrenderError, match=r"hooks of far\.yaml"):
+        repository.judge()
+    assert not (tmp_path / "ran").exists()
+
+
+def test_hooks_run_when_asked(repository):
+    chart(repository, "source")
+    making = "hooks: [{events: [prepare], command: cp, args: [-r, source, made]}]"
+    repository.write(f"releases: [{{name: app, chart: ./made, {making}}}]\n")
+    assert contents(repository.judge(rendered=None))["app"].endswith("runs only with --run-hooks")
+    assert contents(repository.judge(rendered=None, run_hooks=True)) == {"app": ["app-plain"]}
+
+
+def test_every_kind_of_local_chart_is_rendered_with_its_values_and_failures_stay_apart(repository):
+    chart(repository, "chart")
+    chart(repository, "broken", "{{ fail (print `bad ` .Values.password) }}")
+    chart(
+        repository,
+        "parent",
+        "",
+        "dependencies: [{name: chart, version: 1.0.0, repository: 'file://../chart'}]",
+    )
+    repository.write(stream(obj("ConfigMap", "loose")), "manifests/map.yaml")
+    repository.write(stream(obj("ConfigMap", "map")), "overlay/map.yaml")
+    repository.write("namePrefix: built-\nresources: [map.yaml]\n", "overlay/kustomization.yaml")
+    repository.write("word: {{ .Values.site }}-{{ .Environment.Name }}\n", "values.yaml.gotmpl")
+    repository.write("""\
+environments:
+  prod: {values: [{site: north, extra: {enabled: false}}]}
+---
+templates:
+  web: {chart: ./chart, values: [values.yaml.gotmpl]}
+releases:
+- {name: a, inherit: [{template: web}]}
+- {name: b, chart: ./chart, set: [{name: word, value: given}]}
+- {name: broken, chart: ./broken, values: [{password: correct-horse}]}
+- {name: private, chart: ./chart, secrets: [absent.yaml]}
+- {name: parent, chart: ./parent}
+- {name: manifests, chart: ./manifests}
+- {name: overlay, chart: ./overlay}
+- {name: gone, chart: ./chart, installed: false}
+- {name: extra, chart: ./chart, condition: extra.enabled}
+""")
+    before = repository.tree()
+    found = contents(repository.judge(rendered=None, environment="prod"))
+    assert found.pop("broken").endswith("bad (hidden)")
+    assert found == {
+        "a": ["a-north-prod"],
+        "b": ["b-given"],
+        "private": "absent.yaml, which its `secrets` names, does not exist",
+        "parent": ["parent-plain"],
+        "manifests": ["loose"],
+        "overlay": ["built-map"],
+    }
+    assert repository.tree() == before
+
+
+def test_a_remote_chart_is_pulled_once(repository, tmp_path):
+    served, asked = tmp_path / "served", []
+
+    class Handler(SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            asked.append(self.path)
+
+    chart(repository, "web")
+    subprocess.run([program("helm"), "package", "web", "-d", served], check=True, capture_output=True)
+    subprocess.run([program("helm"), "repo", "index", served], check=True)
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=served)) as server:
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        releases = "".join(f"- {{name: {name}, chart: own/web, version: 1.0.0}}\n" for name in "ab")
+        url = f"http://127.0.0.1:{server.server_port}"
+        repository.write(f"repositories: [{{name: own, url: '{url}'}}]\nreleases:\n{releases}")
+        for _ in range(2):
+            assert contents(repository.judge(rendered=None)) == {"a": ["a-plain"], "b": ["b-plain"]}
+        server.shutdown()
+    assert asked == ["/index.yaml", "/web-1.0.0.tgz"]
+
+
+def test_listed_files_run_in_turn_and_those_of_a_folder_side_by_side(repository):
+    repository.give(first=[crd()], one=[obj("Widget", "w"), crd("Gadget")], far=[obj("Widget", "w")])
+    repository.give(two=[obj("Widget", "v") | {"kind": "Gadget"}], last=[obj("Widget", "u")])
+    repository.write("helmfiles: [first.yaml, helmfile.e]\nbases: [last.yaml]\n")
+    for file in ("first", "helmfile.e/one", "helmfile.e/two"):
+        repository.write(f"releases: [{{name: {file.rpartition('/')[2]}, chart: a/b}}]\n", f"{file}.yaml")
+    releases = "releases:\n- {name: far, chart: a/b, kubeContext: far}\n- {name: last, chart: a/b}\n"
+    repository.write(releases, "last.yaml")
+    judgement = repository.judge()
+    (finding, note) = repository.findings(judgement)
+    assert (finding["object"]["name"], finding["file"]) == ("two", "helmfile.e/two.yaml")
+    assert "helmfile.e/one.yaml before helmfile.e/two.yaml" in finding["remedy"]
+    assert (note["rule"], note["file"], note["line"]) == ("kind-not-provided", "last.yaml", 2)
+    assert not judgement.plan.files
+
+
+BAD = {
+    "a field": ("releases:\n- name: a\n  chart: a/b\n  wiat: true\n", {}, "line 4: field wiat not found"),
+    "a value": ("releases:\n- {name: a, chart: a/b, wait: hunter2}\n", {}, "cannot unmarshal !!str into"),
+    "an environment": ("releases: [{name: a, chart: a/b}]\n", {"environment": "x"}, "Check --environment"),
+    "an overlay": ("releases: [{name: a, chart: ./overlay}]\n", {}, "kustomize cannot build overlay"),
+}
+
+
+@pytest.mark.parametrize(("state", "options", "message"), BAD.values(), ids=BAD)
+def test_bad_input_is_an_error(repository, state, options, message):
+    repository.write(state)
+    repository.write("resources: [absent.yaml]\n", "overlay/kustomization.yaml")
+    with pytest.raises(PostrenderError, match=message):
+        repository.judge(**options)
+
+
+def test_a_missing_helmfile_is_an_error(repository, monkeypatch):
+    repository.write("releases: []\n")
+    monkeypatch.setenv("PATH", str(repository.root))
+    with pytest.raises(PostrenderError, match="helmfile is not on PATH"):
+        repository.judge()
