@@ -212,7 +212,9 @@ def test_a_hook_that_waits_for_a_run_time_crd_counts(repository):
     template = constraint_template()
     kind = template["spec"]["crd"]["spec"]["names"]["kind"]
     repository.give(base=[template], app=[custom("constraints.gatekeeper.sh/v1beta1", kind, "c")])
-    state = "releases:\n- {name: app, chart: a/b, needs: [base], disableValidation: true}\n"
+    repository.give(one=[], two=[])
+    state = "releases:\n- {name: app, chart: a/b, needs: [two], disableValidation: true}\n"
+    state += "- {name: two, chart: a/b, needs: [one]}\n- {name: one, chart: a/b, needs: [base]}\n"
     repository.write(state + "- name: base\n  chart: a/b\n")
     (warning,) = (item for item in repository.findings() if item["severity"] == "warning")
     lines = warning["remedy"].partition("Release/base:\n")[2].splitlines()

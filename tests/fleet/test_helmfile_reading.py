@@ -56,8 +56,8 @@ def test_no_hook_runs_wherever_it_comes_from_and_nothing_is_written(repository, 
     assert not ran.exists()
     assert repository.tree() == before
     notes = [item["message"] for item in repository.findings(judgement)]
-    assert ["none was run" in note for note in notes] == [True, True, False]
-    assert "`exec`" in notes[2]
+    assert ["none was run" in note for note in notes] == [True, True, True, False]
+    assert "`exec`" in notes[3]
 
 
 def test_a_state_that_the_mirror_cannot_reach_is_refused(repository, tmp_path):
@@ -65,6 +65,18 @@ def test_a_state_that_the_mirror_cannot_reach_is_refused(repository, tmp_path):
     repository.write(f"helmfiles: [{repository.root / 'far.yaml'}]\n")
     with pytest.raises(PostrenderError, match=r"hooks of far\.yaml"):
         repository.judge()
+    assert not (tmp_path / "ran").exists()
+
+
+def test_no_hook_of_a_state_in_another_repository_runs(repository, tmp_path):
+    repository.give(far=[])
+    repository.write(f"{hook(tmp_path / 'ran')}\nreleases: [{{name: far, chart: a/b}}]\n", "far/state.yaml")
+    git = [program("git"), "-C", "far", "-c", "user.name=a", "-c", "user.email=a@example.com"]
+    for words in ("init --initial-branch=main", "add .", "commit --message=first"):
+        subprocess.run([*git, *words.split()], check=True, capture_output=True)
+    repository.write(f"helmfiles: ['git::file://{repository.root}/far@state.yaml?ref=main']\n")
+    (member,) = repository.judge().fleet.members
+    assert (member.id.name, str(member.site.file)) == ("far", "helmfile.yaml")
     assert not (tmp_path / "ran").exists()
 
 

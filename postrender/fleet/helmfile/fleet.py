@@ -7,9 +7,12 @@ from postrender.fleet.helmfile.order import Order, depths
 from postrender.fleet.helmfile.planning import SKIP_DIFF, Planner, is_diffed_early
 from postrender.fleet.helmfile.state import Entry, Step, states_of
 from postrender.fleet.model import Dependency, Fleet, Link, Member, Moment, Plan, Remark, Verdict, Want
+from postrender.fleet.precedence import Precedence
 from postrender.kube import Resource
 from postrender.kube.fields import texts
 from postrender.records import grouped
+
+_MOST_NAMED = 8
 
 
 class Helmfile(Fleet):
@@ -20,6 +23,7 @@ class Helmfile(Fleet):
         self._order = Order(steps)
         self._entries = [entry for state in states_of(steps) for entry in state.entries]
         self._depth = depths(self._entries)
+        self._needs = Precedence((entry, other) for entry in self._entries for other in entry.needs)
         self.installed = [entry for entry in self._entries if entry.is_installed]
         self.members = [entry.member for entry in self.installed]
         self._entry = {entry.member: entry for entry in self.installed}
@@ -30,8 +34,8 @@ class Helmfile(Fleet):
             needed = (other.member for other in entry.needs if other.is_installed)
             self.dependencies += (Dependency(entry.member, other, entry.needs_site) for other in needed)
             self.remarks += _unknown(entry)
-        for entries in grouped((entry.state, entry) for entry in self.installed).values():
-            self.remarks += programs(entries, run_hooks)
+        for state in states_of(steps) if self.members else ():
+            self.remarks += programs(state, self.members[0], run_hooks)
 
     def links(self, wants: Sequence[Want]) -> Iterator[Link]:
         if self.members:
@@ -57,7 +61,10 @@ class Helmfile(Fleet):
             return Link(served, Moment(want.consumer, "start"))
         self._unawaited.setdefault(provider, []).append(want.crd)
         lack = f"nothing waits until the CRDs that {provider} defines at run time have been made"
-        return Link(served, Moment(want.provider, "sent"), "assumed", lack, rule="kind-not-awaited")
+        # The shortest way from the provider may lead through the groups, even where `needs` give one.
+        is_ordered = is_later and self._needs.chain(consumer, provider)
+        later = Moment(want.consumer, "start") if is_ordered else Moment(want.provider, "sent")
+        return Link(served, later, "assumed", lack, rule="kind-not-awaited")
 
     def proofs(self, member: Member, resource: Resource, is_ready: bool) -> list[Moment]:
         """Helm always waits for a hook, and for any other Job only if asked."""
@@ -87,13 +94,18 @@ class Helmfile(Fleet):
         """Where the order is missing too, that is what is reported."""
         ordered = (v.want for v in verdicts if v.outcome in ("met", "assumed", "loose"))
         early = (want for want in ordered if is_diffed_early(want, self._entry))
-        for member, (first, *_) in grouped((want.consumer, want) for want in early).items():
+        for wants in grouped((self._entry[want.consumer].state, want) for want in early).values():
+            first, entries = wants[0], dict.fromkeys(self._entry[want.consumer] for want in wants)
+            others = [entry.name for entry in entries][1:]
+            named = ", ".join(others[:_MOST_NAMED]) + " and more" * (len(others) > _MOST_NAMED)
             message = (
                 f"has no `{SKIP_DIFF}: true`, so a first `helmfile apply` compares {first.need.dependent} "
                 f"with the cluster before {first.provider} has brought its kind"
+            ) + f"; the same goes for {named}" * bool(others)
+            fixable = all(self._planner and self._planner.sets(entry, SKIP_DIFF) for entry in entries)
+            yield Remark(
+                "release-diffed-early", "warning", first.consumer, message, fixable=fixable, want=first
             )
-            fixable = bool(self._planner and self._planner.sets(self._entry[member], SKIP_DIFF))
-            yield Remark("release-diffed-early", "warning", member, message, fixable=fixable, want=first)
 
 
 def _unknown(entry: Entry) -> Iterator[Remark]:

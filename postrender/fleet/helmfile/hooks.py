@@ -1,15 +1,15 @@
 """What the state would run, and what can be told from a hook without running it."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
 from postrender.errors import PostrenderError
 from postrender.fleet.helmfile.sources import is_template, shown, text_of
-from postrender.fleet.helmfile.state import Entry
-from postrender.fleet.model import Remark, Site
+from postrender.fleet.helmfile.state import Entry, State
+from postrender.fleet.model import Member, Remark, Site
 from postrender.kube import CRD, Data
 from postrender.kube.fields import mapping, strings, text, texts
 from postrender.routes.files import read_yaml
@@ -52,23 +52,23 @@ def waiting_hook(entry: Entry, crds: Iterable[str]) -> list[str]:
     return lines
 
 
-def programs(entries: Sequence[Entry], run_hooks: bool) -> Iterator[Remark]:
-    """One note for the releases of a state file."""
-    state = entries[0].state
-    own = state.sources.texts
+def programs(state: State, anchor: Member, run_hooks: bool) -> Iterator[Remark]:
+    """The notes on a state file. If it has no release of its own, they are the anchor's."""
+    entries, own = [entry for entry in state.entries if entry.is_installed], state.sources.texts
+    first = entries[0].member if entries else anchor
     hooked = next((entry for entry in entries if entry.hooks), None)
     site = hooked.source.site_of("hooks") if hooked else _first(r"(?m)^hooks:", own)
     if site:
         fate = "`prepare` and `cleanup` were run" if run_hooks else "none was run"
-        message = f"is in a state with hooks, of which {fate}; what a hook installs is unknown"
-        yield Remark("state-runs-programs", "note", (hooked or entries[0]).member, message, site=site)
+        message = f"comes with a state file that has hooks, of which {fate}; what a hook installs is unknown"
+        yield Remark("state-runs-programs", "note", hooked.member if hooked else first, message, site=site)
     written = [mapping(state.data, "environments"), *(texts(entry.spec, "values") for entry in entries)]
     named = {state.file.parent / name for _, name in strings(written) if name.endswith(".gotmpl")}
     templates = {file: content for file, content in own.items() if is_template(file)}
     templates |= {shown(file.resolve()): text_of(file) for file in sorted(named) if file.is_file()}
     if site := _first(_EXEC, templates):
-        message = "is in a state that uses `exec`, which helmfile runs whenever it reads the file"
-        yield Remark("state-runs-programs", "note", entries[0].member, message, site=site)
+        message = "comes with a template that uses `exec`, which helmfile runs whenever it reads the file"
+        yield Remark("state-runs-programs", "note", first, message, site=site)
 
 
 def _first(pattern: str, files: dict[Path, str]) -> Site | None:

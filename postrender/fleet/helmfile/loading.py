@@ -133,8 +133,8 @@ def _steps(
                 remote = (f for f in by_file if f.is_relative_to(program.cache) and by_file[f])
                 nested = next((f for f in remote if f.name in nested.name), nested)
             ahead.append(list(_steps(nested, by_file, program, is_cut or bool(entry.get("selectors")))))
-        is_remote = file.is_relative_to(program.cache)
-        yield Step(State(file, data, program.environment, is_cut, is_remote), ahead)
+        stand_in = program.start if file.is_relative_to(program.cache) else None
+        yield Step(State(file, data, program.environment, is_cut, stand_in), ahead)
 
 
 def _unloadable(start: Path, why: str) -> PostrenderError:

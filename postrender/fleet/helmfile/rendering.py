@@ -4,6 +4,7 @@ import itertools
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from postrender.fleet.helmfile.charts import Charts, is_patched
@@ -15,11 +16,12 @@ from postrender.fleet.helmfile.state import Entry
 from postrender.fleet.workspace import Unrenderable, Workspace
 from postrender.kube import Data
 from postrender.kube.fields import mappings, strings, text, texts
+from postrender.kube.secrets import SecretValues
 from postrender.records import grouped
 from postrender.routes.programs import ProgramFailed
 from postrender.stream import UnreadableInput, dump
 
-_BATCH = 25
+_SMALLEST_BATCH, _LARGEST_BATCH = 12, 50
 """To start helmfile takes as long as to render several small charts."""
 _SPENT = ("needs", "condition", "valuesTemplate", "setTemplate", "chartPath", "directory")
 _KEPT = ("helmBinary", "kustomizeBinary", "missingFileHandler", "missingFileHandlerConfig")
@@ -44,7 +46,11 @@ class Renderer:
             self._in_place([entry for entry in entries if entry not in self._ready])
         wanted = [entry for entry in entries if entry not in self._ready]
         workspace.each(self._find, wanted)
-        workspace.each(self._render_together, list(self._batches(wanted)))
+
+        def progress(done: int, total: int) -> None:
+            workspace.progress(len(wanted) * done // total, len(wanted))
+
+        replace(workspace, progress=progress).each(self._render_together, list(self._batches(wanted)))
         workspace.each(self._fill, entries)
 
     def _in_place(self, entries: Sequence[Entry]) -> None:
@@ -67,16 +73,20 @@ class Renderer:
         """Helm skips the post-renderer when it writes into a folder."""
         plain = (e for e in entries if isinstance(self._found[e], Path) and not is_patched(e))
         batched = (e for e in plain if not e.is_on("postRenderer"))
-        size = max(_BATCH // 2, min(_BATCH, len(entries) // (os.cpu_count() or 1)))
+        size = max(_SMALLEST_BATCH, min(_LARGEST_BATCH, -(-len(entries) // (os.cpu_count() or 1))))
         for alike in grouped(((e.state, e.is_on("secrets")), e) for e in batched).values():
-            yield from (alike[at : at + size] for at in range(0, len(alike), size) if alike[at + 1 :])
+            yield from (alike[at : at + size] for at in range(0, len(alike), size))
 
     def _render_together(self, entries: list[Entry]) -> None:
-        """After a failure each is rendered alone."""
-        folder = self._workspace.folder()
-        with suppress(ProgramFailed):
-            self._template(entries, *_into(folder))
+        """helmfile stops at the first that fails, which is later rendered alone to learn why."""
+        while entries[1:]:
+            folder = self._workspace.folder()
+            with suppress(ProgramFailed):
+                self._template(entries, *_into(folder))
+                self._collect(folder, entries)
+                return
             self._collect(folder, entries)
+            entries = [entry for entry in entries if entry not in self._ready][1:]
 
     def _collect(self, folder: Path, entries: Sequence[Entry]) -> None:
         for entry in entries:
@@ -89,7 +99,7 @@ class Renderer:
             rendered = self._ready.pop(entry) if entry in self._ready else self._render_alone(entry)
             return rendered + applied_crds(entry)
 
-        self._workspace.fill(entry.member, entry.namespace, produce, _values(entry))
+        self._workspace.fill(entry.member, entry.namespace, produce)
         if entry.member.problem and preparing(entry) and not self._workspace.run_hooks:
             entry.member.problem += "; its `prepare` hook runs only with --run-hooks"
 
@@ -99,7 +109,7 @@ class Renderer:
         try:
             return self._template([entry])
         except ProgramFailed as failure:
-            why = self._mirror.unmirrored(complaint(failure))
+            why = SecretValues([], list(_values(entry))).hidden(self._mirror.unmirrored(complaint(failure)))
             if entry.spec.get("secrets") and "secrets" not in why:
                 why = "the reason is left out, since it may quote its `secrets`; `helmfile template` shows it"
             raise Unrenderable(why) from None

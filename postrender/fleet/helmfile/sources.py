@@ -49,11 +49,12 @@ class Source(Record):
 class Sources:
     """Of one state file and its bases."""
 
-    def __init__(self, file: Path, bases: Sequence[str], is_remote: bool) -> None:
+    def __init__(self, file: Path, bases: Sequence[str], stand_in: Path | None) -> None:
+        """`stand_in` is the user's own file, for a state that is in another repository."""
         files = dict.fromkeys([file, *(Path(os.path.normpath(file.parent / base)) for base in bases)])
-        self.file = shown(file)
-        self.texts = {shown(file): text_of(file) for file in files if file.is_file()}
-        self._by_name = grouped(found for file in self.texts for found in self._releases(file, is_remote))
+        self.file = shown(stand_in or file)
+        self.texts = {} if stand_in else {shown(file): text_of(file) for file in files if file.is_file()}
+        self._by_name = grouped(found for file in self.texts for found in self._releases(file))
 
     def find(self, name: str, namespace: str, context: str) -> Source:
         """Of several that fit, none is edited."""
@@ -67,9 +68,9 @@ class Sources:
             return fitting[0]
         return Source(fitting[-1].site if fitting else Site(self.file))
 
-    def _releases(self, file: Path, is_remote: bool) -> Iterator[tuple[str, Source]]:
+    def _releases(self, file: Path) -> Iterator[tuple[str, Source]]:
         content = self.texts[file]
-        if not is_remote and not (is_template(file) and "{{" in content):
+        if not (is_template(file) and "{{" in content):
             with suppress(UnreadableInput):
                 yield from _parsed(file)
                 return

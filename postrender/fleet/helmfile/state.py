@@ -16,14 +16,14 @@ MARK = "postrender-inert"
 class State:
     """One file, with its bases. `needs` cannot leave it."""
 
-    def __init__(self, file: Path, data: Data, environment: str, is_cut: bool, is_remote: bool) -> None:
-        self.file, self.data, self.is_remote = file, data, is_remote
+    def __init__(self, file: Path, data: Data, environment: str, is_cut: bool, stand_in: Path | None) -> None:
+        self.file, self.data, self.is_remote = file, data, bool(stand_in)
         self.is_cut = is_cut
         """Selectors may have left some of its releases out."""
         self.defaults = mapping(data, "helmDefaults")
         self.values = mapping(data, "renderedvalues")
         self.context = text(data, "environments", environment, "kubeContext")
-        self.sources = Sources(file, texts(data, "bases"), is_remote)
+        self.sources = Sources(file, texts(data, "bases"), stand_in)
         self.entries = [Entry(self, spec) for spec in mappings(data, "releases")]
         self.by_id = {entry.id: entry for entry in self.entries}
 
