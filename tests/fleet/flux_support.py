@@ -73,8 +73,8 @@ class Repository:
     def rules(self, *options, path="cluster"):
         return [(item["rule"], item["object"]["name"]) for item in self.findings(*options, path=path)]
 
-    def fix(self, *options, path="cluster", again=True):
-        """The names of the files that change. A second run must change none."""
+    def fix(self, *options, path="cluster", again=False):
+        """The names of the files that change. With `again`, a second run must change none."""
         before, done = self.files(), self.run("fix", "--write", *options, path=path)
         assert done.status == 0, done.err
         assert not again or self.run("fix", "--check", *options, path=path).status == 0

@@ -50,7 +50,7 @@ def test_the_incidents(repo, incident, edges, evidence):
     assert evidence in done.out
     for consumer, provider in edges.items():
         assert f"HelmRelease/{consumer} needs HelmRelease/{provider}, but does not wait" in done.out
-    assert repo.fix(path=path) == sorted(f"{path}/{name}.yaml" for name in edges)
+    assert repo.fix(path=path, again=True) == sorted(f"{path}/{name}.yaml" for name in edges)
     for consumer, provider in edges.items():
         assert repo.built(consumer, f"{path}/{consumer}.yaml")["dependsOn"] == [{"name": provider}]
     assert repo.run("check", path=path).status == 0
@@ -196,7 +196,7 @@ def test_a_shared_base_gets_no_edge_to_what_another_cluster_lacks(pair, theirs, 
     pair.write("apps/b/kustomization.yaml", overlay(*theirs))
     pair.write("clusters/a/all.yaml", kustomization("apps", path), kustomization("operator"))
     pair.write("clusters/b/all.yaml", kustomization("apps", "./apps/b"))
-    assert pair.fix(path="clusters/a") == [file]
+    assert pair.fix(path="clusters/a", again=True) == [file]
     assert pair.built("app", "clusters/a/all.yaml", of="apps")["dependsOn"] == [{"name": "base"}]
     assert pair.rules(path="clusters/b") == []
 

@@ -43,18 +43,18 @@ def patched(repo, cluster, job):
 
 
 def test_patches_move_to_the_overlays_when_the_clusters_differ_and_back(two):
-    assert two.fix("--patches", path=".", again=False) == ["base/all.yaml"]
+    assert two.fix("--patches", path=".") == ["base/all.yaml"]
     change(two, "a", values={"job": "renamed"})
     assert two.run("fix", "--patches", "--check", path="clusters/a").status == 1
     files = ["apps/a/kustomization.yaml", "apps/b/kustomization.yaml", "base/all.yaml"]
-    assert two.fix("--patches", path="clusters/a") == files
+    assert two.fix("--patches", path="clusters/a", again=True) == files
     assert "backoffLimit" in patched(two, "a", "renamed")
     assert "backoffLimit" in patched(two, "b", "plain")
 
     two.write("apps/a/patch.yaml", release("app") | {"spec": {"values": {"job": "again"}}})
-    assert two.fix("--patches", path=".", again=False) == files[:1]
+    assert two.fix("--patches", path=".") == files[:1]
     two.write("apps/a/patch.yaml", release("app") | {"spec": {"interval": "5m"}})
-    assert two.fix("--patches", path=".", again=False) == files
+    assert two.fix("--patches", path=".") == files
     assert "postrender" not in two.files()[files[1]]
     assert two.files()["base/all.yaml"].startswith("# mine\n")
 
@@ -65,7 +65,7 @@ def test_an_overlay_that_replaces_the_list_gets_the_patches_behind_its_own(two):
     done = two.run("fix", "--patches", "--check", path="clusters/a")
     assert done.status == 1
     assert "patch.yaml is stale" in done.err
-    assert two.fix("--patches", path="clusters/a", again=False) == ["apps/a/patch.yaml"]
+    assert two.fix("--patches", path="clusters/a") == ["apps/a/patch.yaml"]
     job = patched(two, "a", "plain")
     assert "backoffLimit" in job
     assert job["template"]["spec"]["containers"][0]["image"] == "registry.example/app:2"
@@ -116,5 +116,5 @@ def test_the_operators_teardown_job_is_the_way_out_of_a_removal_and_no_edge_is_a
     plane = release("plane")
     plane["spec"]["chart"]["spec"]["chart"] = "./upstream/fleets/charts/control-plane"
     repo.write("cluster/all.yaml", operator, plane)
-    assert "charts/operator/templates/postrender.yaml" in repo.fix("--patches")
+    assert "charts/operator/templates/postrender.yaml" in repo.fix("--patches", again=True)
     assert repo.rules() == [("release-order-missing", "plane")]

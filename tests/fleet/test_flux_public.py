@@ -3,20 +3,17 @@
 import re
 import shutil
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
 from postrender.fleet import fixing
-from postrender.fleet.flux.refreshing import Refresher
-from postrender.fleet.flux.scope import Scope
+from postrender.fleet.flux.releases import helm_release, values_for
 from postrender.fleet.model import Moment
 from postrender.fleet.reading import judge
 from postrender.fleet.remarks import remarks_of
 from postrender.fleet.repositories import Repositories
 from postrender.fleet.workspace import Unrenderable, Workspace
 from postrender.policy import load_policy
-from postrender.routes.flux.refreshing import Request
 from postrender.stream import Edit, read_stream, write_stream
 from tests.corpus import FOLDER, namespace_of, read_corpus
 from tests.fleet.flux_support import flux_repository  # noqa: F401
@@ -87,10 +84,20 @@ def standing(judgement, edge):
     return "needed" if is_needed else "unseen"
 
 
+def values_of(fleet, unit):
+    """How far `fix --patches` gets without a chart."""
+    sources = fleet.cluster.sources
+    try:
+        values = values_for(unit, helm_release(unit, sources, ""), sources)
+    except Unrenderable:
+        return "absent"
+    return "with a variable" if "${" in str(values.data) else "whole"
+
+
 @pytest.mark.parametrize(
-    ("name", "cluster", "members", "errors", "figures", "added"),
+    ("name", "cluster", "members", "errors", "figures", "added", "values"),
     [
-        ("flux-example", "staging", 7, [], {"ordered": 1, "unseen": 1}, 0),
+        ("flux-example", "staging", 7, [], {"ordered": 1, "unseen": 1}, 0, {"whole": 3}),
         (
             "flux-cloud-native-ref",
             "mycluster-0",
@@ -98,13 +105,15 @@ def standing(judgement, edge):
             ["flux-sources", "observability-victoria-metrics-k8s-stack"],
             {"ordered": 11, "needed": 6, "unseen": 17, "not built": 3},
             6,
+            {"whole": 22, "with a variable": 8, "absent": 1},
         ),
     ],
 )
-def test_the_authors_order_is_inferred(repo, name, cluster, members, errors, figures, added):
+def test_the_authors_order_is_inferred(repo, name, cluster, members, errors, figures, added, values):
     path, workspace = open_copy(repo, name, cluster)
     authors = judge(path, workspace)
     assert len(authors.fleet.members) == members
+    assert Counter(values_of(authors.fleet, unit) for unit in authors.fleet.members if unit.is_helm) == values
     found = [remark for remark in remarks_of(authors) if remark.severity == "error"]
     assert [remark.member.id.name for remark in found] == errors
     assert all(remark.want.need.prerequisite.kind == "Namespace" for remark in found)
@@ -114,19 +123,3 @@ def test_the_authors_order_is_inferred(repo, name, cluster, members, errors, fig
     assert not ours.plan.files
     assert Counter(standing(ours, edge) for edge in authors.fleet.dependencies) == figures
     assert sum(standing(authors, edge) == "needed" for edge in ours.fleet.dependencies) == added
-
-
-def test_the_built_form_of_the_helmreleases_is_obtained(repo):
-    path, workspace = open_copy(repo, "flux-cloud-native-ref", "mycluster-0")
-    absent = dict.fromkeys(("chart_out", "name", "namespace", "kube_version"))
-    lists = dict.fromkeys(("values_from", "api_versions", "policies"), ())
-    scope = Scope(path, workspace)
-    refresher = Refresher(scope, Request(file=path, chart=Path(), flux_version="2.9", **absent, **lists))
-    values, stopped = {}, []
-    for unit in scope.units:
-        try:
-            values[unit.id] = str(refresher.inputs(unit)[1].data)
-        except Unrenderable:
-            stopped.append(unit.id.name)
-    assert (len(values), stopped) == (30, ["flux-operator"])
-    assert sum("${" in text for text in values.values()) == 8

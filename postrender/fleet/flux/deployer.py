@@ -30,7 +30,7 @@ class FluxFleet(Fleet):
     def __init__(self, path: Path, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._cluster = cluster = Cluster(the_cluster_in(path), Builder(workspace))
+        self.cluster = cluster = Cluster(the_cluster_in(path), Builder(workspace))
         units = list(cluster.named.values())
         workspace.each(self._fill, units)
         self.members += units
@@ -42,7 +42,7 @@ class FluxFleet(Fleet):
 
     def _fill(self, unit: Unit) -> None:
         if unit.is_helm:
-            render(unit, self._cluster, self._workspace)
+            render(unit, self.cluster, self._workspace)
             return
         namespace = str(unit.spec.get("targetNamespace") or "")
         content = "".join(f"---\n{dump(item.data)}" for item in unit.objects).encode()
@@ -57,7 +57,7 @@ class FluxFleet(Fleet):
 
     def _is_taken(self, unit: Unit) -> bool:
         """A file of that name under --rendered is a HelmRelease's."""
-        helm = (other for other in self._cluster.units if other.is_helm)
+        helm = (other for other in self.cluster.units if other.is_helm)
         return any(unit.id.name in (other.id.name, mapping(other.spec).get("releaseName")) for other in helm)
 
     def _read_dependencies(self, unit: Unit) -> None:
@@ -67,7 +67,7 @@ class FluxFleet(Fleet):
                 self.dependencies.append(Dependency(unit, provider, site))
                 continue
             name = f"{entry['namespace'].text() or unit.id.namespace}/{entry['name'].text()}"
-            units = self._cluster.units
+            units = self.cluster.units
             # What is not built may hold it, unless a namesake shows the slip.
             near = [u for u in units if u.id.name == entry["name"].text() and u is not unit]
             is_open = "${" in name or (not near and any(u.problem and not u.is_helm for u in units))
@@ -78,7 +78,7 @@ class FluxFleet(Fleet):
             )
 
     def links(self, wants: Sequence[Want]) -> Iterable[Link]:
-        self._order = order.Order(self._cluster, wants)
+        self._order = order.Order(self.cluster, wants)
         return self._order.links
 
     def proofs(self, member: Member, resource: Resource, is_ready: bool) -> list[Moment]:
