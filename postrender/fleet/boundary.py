@@ -120,6 +120,9 @@ class Boundary:
         if need.prerequisite.core_kind == "Namespace":
             name, cluster = need.prerequisite.name, self.members[0].cluster
             return name in _ALWAYS_THERE or self._fleet.has_namespace(cluster, name)
+        # A migration is guessed from its chart alone, which other releases may share.
+        if need.is_guess and need.retries and need.until == "complete":
+            return True
         own = self.owners[need.dependent.key]
         alike = (item for item in self.graph.needs_of(need.dependent) if item.consequence == "untended")
         return need.consequence == "untended" and any(self.owners[n.prerequisite.key] is own for n in alike)

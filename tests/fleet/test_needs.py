@@ -94,6 +94,15 @@ def test_a_release_with_a_timeout_does_not_wait_by_its_pods_for_one_that_starts_
     assert left == [("warning", MISSING, "app")] * times_out
 
 
+def test_two_releases_of_one_chart_do_not_await_each_others_migrations():
+    waiter = {"name": "wait-for-migrations", "image": "app:1", "command": ["app", "check-migrations"]}
+    base, app = (
+        [job(f"{name}-migrate", hook="post-install"), deployment(name, pod={"initContainers": [waiter]})]
+        for name in "ab"
+    )
+    assert problems(base, app, after=AFTER) == []
+
+
 def test_a_store_is_a_need_that_a_later_place_contradicts():
     assert problems([STORE], [FETCHED]) == []
     assert problems([STORE], [FETCHED], after=[("base", "app")]) == [("warning", REVERSED, "app")]
