@@ -58,7 +58,10 @@ RELEASES = {
     "cloudnative-pg": _operator("cloudnative-pg", "postgresql.cnpg.io", "Cluster"),
     "strimzi": _operator("strimzi", "kafka.strimzi.io", "Kafka", "KafkaTopic"),
     "keda": _operator("keda", "keda.sh", "ScaledObject"),
-    "gatekeeper": _operator("gatekeeper", "templates.gatekeeper.sh", "ConstraintTemplate"),
+    "gatekeeper": [
+        *_operator("gatekeeper", "templates.gatekeeper.sh", "ConstraintTemplate"),
+        webhook("constraints", "gatekeeper", "constraints.gatekeeper.sh", ["*"]),
+    ],
     "policy-templates": [constraint_template()],
     "policies": [obj("Labels", "team")],
     "issuers": [issuer("letsencrypt")],
