@@ -75,7 +75,7 @@ class Boundary:
         found: dict[tuple[Member, Member], Need] = {}
         for need in (*self.graph.needs, *self.graph.mentions):
             consumer, provider = self.owners[need.dependent.key], self._stands_for(need)
-            if consumer is not provider and not need.is_a_grant:
+            if consumer is not provider and not need.is_a_grant and not need.is_by_chart:
                 found.setdefault((consumer, provider), need)
         return found
 
@@ -104,6 +104,8 @@ class Boundary:
         is_fence = need.prerequisite.core_kind == "NetworkPolicy"
         if consumer is owner or need.is_a_grant or is_fence or self._stands_for(need) is not owner:
             return
+        if need.is_by_chart:
+            return
         # The deployer is running, whichever release is to manage it.
         if need.consequence in ("unknown kind", "untended") and self._fleet.brings(
             *need.dependent.id.group_kind
@@ -120,9 +122,6 @@ class Boundary:
         if need.prerequisite.core_kind == "Namespace":
             name, cluster = need.prerequisite.name, self.members[0].cluster
             return name in _ALWAYS_THERE or self._fleet.has_namespace(cluster, name)
-        # A migration is guessed from its chart alone, which other releases may share.
-        if need.is_guess and need.retries and need.until == "complete":
-            return True
         own = self.owners[need.dependent.key]
         alike = (item for item in self.graph.needs_of(need.dependent) if item.consequence == "untended")
         return need.consequence == "untended" and any(self.owners[n.prerequisite.key] is own for n in alike)

@@ -48,7 +48,7 @@ def awaited_migrations(survey: Survey) -> Iterator[Need]:
             for job in alike or own * reads_a_table:
                 reason = f"init container {container.name} seems to wait for its migrations"
                 need = Need(workload, job, until="complete", cause=Cause.DECLARED, reason=reason)
-                yield need._replace(path=container.path, retries=True, is_guess=True)
+                yield need._replace(path=container.path, retries=True, is_guess=True, is_by_chart=True)
 
 
 def _migrates(job: Resource) -> bool:

@@ -61,6 +61,8 @@ class Need(Record):
     """The declared address that leads to the prerequisite."""
     is_guess: bool = False
     """The evidence is likely but not sure. Unmet, it is a warning at most."""
+    is_by_chart: bool = False
+    """Only their chart joins the two, so it says nothing between two releases of that chart."""
 
     @property
     def consequence(self) -> Consequence:
