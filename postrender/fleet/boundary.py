@@ -75,7 +75,7 @@ class Boundary:
         found: dict[tuple[Member, Member], Need] = {}
         for need in (*self.graph.needs, *self.graph.mentions):
             consumer, provider = self.owners[need.dependent.key], self._stands_for(need)
-            if consumer is not provider and not need.is_a_grant:
+            if consumer is not provider and not need.is_a_grant and not need.is_by_chart:
                 found.setdefault((consumer, provider), need)
         return found
 
@@ -103,6 +103,8 @@ class Boundary:
         consumer, owner = self.owners[need.dependent.key], self.owners[need.prerequisite.key]
         is_fence = need.prerequisite.core_kind == "NetworkPolicy"
         if consumer is owner or need.is_a_grant or is_fence or self._stands_for(need) is not owner:
+            return
+        if need.is_by_chart:
             return
         # The deployer is running, whichever release is to manage it.
         if need.consequence in ("unknown kind", "untended") and self._fleet.brings(
