@@ -126,7 +126,7 @@ def _doubts(judgement: Judgement) -> Iterator[Remark]:
         more = f"; the order of {others} more pair{'s' * (others > 1)} rests on the same" if others else ""
         message = f"comes after {first.provider}, but {lack}: {evidence(first)}{more}"
         remedy = judgement.fleet.remedy_for(rule) or left.get(first, "")
-        fixable = not remedy and mended.issuperset(wants)
+        fixable = mended.issuperset(wants)
         yield Remark(rule, "warning", first.consumer, message, remedy=remedy, fixable=fixable, want=first)
 
 

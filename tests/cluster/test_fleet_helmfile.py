@@ -1,6 +1,5 @@
 """The three incidents under real helmfile, before and after `fleet fix`. Nothing is tried twice."""
 
-import json
 import os
 import shutil
 import sys
@@ -53,19 +52,14 @@ def repository(cluster, helm_env):
     return lambda example: Repository(cluster, helm_env, example)
 
 
-def test_policies_install_with_the_order_and_the_printed_hooks(cluster, repository):
+def test_policies_install_and_are_removed(cluster, repository):
     policies = repository("policies")
     cluster.node.hold("gatekeeper-*")
     assert "no matches for kind" in policies.helmfile("sync").stderr
-    policies.fleet("fix", "--write")
-
-    # The order alone is a race, which an operator that has not started loses.
-    assert 'no matches for kind "RequiredLabel"' in policies.helmfile("sync").stderr
     policies.helmfile("destroy").check()
     cluster.kubectl("delete", "crd", "constrainttemplates.templates.gatekeeper.sh").check()
 
-    (finding,) = json.loads(policies.fleet("check", "--format=json").stdout)["findings"]
-    policies.add("policy-templates", finding["remedy"].partition("Release/policy-templates:\n")[2] + "\n")
+    policies.fleet("fix", "--write")
     cluster.node.release("gatekeeper-*")
     cluster.node.operator_seconds = 2
     policies.helmfile("sync").check()

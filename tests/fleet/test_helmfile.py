@@ -46,7 +46,7 @@ def test_an_incident_is_found_and_mended(repository, example):
     assert kind in first["message"]
 
     left = repository.fix()
-    assert left == [("kind-not-awaited", "constraints")] * (example == "policies")
+    assert left == []
     written = (repository.path / "helmfile.yaml").read_text()
     assert all(text in written for text in [*additions, "disableValidationOnInstall: true"])
 

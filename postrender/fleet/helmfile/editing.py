@@ -5,18 +5,21 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from postrender.errors import PostrenderError
+from postrender.fleet.helmfile.hooks import waiting_hook
 from postrender.fleet.helmfile.sources import is_template
 from postrender.fleet.helmfile.state import Entry
 from postrender.kube.fields import sequence
 from postrender.records import Record, grouped
-from postrender.stream import BadEdit, Edit, UnsafeEdit, write_stream
+from postrender.stream import BadEdit, Edit, UnsafeEdit, dump, write_stream
 
 
 class Change(Record):
     entry: Entry
     key: str
-    """`needs`, or a switch to turn on."""
+    """`needs`, `hooks`, or a switch to turn on."""
     other: Entry | None = None
+    crd: str = ""
+    """For which a hook is to wait."""
 
 
 class Editor:
@@ -43,7 +46,9 @@ class Editor:
         yield f"Add to {entry} ({file}{f':{line}' if line else ''}):"
         if needed := [f"  - {change.other.named_by(entry)}" for change in changes if change.other]:
             yield from ("needs:", *needed)
-        yield from (f"{change.key}: true" for change in changes if not change.other)
+        yield from (f"{change.key}: true" for change in changes if not change.other and not change.crd)
+        if crds := [change.crd for change in changes if change.crd]:
+            yield from dump({"hooks": [waiting_hook(entry, crds)]}).splitlines()
 
     def files(self, changes: Iterable[Change]) -> dict[Path, bytes]:
         found = {}
@@ -67,4 +72,9 @@ def _edits(entry: Entry, changes: Sequence[Change]) -> Iterator[Edit]:
     path, count = ("releases", entry.source.position), len(sequence(entry.source.written, "needs"))
     for at, name in enumerate((change.other.named_by(entry) for change in changes if change.other), count):
         yield Edit("insert", (*path, "needs", at), name)
-    yield from (Edit("set", (*path, change.key), True) for change in changes if not change.other)
+    yield from (
+        Edit("set", (*path, change.key), True) for change in changes if not change.other and not change.crd
+    )
+    if crds := [change.crd for change in changes if change.crd]:
+        at = len(sequence(entry.source.written, "hooks"))
+        yield Edit("insert", (*path, "hooks", at), waiting_hook(entry, crds))

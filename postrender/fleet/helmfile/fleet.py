@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from postrender.fleet.helmfile.hooks import awaits, programs, waiting_hook
+from postrender.fleet.helmfile.hooks import awaits, programs
 from postrender.fleet.helmfile.order import Order, depths
 from postrender.fleet.helmfile.planning import SKIP_DIFF, Planner, is_diffed_early
 from postrender.fleet.helmfile.state import Entry, Step, states_of
@@ -27,8 +27,6 @@ class Helmfile(Fleet):
         self.installed = [entry for entry in self._entries if entry.is_installed]
         self.members = [entry.member for entry in self.installed]
         self._entry = {entry.member: entry for entry in self.installed}
-        self._unawaited: dict[Entry, list[str]] = {}
-        """By release, the CRDs that it makes at run time and that nothing waits for."""
         self._planner: Planner | None = None
         for entry in self.installed:
             needed = (other.member for other in entry.needs if other.is_installed)
@@ -59,7 +57,6 @@ class Helmfile(Fleet):
         is_later = is_deeper or self._order.is_before(provider.state, consumer.state)
         if is_later and awaits(consumer, "presync", want.crd):
             return Link(served, Moment(want.consumer, "start"))
-        self._unawaited.setdefault(provider, []).append(want.crd)
         lack = f"nothing waits until the CRDs that {provider} defines at run time have been made"
         # The shortest way from the provider may lead through the groups, even where `needs` give one.
         is_ordered = is_later and self._needs.chain(consumer, provider)
@@ -71,14 +68,6 @@ class Helmfile(Fleet):
         if is_ready and resource.core_kind == "Job":
             return [Moment(member, "sent" if resource.is_helm_hook else "complete")]
         return super().proofs(member, resource, is_ready)
-
-    def remedy_for(self, rule: str) -> str:
-        if rule != "kind-not-awaited":
-            return ""
-        lines = ["Have helmfile wait with hooks, which need kubectl 1.31 or later wherever it runs."]
-        for entry, crds in self._unawaited.items():
-            lines += [f"Add to {entry}:", *waiting_hook(entry, sorted(set(crds)))]
-        return "\n".join(lines)
 
     def removal_lack(self, verdict: Verdict) -> str:
         consumer = self._entry[verdict.want.consumer]

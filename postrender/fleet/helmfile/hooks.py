@@ -16,6 +16,11 @@ from postrender.routes.files import read_yaml
 from postrender.stream import dump
 
 _EXEC = r"\{\{[^}]*(?<![\w.$\"])(?:exec|envExec)\s"
+_WAIT = (
+    'for crd; do for until in create condition=Established; do kubectl "$0" wait --for=$until --timeout=2m '
+    '"$crd" || exit 0; done; done'
+)
+"""`--for=condition` fails at once on an object that is not there, and `--for=create` takes one object."""
 
 
 def preparing(entry: Entry) -> bool:
@@ -41,15 +46,16 @@ def awaits(entry: Entry, event: str, crd: str) -> bool:
     return any(crd in command and re.search(r"\b(wait|until|while)\b", command) for command in commands)
 
 
-def waiting_hook(entry: Entry, crds: Iterable[str]) -> list[str]:
-    """`--for=condition` fails at once on an object that is not there, and `--for=create` takes one object."""
-    context = [f"--context={entry.member.cluster}"] if entry.member.cluster else []
-    lines = ["hooks:"]
-    for crd in crds:
-        for until in ("create", "condition=Established"):
-            words = ", ".join([*context, "wait", f"--for={until}", "--timeout=2m", f"crd/{crd}"])
-            lines += ["  - events: [postsync]", "    command: kubectl", f"    args: [{words}]"]
-    return lines
+def waiting_hook(entry: Entry, crds: Iterable[str]) -> Data:
+    """It never fails. Without kubectl, or when time is up, the next release tries as it would have."""
+    names = [f"crd/{crd}" for crd in sorted(set(crds))]
+    arguments = ["-c", _WAIT, f"--context={entry.member.cluster}", *names]
+    return {"events": ["postsync"], "command": "sh", "args": arguments}
+
+
+def can_await(crd: str) -> bool:
+    """helmfile reads a hook's arguments as templates."""
+    return bool(re.fullmatch(r"[a-z0-9.-]+", crd))
 
 
 def programs(state: State, anchor: Member, run_hooks: bool) -> Iterator[Remark]:

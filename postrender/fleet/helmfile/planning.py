@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from postrender.fleet.helmfile.editing import Change, Editor
+from postrender.fleet.helmfile.hooks import awaits, can_await
 from postrender.fleet.helmfile.order import BY_CHANCE, Order, depths
 from postrender.fleet.helmfile.state import Entry
 from postrender.fleet.model import Member, Plan, Verdict, Want
@@ -77,6 +78,8 @@ class Planner:
                     return
                 changes.append(Change(consumer, "needs", provider))
             switches += ((provider, switch) for switch in _waits(want))
+            if _is_for_a_hook(want) and not awaits(provider, "postsync", want.crd):
+                changes.append(Change(provider, "hooks", crd=want.crd))
         self._asked[want] = changes + [Change(entry, key) for entry, key in switches if not entry.has(key)]
 
     def _orders(self, want: Want, consumer: Entry, provider: Entry) -> bool:
@@ -153,8 +156,13 @@ class Planner:
 
 def _is_open(verdict: Verdict) -> bool:
     if verdict.outcome == "assumed":
-        return any(link.rule == BY_CHANCE for link in verdict.links)
+        return _is_for_a_hook(verdict.want) or any(link.rule == BY_CHANCE for link in verdict.links)
     return verdict.outcome != "met"
+
+
+def _is_for_a_hook(want: Want) -> bool:
+    """A wait for a CRD that may never come would slow every sync down."""
+    return can_await(want.crd) and not want.need.is_guess
 
 
 def _waits(want: Want) -> Iterator[str]:
