@@ -58,7 +58,7 @@ def flux(
 ) -> None:
     """Print a Flux HelmRelease with the rewrite as spec.postRenderers patches."""
     from postrender.routes.files import replace_file, replace_folder
-    from postrender.routes.flux.refreshing import Request, refresh_file
+    from postrender.routes.flux.refreshing import Request, refresh
     from postrender.stream import write_stream
 
     if write and check:
@@ -75,8 +75,8 @@ def flux(
         api_versions=api_versions or (),
         policies=policy_paths(policy),
     )
-    result, release = refresh_file(request)
-    new_file = release.with_patches(result.patches, result.strategy)
+    result = refresh(request)
+    new_file = result.release.with_patches(result.patches, result.strategy)
     for warning in result.warnings:
         tell(f"postrender: warning: {warning}")
     conclude(result.rendering, strict, report)
@@ -89,6 +89,6 @@ def flux(
     if chart_out and result.chart and result.chart_is_stale:
         replace_folder(chart_out, result.chart)
     if not write:
-        emit(new_file or write_stream(release.stream))
+        emit(new_file or write_stream(result.release.stream))
     elif new_file:
         replace_file(helmrelease, new_file)

@@ -16,7 +16,7 @@ from postrender.fleet.workspace import Unrenderable
 from postrender.kube.secrets import SecretValues
 from postrender.routes.flux.abilities import parse_version
 from postrender.routes.flux.helmrelease import HelmRelease
-from postrender.routes.flux.refreshing import Refresh, Request, refresh
+from postrender.routes.flux.refreshing import Refresh, Request, refresh_release
 from postrender.routes.flux.values import Values
 
 T = TypeVar("T")
@@ -59,7 +59,7 @@ class Refresher:
             chart = self.scope.builder.workspace.chart(self._chart(unit, release))
             file = unit.site.file if unit.site else self._shared.file
             request = replace(self._shared, file=file, chart=chart, chart_out=self.chart_out(unit))
-            self.results[unit] = refresh(request, release, values)
+            self.results[unit] = refresh_release(request, release, values)
         except (Unrenderable, PostrenderError) as why:
             self.failures[unit] = without_password(
                 SecretValues([], set(self.secrets)).hidden_in_prose(str(why))

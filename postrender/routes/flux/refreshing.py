@@ -38,6 +38,7 @@ class Request:
 
 @dataclass(frozen=True, kw_only=True)
 class Refresh:
+    release: HelmRelease
     rendering: Rendering
     warnings: list[str]
     patches: list[Patch]
@@ -48,13 +49,13 @@ class Refresh:
     chart_is_stale: bool
 
 
-def refresh_file(request: Request) -> tuple[Refresh, HelmRelease]:
+def refresh(request: Request) -> Refresh:
     parse_version(request.flux_version)
     release = read_helmrelease(request.file, request.name, request.namespace)
-    return refresh(request, release, values_of(release, request.values_from)), release
+    return refresh_release(request, release, values_of(release, request.values_from))
 
 
-def refresh(request: Request, release: HelmRelease, values: Values) -> Refresh:
+def refresh_release(request: Request, release: HelmRelease, values: Values) -> Refresh:
     version = parse_version(request.flux_version)
     own_renderers = release.own_renderers()
     chart = charts.read_chart(request.chart)
@@ -75,6 +76,7 @@ def refresh(request: Request, release: HelmRelease, values: Values) -> Refresh:
     remarks = list(review(release, charts.version_of(chart), bool(added)))
     new_chart = charts.with_objects(chart, added, release) if request.chart_out else None
     return Refresh(
+        release=release,
         rendering=result.rendering,
         warnings=[*values.warnings, *result.warnings, *remarks],
         patches=result.patches,
