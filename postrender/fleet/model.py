@@ -42,6 +42,8 @@ class Member:
     """Its install fails if its pods are held back for some minutes."""
     refuses_shared: bool = False
     """Helm installs it, and so refuses another release's object, and skips a CRD of crds/ that is there."""
+    keeps_trying: bool = False
+    """After a failure, its deployer tries again without end."""
     is_suspended: bool = False
     """It is installed only once somebody resumes it, so no need of it fails a first install."""
     label: str = ""

@@ -63,7 +63,8 @@ def evidence(want: Want) -> str:
     """The need, with the field that shows it."""
     need = want.need
     field = dotted(need.path) if need.path else ""
-    return f"{need.dependent} {need}" + (f", by its field `{field}`" if field not in need.reason else "")
+    is_named = len(need.path) > 1 and field in need.reason
+    return f"{need.dependent} {need}" + (f", by its field `{field}`" if field and not is_named else "")
 
 
 def chain(members: list[Member]) -> str:

@@ -73,8 +73,14 @@ class Judgement:
         return Verdict(want, "met" if want.demand == "not after" else "missing")
 
     def _with_doubt(self, verdict: Verdict) -> Verdict:
-        """CRDs are often installed twice, so an earlier release that is not rendered may have this one."""
+        """A Namespace is made at once, so a release that keeps trying loses one attempt at worst.
+
+        CRDs are often installed twice, so an earlier release that is not rendered may have this one.
+        """
         want = verdict.want
+        is_for_a_namespace = want.need.prerequisite.core_kind == "Namespace"
+        if verdict.outcome == "missing" and is_for_a_namespace and want.consumer.keeps_trying:
+            return verdict._replace(want=want._replace(severity="warning"))
         via, owners = want.need.via, self.boundaries[want.consumer.cluster].owners
         rests_on_the_crd = via and want.demand == "before" and owners[via.key] is not want.consumer
         if verdict.outcome == "met" or not (rests_on_the_crd or want.need.consequence == "unknown kind"):

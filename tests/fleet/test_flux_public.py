@@ -95,28 +95,29 @@ def values_of(fleet, unit):
 
 
 @pytest.mark.parametrize(
-    ("name", "cluster", "members", "errors", "figures", "added", "values"),
+    ("name", "cluster", "members", "races", "figures", "added", "values"),
     [
-        ("flux-example", "staging", 7, [], {"ordered": 1, "unseen": 1}, 0, {"whole": 3}),
+        ("flux-example", "staging", 7, set(), {"ordered": 1, "unseen": 1}, 0, {"whole": 3}),
         (
             "flux-cloud-native-ref",
             "mycluster-0",
             75,
-            ["flux-sources", "observability-victoria-metrics-k8s-stack"],
+            {"flux-sources", "observability-victoria-metrics-k8s-stack", "vllm-semantic-router"},
             {"ordered": 11, "needed": 6, "unseen": 17, "not built": 3},
             6,
             {"whole": 22, "with a variable": 8, "absent": 1},
         ),
     ],
 )
-def test_the_authors_order_is_inferred(repo, name, cluster, members, errors, figures, added, values):
+def test_the_authors_order_is_inferred(repo, name, cluster, members, races, figures, added, values):
     path, workspace = open_copy(repo, name, cluster)
     authors = judge(path, workspace)
     assert len(authors.fleet.members) == members
     assert Counter(values_of(authors.fleet, unit) for unit in authors.fleet.members if unit.is_helm) == values
-    found = [remark for remark in remarks_of(authors) if remark.severity == "error"]
-    assert [remark.member.id.name for remark in found] == errors
-    assert all(remark.want.need.prerequisite.kind == "Namespace" for remark in found)
+    found = remarks_of(authors)
+    assert [remark for remark in found if remark.severity == "error"] == []
+    on_namespaces = (item for item in found if item.want and item.want.need.prerequisite.kind == "Namespace")
+    assert {remark.member.id.name for remark in on_namespaces} == races
 
     strip_the_order(repo.root)
     ours = fixing.write(judge(path, workspace), lambda: judge(path, workspace))

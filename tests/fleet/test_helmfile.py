@@ -217,6 +217,7 @@ def test_a_hook_that_waits_for_a_run_time_crd_counts(repository):
     state += "- {name: two, chart: a/b, needs: [one]}\n- {name: one, chart: a/b, needs: [base]}\n"
     repository.write(state + "- name: base\n  chart: a/b\n")
     (warning,) = (item for item in repository.findings() if item["severity"] == "warning")
-    lines = warning["remedy"].partition("Release/base:\n")[2].splitlines()
-    repository.write(repository.read() + "".join(f"  {line}\n" for line in lines))
+    assert (warning["rule"], warning["fixable"]) == ("kind-not-awaited", True)
+    repository.fix()
+    assert "crd/labels.constraints.gatekeeper.sh" in repository.read()
     assert repository.brief() == []

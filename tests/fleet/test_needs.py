@@ -231,3 +231,15 @@ def test_a_suspended_release_fails_no_first_install():
 def test_a_webhook_need_not_come_first_if_another_release_has_the_crd_too():
     releases = {"crds": [crd("Widget")], "base": [crd("Widget"), *GUARD], "app": [WIDGET]}
     assert ("warning", MISSING, "app") in brief(releases, after=[("app", "crds")])
+
+
+def test_a_release_that_keeps_trying_only_races_for_a_namespace():
+    base, app = [obj("Namespace", "team")], [obj("Secret", "s", "team")]
+    options = {"app": {"keeps_trying": True}}
+    assert problems(base, app, options=options) == [("warning", MISSING, "app")]
+    assert problems(base, app, options=options, after=[("base", "app")]) == [("error", REVERSED, "app")]
+
+
+def test_the_field_behind_a_need_for_a_crd_is_named():
+    (finding,) = found({"base": [crd()], "app": [WIDGET]})
+    assert finding["message"].endswith("by its field `kind`")

@@ -150,6 +150,7 @@ def unit_of(item: Built, holder: Unit | None) -> Unit:
         parent=holder,
         above=holder,
         annotations=text_map(item.data, "metadata", "annotations"),
+        keeps_trying=True,
         is_suspended=spec["suspend"].flag() or bool(holder and holder.is_suspended),
         cluster=access or (holder.cluster if holder else ""),
     )

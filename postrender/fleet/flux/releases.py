@@ -86,7 +86,7 @@ def render(unit: Unit, cluster: Cluster, workspace: Workspace) -> None:
     target = text(unit.spec, "targetNamespace")
     if target and mapping(unit.spec, "install").get("createNamespace") is True:
         unit.made_namespace = target
-    unit.times_out, unit.refuses_shared = unit.waits, True
+    unit.times_out, unit.refuses_shared, unit.keeps_trying = unit.waits, True, False
 
     def produce() -> bytes:
         if "${" in (names := target + text(unit.spec, "releaseName") + unit.id.name + unit.id.namespace):
