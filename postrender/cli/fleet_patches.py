@@ -25,8 +25,12 @@ def fix_patches(
         raise PostrenderError(f"no HelmRelease in {scope.root}. Check the path.")
     refresher = Refresher(scope, shared)
     refresher.run(scope.units)
-    for unit in (unit for cluster in scope.clusters for unit in cluster.units if unit.problem):
+    unbuilt = [unit for cluster in scope.clusters for unit in cluster.units if unit.problem]
+    for unit in unbuilt:
         tell(f"postrender: warning: {unit} is not built, so no HelmRelease in it is seen: {unit.problem}")
+    if strict and unbuilt:
+        tell("postrender: --strict: stopping, because a Kustomization is not built.")
+        return 1
     accepted = [unit for unit in scope.units if _is_accepted(unit, refresher, strict, report)]
     has_failed = bool(refresher.failures)
     is_refused = len(accepted) < len(refresher.results)

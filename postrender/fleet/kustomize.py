@@ -30,7 +30,7 @@ def build(workspace: Workspace, folder: Path, shown_as: Path) -> bytes:
         if remote:
             raise
         # Further lines may quote a whole object, which may be a Secret.
-        complaint = failure.stderr.rpartition("Error: ")[2].partition("\n")[0]
+        complaint = failure.stderr.rpartition("Error: ")[2].partition("\n")[0].removesuffix(" with config: `")
         raise PostrenderError(
             f"kustomize cannot build {shown_as}: {complaint}\nMend it and run again."
         ) from None

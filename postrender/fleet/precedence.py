@@ -40,7 +40,7 @@ class Precedence(Generic[T]):
         reach = closure(len(self._numbers), self._edges)
 
         def is_implied(later: int, earlier: int) -> bool:
-            others = (other for other in self._edges[later] if other != earlier)
+            others = (other for other in self._edges[later] if not reach[other] >> later & 1)
             return any(reach[other] >> earlier & 1 and not reach[earlier] >> other & 1 for other in others)
 
         return [(a, b) for a, b in self._added if not is_implied(self._numbers[a], self._numbers[b])]

@@ -265,3 +265,36 @@ def closed(schema):
     return {key: closed(value) for key, value in schema.items()} | (
         {"additionalProperties": False} if is_closed else {}
     )
+
+
+def test_a_file_that_sops_has_signed_is_not_edited(pair):
+    pair.write("cluster/all.yaml", kustomization("apps"))
+    pair.write("apps/base.yaml", release("base"))
+    pair.write("apps/app.yaml", release("app") | {"sops": {"mac": "ENC[AES256_GCM,data:eA==]"}})
+    assert pair.fix() == ["cluster/all.yaml"]
+
+
+def test_a_release_in_a_circle_still_gets_the_edge_that_it_lacks(pair):
+    pair.write("cluster/all.yaml", release("base"), release("app", ["other"]), release("other", ["app"]))
+    assert pair.fix() == ["cluster/all.yaml"]
+    assert [rule for rule, _ in pair.rules()] == ["release-circle"]
+
+
+def test_the_way_out_for_a_run_time_kind_behind_wait_names_the_health_check(repo):
+    repo.write("cluster/all.yaml", kustomization("maker", wait=True), kustomization("user", after=["maker"]))
+    repo.write("maker/all.yaml", constraint_template())
+    repo.write("user/all.yaml", custom(CONSTRAINTS, "Labels", "all"))
+    (finding,) = repo.findings()
+    check = yaml.safe_load(finding["remedy"].split("`")[1])
+    maker = kustomization("maker", healthChecks=[check])
+    repo.write("cluster/all.yaml", maker, kustomization("user", after=["maker"]))
+    assert repo.rules() == []
+
+
+@pytest.mark.parametrize(("strategy", "rules"), [("poller", []), ("legacy", [("kind-not-awaited", "user")])])
+def test_only_the_poller_runs_a_releases_expressions(repo, strategy, rules):
+    tests = [{"apiVersion": "templates.gatekeeper.sh/v1", "kind": "ConstraintTemplate", "current": "x"}]
+    maker = release("maker", healthCheckExprs=tests, waitStrategy={"name": strategy})
+    repo.write("cluster/all.yaml", maker, release("user", ["maker"]))
+    repo.renders(maker=[constraint_template()], user=[custom(CONSTRAINTS, "Labels", "all")])
+    assert repo.rules() == rules

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.charts import constraint_template, custom
 from tests.fleet.flux_support import flux_repository, kustomization, overlay, release  # noqa: F401
 from tests.lab.objects import manifest
 from tests.programs import ROOT
@@ -118,3 +119,54 @@ def test_the_operators_teardown_job_is_the_way_out_of_a_removal_and_no_edge_is_a
     repo.write("cluster/all.yaml", operator, plane)
     assert "charts/operator/templates/postrender.yaml" in repo.fix("--patches", again=True)
     assert repo.rules() == [("release-order-missing", "plane")]
+
+
+def annotated(declaration, **marks):
+    declaration["metadata"]["annotations"] = {
+        f"postrender/{k.replace('_', '-')}": v for k, v in marks.items()
+    }
+    return declaration
+
+
+def test_the_steps_to_a_closing_gate_end_the_warning_on_a_run_time_kind(repo):
+    repo.chart("maker", constraint_template())
+    repo.renders(user=[custom("constraints.gatekeeper.sh/v1beta1", "Labels", "all")])
+    maker = annotated(release("maker"), chart="charts/maker", chart_out="gated")
+    user = annotated(release("user", ["maker"]), skip="true")
+    repo.write("cluster/all.yaml", maker, user)
+    assert "Annotate HelmRelease/maker with" in repo.findings()[0]["remedy"]
+    repo.write("../p.yaml", "{apiVersion: postrender/v1, kind: Policy, settings: {closingGate: true}}")
+    options = "--patches", "--policy", repo.root / "../p.yaml"
+    assert "spec.chart does not name gated" in repo.run("fix", *options).err
+    maker["spec"]["chart"]["spec"] |= {"chart": "./gated", "reconcileStrategy": "Revision"}
+    repo.write("cluster/all.yaml", maker, user)
+    assert "spec.chart" not in repo.run("fix", "--write", *options).err
+    assert repo.rules() == []
+
+
+@pytest.mark.parametrize(
+    ("declaration", "words"),
+    [
+        (annotated(release("app"), chart_out="../elsewhere"), "leads out of the repository"),
+        (annotated(release("app"), chart_out="cluster/chart"), "inside the path of Kustomization/"),
+        (annotated(release("app"), chart_out="charts/app"), "Name the upstream one in postrender/chart"),
+        (release("app", values={"job": "ENC[AES256_GCM,data:eA==]"}), "`values` are encrypted"),
+        ({"apiVersion": "v1", "kind": "List", "items": [release("app")]}, "have no place"),
+    ],
+)
+def test_what_cannot_be_refreshed_safely_changes_no_file(repo, declaration, words):
+    repo.chart("app", hook_job("job"))
+    repo.write("cluster/all.yaml", declaration)
+    before, done = repo.files(), repo.run("fix", "--patches", "--write")
+    assert (done.status, repo.files()) == (2, before)
+    assert words in done.err
+
+
+def test_what_the_repository_does_not_show_is_a_warning_and_fails_strict(repo):
+    repo.chart("app", hook_job("{{ .Values.job }}"))
+    apps = kustomization("apps", postBuild={"substituteFrom": [{"kind": "ConfigMap", "name": "absent"}]})
+    repo.write("cluster/all.yaml", apps, kustomization("far", sourceRef={"kind": "Bucket", "name": "far"}))
+    repo.write("apps/all.yaml", release("app", values={"job": "${job:=plain}"}))
+    assert "for the default of job" in repo.run("fix", "--patches").err
+    before, done = repo.files(), repo.run("fix", "--patches", "--write", "--strict")
+    assert (done.status, repo.files()) == (1, before)

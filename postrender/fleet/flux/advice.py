@@ -5,8 +5,36 @@ from collections.abc import Sequence
 from postrender.fleet.flux.steps import Step, may_stay_pending
 from postrender.fleet.flux.units import Unit
 from postrender.fleet.model import Moment, Want
-from postrender.kube import text
+from postrender.kube import CRD, GROUP_OF, text
 from postrender.stream import Edit, apply_edits, dump
+
+
+def for_added_job(release: str, options: str = "") -> str:
+    """Patches cannot add a Job, so the release has to take a copy of its chart."""
+    return (
+        f"1. Annotate {release} with `postrender/chart: UPSTREAM` (a path, or a URL with the version) and "
+        "`postrender/chart-out: FOLDER` (outside any Kustomization's path).\n"
+        f"2. Run `postrender fleet fix PATH --patches --write{options}`.\n"
+        "3. Point its `spec.chart` at FOLDER in this repository, with `reconcileStrategy: Revision`."
+    )
+
+
+def for_unserved(want: Want, is_named: bool) -> str:
+    """For a CRD that is made at run time. `is_named` unless its name is a guess."""
+    provider = want.provider
+    assert isinstance(provider, Unit)
+    if provider.is_helm:
+        return (
+            f"A HelmRelease cannot await a CRD that it does not hold, so end {provider} with a Job that "
+            "does. Write a policy FILE with `settings: {closingGate: true}`, and then:\n"
+            + for_added_job(str(provider), " --policy FILE")
+        )
+    name = want.crd if is_named else f"PLURAL.{want.need.dependent.group}"
+    entry = f"{{apiVersion: {GROUP_OF[CRD]}/v1, kind: {CRD}, name: {name}}}"
+    way = f"Add `{entry}` to the `healthChecks` of {provider}."
+    if provider.waits:
+        way += "\n`wait: true` overrides that list, so drop it, and list also what else is to be awaited."
+    return way
 
 
 def for_reversed(want: Want) -> str:
@@ -61,7 +89,7 @@ def against(step: Step, is_held: bool) -> str:
 
 
 def by_hand(way: Sequence[Step]) -> str:
-    lines = ["No file is this cluster's alone and takes effect there, so add by hand:"]
+    lines = ["No file that is safe to edit is this cluster's alone and takes effect, so add by hand:"]
     for unit, field, value, is_item in (step.change for step in way):
         data = apply_edits({}, [Edit("set", field, [value] if is_item else value)])
         lines += [f"# to {unit}", dump(data).rstrip()]

@@ -111,8 +111,9 @@ class Builder:
 
 def finished(item: Built, spec: Data, variables: Variables) -> Built:
     """After the steps that follow kustomize: variables, and then `commonMetadata`."""
-    data = item.data
+    data, defaulted = item.data, frozenset[str]()
     if variables.apply_to(item) and re.search(r"\$[${]", json.dumps(data)):
+        defaulted = variables.defaulted_in(data)
         try:
             data = read_stream(variables.substituted(dump(data)).encode()).documents[0].data
         except UnreadableInput:
@@ -122,7 +123,7 @@ def finished(item: Built, spec: Data, variables: Variables) -> Built:
                 f"{item.document.origin.file}: {item.id} is no valid object once its variables are filled in"
             )
             raise PostrenderError(f"{problem}. Quote the values that YAML would misread.")
-    return Built(with_common_metadata(data, spec), item.file, item.document)
+    return Built(with_common_metadata(data, spec), item.file, item.document, defaulted)
 
 
 def with_common_metadata(data: Data, spec: Data) -> Data:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from postrender.fleet.flux import order
+from postrender.fleet.flux import advice, order
 from postrender.fleet.flux.building import Builder
 from postrender.fleet.flux.cluster import Cluster
 from postrender.fleet.flux.placing import Places
@@ -18,8 +18,8 @@ from postrender.stream import dump
 
 _REMEDIES = {
     "release-removed-first": (
-        "Install the operator by a HelmRelease with a teardown Job, which holds its uninstall meanwhile: "
-        "annotate it with postrender/chart-out, and run `postrender fleet fix --patches --write`."
+        "Install the operator by a HelmRelease with a teardown Job, which holds its uninstall meanwhile:\n"
+        + advice.for_added_job("that HelmRelease")
     )
 }
 

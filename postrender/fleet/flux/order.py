@@ -98,6 +98,8 @@ class Order:
 
     def _expressions(self, unit: Unit) -> Iterator[Link]:
         """An author's own test of a maker's health is taken to show that its kind is served."""
+        if dig(unit.spec, "waitStrategy", "name") == "legacy":
+            return
         if tested := {text(entry, "kind") for entry in mappings(unit.spec, "healthCheckExprs")}:
             for want in (want for wants in self._makers.values() for want in wants):
                 if want.provider is unit and want.need.prerequisite.kind in tested:

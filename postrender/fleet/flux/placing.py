@@ -60,11 +60,15 @@ class Places:
         return layer.spot, self.layers.of(unit)[0].spot if layer.data is None else None
 
     def others(self, unit: Unit, layer: Layer) -> list[Use]:
-        return [use for use in self._uses.get(self._key(unit, layer), []) if use.unit is not unit]
+        uses = self._uses.get(self._key(unit, layer), []) if layer.spot else []
+        return [use for use in uses if use.unit is not unit]
 
     def is_open(self, layer: Layer) -> bool:
         """It may be edited: nothing writes it anew, and no cluster that cannot be built may share it."""
         if not layer.spot or layer.spot.file.name == _REGENERATED:
+            return False
+        # SOPS signs the whole file, also the fields that it leaves readable.
+        if any(dig(document.data, "sops", "mac") for document in self.stream(layer.spot.file).documents):
             return False
         is_own = any(layer.spot.file.is_relative_to(cluster.path) for cluster in self._known)
         return is_own or not self.survey.broken

@@ -90,7 +90,9 @@ class _Planner:
                     if step.earlier.stage == "healthy":
                         order.add(step.earlier, Moment(step.earlier.member, "sent"))
             return proof
-        return why or (advice.for_no_edge(consumer, provider) if verdict.outcome != "assumed" else "")
+        if verdict.outcome == "assumed":
+            return why or advice.for_unserved(want, self._is_named_for_sure(want))
+        return why or advice.for_no_edge(consumer, provider)
 
     def _ways(self, want: Want, consumer: Unit, provider: Unit) -> Iterator[tuple[Moment, list[Step]]]:
         """Each with the steps that it still lacks, the lowest edge first."""

@@ -1,26 +1,29 @@
 """Works out each HelmRelease's patches from its built form."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
 from postrender.errors import PostrenderError
 from postrender.fleet.charts import RemoteChart
-from postrender.fleet.flux.releases import chart_of, helm_release, values_for
+from postrender.fleet.flux.releases import chart_of, has_encrypted_values, helm_release, values_for
 from postrender.fleet.flux.scope import Scope
 from postrender.fleet.flux.sources import Sources
-from postrender.fleet.flux.units import Unit
+from postrender.fleet.flux.units import UPSTREAM, Unit
+from postrender.fleet.kustomize import kustomization_in
 from postrender.fleet.repositories import without_password
 from postrender.fleet.workspace import Unrenderable
 from postrender.kube.secrets import SecretValues
 from postrender.routes.flux.abilities import parse_version
+from postrender.routes.flux.charts import TEMPLATE
 from postrender.routes.flux.helmrelease import HelmRelease
 from postrender.routes.flux.refreshing import Refresh, Request, refresh_release
 from postrender.routes.flux.values import Values
 
 T = TypeVar("T")
-_CHART, _CHART_OUT, _SKIP = "postrender/chart", "postrender/chart-out", "postrender/skip"
+_CHART_OUT, _SKIP = "postrender/chart-out", "postrender/skip"
 
 
 class Refresher:
@@ -45,6 +48,8 @@ class Refresher:
         namespace = self._shared.namespace or ""
         release = self._resolved(unit, lambda sources: helm_release(unit, sources, namespace))
         way_out = "Pass a manifest of it, or of a stand-in with the same keys, with --values-from."
+        if has_encrypted_values(unit):
+            way_out = f"Move those to a Secret in `valuesFrom`, or set {_SKIP}."
         values = self._resolved(
             unit, lambda sources: values_for(unit, release, sources, self._stand_ins), way_out
         )
@@ -57,20 +62,61 @@ class Refresher:
         try:
             release, values = self.inputs(unit)
             chart = self.scope.builder.workspace.chart(self._chart(unit, release))
+            if folder := self.chart_out(unit):
+                self._check_chart_out(folder.resolve(), chart)
             file = unit.site.file if unit.site else self._shared.file
-            request = replace(self._shared, file=file, chart=chart, chart_out=self.chart_out(unit))
-            self.results[unit] = refresh_release(request, release, values)
+            request = replace(self._shared, file=file, chart=chart, chart_out=folder)
+            result = refresh_release(request, release, values)
+            warnings = [*result.warnings, *self._doubts(unit, result)]
+            self.results[unit] = replace(result, warnings=list(map(_as_annotated, warnings)))
         except (Unrenderable, PostrenderError) as why:
             self.failures[unit] = without_password(
-                SecretValues([], set(self.secrets)).hidden_in_prose(str(why))
+                SecretValues([], set(self.secrets)).hidden_in_prose(_as_annotated(str(why)))
             )
 
+    def _check_chart_out(self, folder: Path, chart: Path) -> None:
+        if not folder.is_relative_to(self.scope.root):
+            raise Unrenderable(f"{_CHART_OUT} leads out of the repository. Give a path from its root.")
+        if folder == chart.resolve():
+            raise Unrenderable(f"its chart is the one in {_CHART_OUT}. Name the upstream one in {UPSTREAM}.")
+        for unit in (unit for cluster in self.scope.places.survey.clusters for unit in cluster.units):
+            if not unit.folder or (unit.folder == self.scope.root and not unit.declaration):
+                continue
+            # Without a kustomization, Flux takes every YAML file below for a manifest.
+            way = [at for at in folder.parents if at.is_relative_to(unit.folder)]
+            if way and not any(map(kustomization_in, way)):
+                raise Unrenderable(
+                    f"{_CHART_OUT} is inside the path of {unit}, whose build would then fail. "
+                    "Choose a folder outside it."
+                )
+
+    def _doubts(self, unit: Unit, result: Refresh) -> Iterator[str]:
+        """Why Flux may render something else than what the patches are for."""
+        if result.patches and unit.declaration and unit.declaration.defaulted:
+            names = ", ".join(sorted(unit.declaration.defaulted))
+            yield (
+                f"the patches are for the default of {names}, since the repository does not show all of "
+                "`substituteFrom`. If the cluster's value renames a patched object, the release fails."
+            )
+        folder = self.chart_out(unit)
+        if folder and result.chart and b"\n---\n" in result.chart[TEMPLATE]:
+            installed = None
+            with suppress(Unrenderable):
+                installed = self._resolved(
+                    unit, lambda sources: chart_of(unit, result.release, sources, False)
+                )
+            if not isinstance(installed, Path) or installed.resolve() != folder.resolve():
+                yield (
+                    f"spec.chart does not name {unit.annotations[_CHART_OUT]}, which has the added objects. "
+                    "Point it there before you commit, or the release lacks them and may fail."
+                )
+
     def _chart(self, unit: Unit, release: HelmRelease) -> Path | RemoteChart:
-        if upstream := unit.annotations.get(_CHART):
+        if upstream := unit.annotations.get(UPSTREAM):
             return RemoteChart(upstream) if "://" in upstream else self.scope.root / upstream
         return self._resolved(unit, lambda sources: chart_of(unit, release, sources))
 
-    def _resolved(self, unit: Unit, find: Callable[[Sources], T], way_out: str = f"Set {_CHART}.") -> T:
+    def _resolved(self, unit: Unit, find: Callable[[Sources], T], way_out: str = f"Set {UPSTREAM}.") -> T:
         """An overlay that no Kustomization names has its sources elsewhere in the repository."""
         try:
             try:
@@ -80,3 +126,8 @@ class Refresher:
                 return find(self.scope.as_they_lie(unit))
         except Unrenderable as why:
             raise Unrenderable(f"{why}. {way_out}") from None
+
+
+def _as_annotated(message: str) -> str:
+    """`postrender flux` has an option for what is an annotation here."""
+    return message.replace("--chart-out", _CHART_OUT)

@@ -1,5 +1,6 @@
 """A built HelmRelease's chart, values and objects, as helm-controller gets them."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -36,7 +37,9 @@ def helm_release(unit: Unit, sources: Sources, namespace: str) -> HelmRelease:
     return HelmRelease(read_stream(b""), item.root, item.namespace or namespace)
 
 
-def chart_of(unit: Unit, release: HelmRelease, sources: Sources) -> Path | RemoteChart:
+def chart_of(
+    unit: Unit, release: HelmRelease, sources: Sources, must_exist: bool = True
+) -> Path | RemoteChart:
     spec = release.chart_spec
     reference, name = (spec["sourceRef"] or release.spec["chartRef"]).map(), spec["chart"].text()
     kind = text(reference, "kind")
@@ -51,14 +54,16 @@ def chart_of(unit: Unit, release: HelmRelease, sources: Sources) -> Path | Remot
         if digest := text(ref, "digest"):
             return RemoteChart(f"{url}@{digest}")
         return RemoteChart(url, "", text(ref, "semver") or text(ref, "tag"))
-    chart = inside(sources.folder(unit.home, reference, unit.id.namespace, name), name)
-    if not chart.exists():
+    chart = inside(sources.folder(unit.home, reference, unit.id.namespace, name if must_exist else ""), name)
+    if must_exist and not chart.exists():
         raise Unrenderable(f"its chart {name} is not in {kind} {text(reference, 'name')}")
     return chart
 
 
 def values_for(unit: Unit, release: HelmRelease, sources: Sources, stand_ins: Sequence[Built] = ()) -> Values:
     """A stand-in wins over the repository's own object."""
+    if has_encrypted_values(unit):
+        raise Unrenderable("its `values` are encrypted")
     holders: list[Field] = []
     for reference in release.spec["valuesFrom"].items():
         kind, name = reference["kind"].text(), reference["name"].text()
@@ -73,12 +78,25 @@ def values_for(unit: Unit, release: HelmRelease, sources: Sources, stand_ins: Se
         if content is None and not reference["optional"].flag():
             raise Unrenderable(
                 f"its values need the key {key} of {kind} {name}, which is not in the repository"
+                + _generated_namesake(unit, kind, name)
             )
         if holder and content is not None:
             if is_encrypted(content):
                 raise Unrenderable(f"its values are encrypted, in {kind} {name}")
             holders.append(Field(holder.document, (), holder.data | {"sops": None}))
     return merged_values(release, holders)
+
+
+def has_encrypted_values(unit: Unit) -> bool:
+    return is_encrypted(repr(unit.spec.get("values")))
+
+
+def _generated_namesake(unit: Unit, kind: str, name: str) -> str:
+    """kustomize does not know `valuesFrom`, so it leaves the hash out there."""
+    for item in unit.above.objects if unit.above else ():
+        if item.kind == kind and not item.file and re.fullmatch(rf"{re.escape(name)}-\w{{10}}", item.name):
+            return "; its generator adds a hash to the name, unless `disableNameSuffixHash: true` is set"
+    return ""
 
 
 def render(unit: Unit, cluster: Cluster, workspace: Workspace) -> None:

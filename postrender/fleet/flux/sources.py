@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from postrender.fleet.flux.artifacts import lay_out
-from postrender.fleet.flux.units import BOOTSTRAP, Built, Inventory
+from postrender.fleet.flux.units import BOOTSTRAP, UPSTREAM, Built, Inventory
 from postrender.fleet.repositories import normal, without_password
 from postrender.fleet.workspace import Unrenderable, Workspace
 from postrender.kube import Data, mapping, mappings, text
@@ -85,6 +85,7 @@ def root_of(folder: Path, checkout: Path | None, objects: Iterable[Built]) -> Pa
 
 def _paths(item: Built) -> Iterator[str]:
     spec = mapping(item.data, "spec")
+    yield text(item.data, "metadata", "annotations", UPSTREAM)
     for holder, key in ((spec, "path"), (mapping(spec, "chart", "spec"), "chart")):
         if item.is_a_release and text(holder, "sourceRef", "kind") not in (
             "HelmRepository",

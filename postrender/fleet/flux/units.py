@@ -13,6 +13,8 @@ KUSTOMIZATION = "kustomize.toolkit.fluxcd.io", "Kustomization"
 HELM_RELEASE = "helm.toolkit.fluxcd.io", "HelmRelease"
 BOOTSTRAP = "flux-system"
 """The name and the namespace of the source and the Kustomization that `flux bootstrap` makes."""
+UPSTREAM = "postrender/chart"
+"""The annotation that names a HelmRelease's upstream chart."""
 
 
 @dataclass(eq=False)
@@ -22,6 +24,8 @@ class Built:
     """As the source has it, which may be a link to the repository's own."""
     document: Document
     """What is written there or, for a generated object, what kustomize printed."""
+    defaulted: frozenset[str] = frozenset()
+    """The variables that took their default here, though the cluster may give them a value."""
 
     @property
     def kind(self) -> str:

@@ -12,6 +12,7 @@ from postrender.records import Record
 
 _SWITCH = "kustomize.toolkit.fluxcd.io/substitute"
 _ENCRYPTED = "ENC[AES256_GCM,"
+_DEFAULT = r":[-=]|="
 _EXPRESSION = re.compile(r"\$\$|\$\{(#?)([A-Za-z_]\w*)((?:[^{}]|\$\{[^{}]*\})*)\}")
 
 
@@ -28,11 +29,16 @@ class Variables(Record):
     def substituted(self, content: str) -> str:
         return _EXPRESSION.sub(self._expanded, content)
 
+    def defaulted_in(self, value: object) -> frozenset[str]:
+        """Those whose default stands in for a value that the repository may not show."""
+        found = () if self.are_all_known else _EXPRESSION.finditer(repr(value))
+        return frozenset(one[2] for one in found if re.match(_DEFAULT, one[3] or "")).difference(self.values)
+
     def _expanded(self, found: re.Match[str]) -> str:
         if found[0] == "$$":
             return "$"
         value, operation = self.values.get(found[2], ""), self.substituted(found[3])
-        if default := re.match(r":[-=]|=", operation):
+        if default := re.match(_DEFAULT, operation):
             return value or operation[default.end() :]
         if found[2] not in self.values and not self.are_all_known:
             return found[0]
