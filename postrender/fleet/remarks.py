@@ -4,20 +4,12 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from postrender.checks.fleet_catalog import FLEET_RULES
-from postrender.checks.silencing import is_silenced_by
 from postrender.findings import SEVERITIES, Severity
 from postrender.fleet.boundary import Boundary
 from postrender.fleet.model import Fleet, Member, Remark, Verdict, Want
-from postrender.fleet.verdicts import OUTCOMES, Judgement, is_above
+from postrender.fleet.verdicts import OUTCOMES, RULE_OF, Judgement, is_above
 from postrender.kube import Data, Resource, dotted
 from postrender.records import grouped
-
-_RULE_OF = {
-    "missing": "release-order-missing",
-    "loose": "release-not-awaited",
-    "reversed": "release-order-reversed",
-    "circle": "release-circle",
-}
 
 
 def remarks_of(judgement: Judgement) -> list[Remark]:
@@ -31,7 +23,7 @@ def remarks_of(judgement: Judgement) -> list[Remark]:
         Remark("release-not-rendered", "warning", m, f"is not rendered: {m.problem}") for m in unrendered
     )
     position = {member: index for index, member in enumerate(fleet.members)}
-    heard = (remark for remark in found if not _is_silenced(judgement, remark))
+    heard = (item for item in found if not judgement.is_silenced(item.rule, item.member, item.want))
     return sorted(heard, key=lambda remark: (SEVERITIES.index(remark.severity), position[remark.member]))
 
 
@@ -79,14 +71,14 @@ def _circles(judgement: Judgement) -> Iterator[Remark]:
 
 def _orders(judgement: Judgement) -> Iterator[Remark]:
     """One for each pair of releases, on its worst need."""
-    unmet = (verdict for verdict in judgement.verdicts if verdict.outcome in _RULE_OF)
+    unmet = (verdict for verdict in judgement.verdicts if verdict.outcome in RULE_OF)
     mended, left = set(judgement.plan.mended), judgement.plan.left
     for alike in grouped((verdict.want[:2], verdict) for verdict in unmet).values():
         worst = min(alike, key=lambda v: (SEVERITIES.index(v.want.severity), -OUTCOMES.index(v.outcome)))
         others = len({v.want.need.dependent.kind for v in alike} - {worst.want.need.dependent.kind})
         more = f"; objects of {others} more kind{'s' * (others > 1)} need it too" if others else ""
         yield Remark(
-            _RULE_OF[worst.outcome],
+            RULE_OF[worst.outcome],
             worst.want.severity,
             worst.want.consumer,
             f"needs {worst.want.provider}, but {_trouble(judgement, worst)}: {evidence(worst.want)}{more}",
@@ -185,18 +177,3 @@ def _unprovided(fleet: Fleet, boundary: Boundary) -> Iterator[Remark]:
         if not is_provided and not fleet.brings(group, kind):
             message = f"holds {first}, but no release defines the kind {kind} of {group}"
             yield Remark("kind-not-provided", "note", boundary.owners[first.key], message)
-
-
-def is_waived(judgement: Judgement, verdict: Verdict) -> bool:
-    """It is unmet, and the author has silenced the rule that would say so."""
-    want, rule = verdict.want, _RULE_OF.get(verdict.outcome, "")
-    return bool(rule) and _is_silenced(judgement, Remark(rule, want.severity, want.consumer, "", want=want))
-
-
-def _is_silenced(judgement: Judgement, remark: Remark) -> bool:
-    if is_silenced_by(remark.member.annotations, [], remark.rule):
-        return True
-    if not remark.want:
-        return False
-    dependent, graph = remark.want.need.dependent, judgement.boundaries[remark.member.cluster].graph
-    return is_silenced_by(dependent.annotations, graph.rules[dependent.key], remark.rule)

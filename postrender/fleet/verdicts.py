@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from postrender.checks.silencing import is_silenced_by
 from postrender.findings import SEVERITIES
 from postrender.fleet.boundary import Boundary
 from postrender.fleet.model import Firmness, Fleet, Link, Member, Moment, Outcome, Plan, Verdict, Want
@@ -13,6 +14,12 @@ from postrender.records import grouped, lazy
 
 OUTCOMES: tuple[Outcome, ...] = ("met", "assumed", "loose", "missing", "reversed", "circle")
 """From the best to the worst."""
+RULE_OF = {
+    "missing": "release-order-missing",
+    "loose": "release-not-awaited",
+    "reversed": "release-order-reversed",
+    "circle": "release-circle",
+}
 _BY_FIRMNESS: dict[Firmness, Outcome] = {"firm": "met", "assumed": "assumed", "loose": "loose"}
 
 
@@ -31,7 +38,30 @@ class Judgement:
 
     @lazy
     def plan(self) -> Plan:
-        return self.fleet.plan([verdict for verdict in self.verdicts if verdict.outcome != "circle"])
+        """What the author has silenced is not written either."""
+        heard = (v for v in self.verdicts if v.outcome != "circle" and not self.is_waived(v))
+        return self.fleet.plan([self._without_a_waived_removal(verdict) for verdict in heard])
+
+    def is_waived(self, verdict: Verdict) -> bool:
+        """It is not met for sure, and the author has silenced the rules that would say so."""
+        doubts = [link.rule for link in verdict.links if link.rule and verdict.outcome == "assumed"]
+        rules = [RULE_OF[verdict.outcome]] if verdict.outcome in RULE_OF else doubts
+        return bool(rules) and all(
+            self.is_silenced(rule, verdict.want.consumer, verdict.want) for rule in rules
+        )
+
+    def is_silenced(self, rule: str, member: Member, want: Want | None) -> bool:
+        if is_silenced_by(member.annotations, [], rule):
+            return True
+        if not want:
+            return False
+        dependent, graph = want.need.dependent, self.boundaries[member.cluster].graph
+        return is_silenced_by(dependent.annotations, graph.rules[dependent.key], rule)
+
+    def _without_a_waived_removal(self, verdict: Verdict) -> Verdict:
+        want = verdict.want
+        is_waived = want.is_for_removal and self.is_silenced("release-removed-first", want.consumer, want)
+        return verdict._replace(want=want._replace(is_for_removal=False)) if is_waived else verdict
 
     @lazy
     def secrets(self) -> SecretValues:

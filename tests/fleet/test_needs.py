@@ -196,6 +196,7 @@ def test_a_finding_is_silenced_on_the_declaration_or_on_the_object():
     reason = {"postrender/ignore": f"{MISSING}: the cluster has the kind"}
     assert problems([crd()], [WIDGET], options={"app": {"annotations": reason}}) == []
     assert problems([crd()], [obj("Widget", "w", annotations=reason)]) == []
+    assert judged({"base": [crd()], "app": [obj("Widget", "w", annotations=reason)]}).plan.mended == []
 
 
 def test_no_secret_value_is_in_a_finding():

@@ -6,7 +6,7 @@ from itertools import product
 
 from postrender.fleet.model import Dependency, Member, Site, Verdict
 from postrender.fleet.picture.states import RANKS, State
-from postrender.fleet.remarks import chain, evidence, is_waived
+from postrender.fleet.remarks import chain, evidence
 from postrender.fleet.verdicts import Judgement
 from postrender.records import Record, grouped
 
@@ -50,7 +50,7 @@ def place(site: Site) -> str:
 
 def _state(judgement: Judgement, verdict: Verdict) -> State:
     """A want that is met with its consumer ahead is a webhook's, which comes after its user."""
-    if is_waived(judgement, verdict):
+    if judgement.is_waived(verdict):
         return "silenced"
     want, links = verdict.want, verdict.links
     is_turned = want.demand == "apart" and bool(links) and links[-1].later.member is not want.consumer
