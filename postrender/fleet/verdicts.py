@@ -1,6 +1,7 @@
 """Holds what the releases need of each other against the deployer's order."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from postrender.findings import SEVERITIES
 from postrender.fleet.boundary import Boundary
@@ -31,7 +32,11 @@ class Judgement:
 
     @lazy
     def plan(self) -> Plan:
-        return self.fleet.plan([verdict for verdict in self.verdicts if verdict.outcome != "circle"])
+        """Releases that need each other may come up by retries, which an order between any two would end."""
+        ways = (way for want, way in self.circles.items() if want.severity == "error")
+        tied = {pair for way in ways for pair in pairwise(way)}
+        free = (v for v in self.verdicts if v.outcome != "missing" or v.want[:2] not in tied)
+        return self.fleet.plan([verdict for verdict in free if verdict.outcome != "circle"])
 
     @lazy
     def secrets(self) -> SecretValues:

@@ -137,6 +137,7 @@ def test_a_circle_of_needs_is_an_error_that_no_fix_meets():
     findings = found({"a": [crd(), gadget], "b": [crd("Gadget"), WIDGET]})
     (circle,) = (item for item in findings if item["rule"] == "release-circle")
     assert (circle["fixable"], "Release/b -> Release/a -> Release/b" in circle["message"]) == (False, True)
+    assert not any(item["fixable"] for item in findings)
 
 
 def test_any_holder_of_a_crd_will_do_and_the_releases_own_comes_first():
