@@ -10,6 +10,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from postrender.cli.fleet import app as command
+from postrender.fleet import picture, reading
 from postrender.fleet.picture import draw
 from postrender.fleet.picture.drawing import drawing_of
 from postrender.fleet.picture.grid import BOX_HEIGHT, WIDTH, Grid
@@ -238,6 +240,15 @@ def test_the_command_draws_a_repository(fleet, tmp_path):
     assert "29 releases under helmfile" in out
     assert re.search(r"Declared at shop/helmfile.yaml:\d+", out)
     assert {"policies: missing", "cart: no need seen"} <= set(re.findall(r"<title>\S+ to (.*?)</title>", out))
+
+
+def test_the_command_draws_while_what_was_laid_out_is_still_there(tmp_path, monkeypatch, capfd):
+    """The page asks for the plan, and Flux's plan reads the artifacts in the scratch folder."""
+    seen = []
+    monkeypatch.setattr(reading, "judge", lambda _, workspace: workspace.folder())
+    monkeypatch.setattr(picture, "draw", lambda folder, _: seen.append(folder) or f"{folder.exists()}")
+    command(["graph", str(tmp_path), "--format=html"], standalone_mode=False)
+    assert (capfd.readouterr().out, seen[0].exists()) == ("True", False)
 
 
 def named(name):

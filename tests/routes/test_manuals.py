@@ -2,16 +2,19 @@
 
 import json
 import re
+import shutil
 
 import pytest
 
 from tests.lab.objects import dig, parse
 from tests.lab.waiting import wait_for
-from tests.routes.support import GIT_URL, copy_project, manual_blocks
+from tests.routes.support import EXAMPLES, GIT_URL, copy_project, manual_blocks
 
 _, _, HELM_4, VARIABLES, HELM_3, PIPE, HELMFILE = manual_blocks("helm.md")
 APPLY, PREVIEW = manual_blocks("argocd.md")
 REFRESH, REFRESH_ALL = manual_blocks("flux.md")
+(ORDER_HELMFILE,) = manual_blocks("fleet.md")
+(ORDER_ARGOCD,) = manual_blocks("fleet-argocd.md")
 
 
 @pytest.fixture
@@ -102,3 +105,18 @@ def test_refreshing_for_flux(clone, block):
     clone.commit()
     clone.output("sh", "-ec", block)
     assert "pre-delete" in (clone.folder / "charts/demo/templates/postrender.yaml").read_text()
+
+
+@pytest.mark.programs
+@pytest.mark.parametrize(
+    ("block", "said"),
+    [
+        (ORDER_HELMFILE, ["\na new cluster would not come up", "+    needs:", "0 errors, 0 warnings"]),
+        (ORDER_ARGOCD, ["\nthe control plane may come before its operator", "[application-health]"]),
+    ],
+    ids=["helmfile", "Argo CD"],
+)
+def test_ordering_a_fleet(shell, block, said):
+    shutil.copytree(EXAMPLES, shell.folder / "examples")
+    output = shell.having(helmfile="helmfile").output("sh", "-ec", block)
+    assert [words for words in said if words not in output] == []
