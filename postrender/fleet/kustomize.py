@@ -8,12 +8,17 @@ from pathlib import Path
 
 from postrender.errors import PostrenderError
 from postrender.fleet.workspace import Workspace
-from postrender.kube.fields import texts
+from postrender.kube.fields import mapping, strings, texts
 from postrender.routes.files import read_yaml
 from postrender.routes.programs import ProgramFailed, run
 
 _NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _REMOTE = r"[a-z+]+://|git@|git::|[\w-]+(?:\.[\w-]+)+[/:]|[\w.-]+@[\w.-]+[/:]"
+_WITH_FILES = (
+    *("patches", "patchesStrategicMerge", "patchesJson6902", "replacements", "openapi", "validators"),
+    *("configMapGenerator", "secretGenerator"),
+)
+"""Where kustomize reads a file, it also takes a URL."""
 
 
 def kustomization_in(folder: Path) -> Path | None:
@@ -54,3 +59,7 @@ def parts_of(folder: Path, seen: set[Path] | None = None) -> Iterator[Path | str
                 yield from (folder / entry, *parts_of(folder / entry, seen))
             elif re.match(_REMOTE, entry):
                 yield entry
+        for path, entry in strings({key: mapping(document.data).get(key) for key in _WITH_FILES}):
+            is_file = len(path) == 2 or path[-1] == "path" or path[-2] in ("files", "envs")
+            if is_file and (url := re.fullmatch(r"(?:[\w.-]+=)?(https?://\S+)", entry)):
+                yield url[1]

@@ -302,3 +302,16 @@ def test_a_missing_program_is_named(tmp_path, fleet):
     result = fleet("check", "root.yaml", programs=[])
     assert result.status == 2
     assert "helm is not on PATH" in result.err
+
+
+@pytest.mark.parametrize(
+    "field",
+    ["patches: [{path: URL}]", "patchesStrategicMerge: [URL]", "configMapGenerator: [{files: [key=URL]}]"],
+)
+def test_a_file_that_kustomize_would_fetch_is_not_fetched_with_rendered(tmp_path, served, field):
+    overlay = field.replace("URL", f"{served.url}/file.yaml")
+    repo = Repo(
+        tmp_path, {"root.yaml": app("root"), "root/kustomization.yaml": overlay}, rendered=tmp_path / "r"
+    )
+    assert "is not fetched" in repo.members()["root"].problem
+    assert not served.asked

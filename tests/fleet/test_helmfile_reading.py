@@ -1,9 +1,6 @@
 """The shapes of helmfile's state, and what reading them must not do."""
 
 import subprocess
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -69,13 +66,12 @@ def test_a_state_that_the_mirror_cannot_reach_is_refused(repository, tmp_path):
 
 
 def test_no_hook_of_a_state_in_another_repository_runs(repository, tmp_path):
-    repository.give(far=[])
-    repository.write(f"{hook(tmp_path / 'ran')}\nreleases: [{{name: far, chart: a/b}}]\n", "far/state.yaml")
+    repository.write(f"{hook(tmp_path / 'ran')}\nreleases: [{{name: far, chart: ./b}}]\n", "far/state.yaml")
     git = [program("git"), "-C", "far", "-c", "user.name=a", "-c", "user.email=a@example.com"]
     for words in ("init --initial-branch=main", "add .", "commit --message=first"):
         subprocess.run([*git, *words.split()], check=True, capture_output=True)
     repository.write(f"helmfiles: ['git::file://{repository.root}/far@state.yaml?ref=main']\n")
-    (member,) = repository.judge().fleet.members
+    (member,) = repository.judge(rendered=None).fleet.members
     assert (member.id.name, str(member.site.file)) == ("far", "helmfile.yaml")
     assert not (tmp_path / "ran").exists()
 
@@ -132,25 +128,46 @@ releases:
     assert repository.tree() == before
 
 
-def test_a_remote_chart_is_pulled_once(repository, tmp_path):
-    served, asked = tmp_path / "served", []
-
-    class Handler(SimpleHTTPRequestHandler):
-        def log_message(self, *_):
-            asked.append(self.path)
-
+def test_a_remote_chart_is_pulled_once(repository, served):
     chart(repository, "web")
-    subprocess.run([program("helm"), "package", "web", "-d", served], check=True, capture_output=True)
-    subprocess.run([program("helm"), "repo", "index", served], check=True)
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=served)) as server:
-        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
-        releases = "".join(f"- {{name: {name}, chart: own/web, version: 1.0.0}}\n" for name in "ab")
-        url = f"http://127.0.0.1:{server.server_port}"
-        repository.write(f"repositories: [{{name: own, url: '{url}'}}]\nreleases:\n{releases}")
-        for _ in range(2):
-            assert contents(repository.judge(rendered=None)) == {"a": ["a-plain"], "b": ["b-plain"]}
-        server.shutdown()
-    assert asked == ["/index.yaml", "/web-1.0.0.tgz"]
+    subprocess.run([program("helm"), "package", "web", "-d", served.folder], check=True, capture_output=True)
+    subprocess.run([program("helm"), "repo", "index", served.folder], check=True)
+    releases = "".join(f"- {{name: {name}, chart: own/web, version: 1.0.0}}\n" for name in "ab")
+    repository.write(f"repositories: [{{name: own, url: '{served.url}'}}]\nreleases:\n{releases}")
+    for _ in range(2):
+        assert contents(repository.judge(rendered=None)) == {"a": ["a-plain"], "b": ["b-plain"]}
+    assert served.asked == ["/index.yaml", "/web-1.0.0.tgz"]
+
+
+@pytest.mark.parametrize("state", ["helmfiles: [URL]", "environments: {default: {values: [URL]}}"])
+def test_remote_state_is_refused_with_rendered(repository, served, state):
+    repository.write(state.replace("URL", f"{served.url}/far/state.yaml"))
+    with pytest.raises(PostrenderError, match="leave out --rendered"):
+        repository.judge()
+    assert not served.asked
+
+
+def test_values_that_are_remote_or_broken_leave_one_release_unrendered(repository, served):
+    chart(repository, "chart")
+    repository.write("a: [\n", "broken.yaml")
+    repository.write(
+        f"releases:\n- {{name: far, chart: ./chart, values: ['{served.url}/far/values.yaml']}}\n"
+        "- {name: broken, chart: ./chart, values: [broken.yaml]}\n"
+    )
+    found = contents(repository.judge())
+    assert found["far"] == "it names a remote source, and --rendered fetches none"
+    assert found["broken"].startswith("failed to parse its values: ")
+    assert not served.asked
+
+
+def test_with_rendered_a_template_still_reads_files_but_has_no_working_proxy(repository):
+    repository.write("app", "name.txt")
+    repository.write(
+        'releases: [{name: {{ readFile "name.txt" }}-{{ env "HTTPS_PROXY" | splitList ":" | last }}, '
+        "chart: a/b}]\n",
+        "helmfile.yaml.gotmpl",
+    )
+    assert list(contents(repository.judge())) == ["app-99999"]
 
 
 def test_listed_files_run_in_turn_and_those_of_a_folder_side_by_side(repository):
@@ -190,3 +207,10 @@ def test_a_missing_helmfile_is_an_error(repository, monkeypatch):
     monkeypatch.setenv("PATH", str(repository.root))
     with pytest.raises(PostrenderError, match="helmfile is not on PATH"):
         repository.judge()
+
+
+def test_releases_on_one_line_are_edited(repository):
+    repository.give(base=[crd()], app=[obj("Widget", "w")])
+    repository.write("releases: [{name: base, chart: a/b}, {name: app, chart: a/b}]\n")
+    (state,) = repository.judge().plan.files.values()
+    assert b"{name: app, chart: a/b, needs: [" in state

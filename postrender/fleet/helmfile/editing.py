@@ -24,7 +24,7 @@ class Change(Record):
 
 class Editor:
     def __init__(self, entries: Sequence[Entry]) -> None:
-        self._uses = Counter(entry.source.site for entry in entries)
+        self._uses = Counter(entry.source.place for entry in entries)
 
     def obstacle(self, entry: Entry, key: str) -> str:
         """Why the key cannot be set, as a clause; empty if it can."""
@@ -33,7 +33,7 @@ class Editor:
             return "the state is in another repository"
         if not entry.source.stream:
             return f"{file} is a template" if is_template(file) else f"{entry} is not found once in {file}"
-        if self._uses[entry.source.site] > 1:
+        if self._uses[entry.source.place] > 1:
             return f"{file} is loaded more than once"
         is_computed = "wait" in entry.spec and any("waitTemplate" in text for text in texts)
         return "`waitTemplate` may overrule `wait`" if key == "wait" and is_computed else ""

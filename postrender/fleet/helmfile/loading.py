@@ -14,7 +14,7 @@ from pathlib import Path
 
 from postrender.errors import PostrenderError
 from postrender.fleet.helmfile.mirror import Mirror
-from postrender.fleet.helmfile.program import Program, complaint
+from postrender.fleet.helmfile.program import NotFetched, Program, complaint
 from postrender.fleet.helmfile.sources import is_template, shown, text_of
 from postrender.fleet.helmfile.state import MARK, State, Step
 from postrender.kube import Data
@@ -59,6 +59,11 @@ def _reaches_out(file: Path) -> bool:
 def _files(program: Program, start: Path) -> list[Path]:
     try:
         printed = program.run(start, "print-env", "--output=json")
+    except NotFetched as failure:
+        raise PostrenderError(
+            f"helmfile cannot load {shown(program.start)}: {failure.stderr}.\n"
+            "Name a local copy in the state, or leave out --rendered."
+        ) from None
     except ProgramFailed as failure:
         is_old = re.search("unknown (command|flag)", failure.stderr)
         raise _too_old() if is_old else _unloadable(program.start, complaint(failure)) from None

@@ -13,7 +13,22 @@ _STAND_IN = (
     "#!/bin/sh\n[ \"$1\" = version ] && echo v4.0.0 || { echo 'Error: helm is not on PATH' >&2; exit 1; }\n"
 )
 """helmfile asks Helm for its version whatever the command."""
+_STRICT = "HELMFILE_DISABLE_INSECURE_FEATURES"
+"""It refuses every remote file, but also `exec` and `readFile`."""
+_DEAD_END = "http://127.0.0.1:99999"
+"""No port has this number, so a request fails before a connection is tried."""
+_OFFLINE = {
+    "GIT_ALLOW_PROTOCOL": "file",
+    "AWS_EC2_METADATA_DISABLED": "true",
+    **dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"), _DEAD_END),
+    **dict.fromkeys(("NO_PROXY", "no_proxy"), ""),
+}
+_REFUSED = r"remote sources are disabled|99999: invalid port|transport '\w+' not allowed"
 _NOISE = r"WARNING|Templating |Building dep|Adding repo|Pulling |Comparing |skipping missing|\s*$"
+
+
+class NotFetched(ProgramFailed):
+    pass
 
 
 class Program:
@@ -34,8 +49,9 @@ class Program:
             "HELMFILE_LOG_LEVEL": "info",
             "HELM_DEBUG": "false",
             "TMPDIR": str(workspace.folder()),
-            **({"GIT_ALLOW_PROTOCOL": "file"} if workspace.rendered else {}),
+            **(_OFFLINE if workspace.rendered else {}),
         }
+        self._is_offline = bool(workspace.rendered)
         if not self.has_helm and not workspace.rendered:
             raise PostrenderError("helm is not on PATH. Install it, or pass the manifests with --rendered.")
         if not self.has_helm:
@@ -47,7 +63,25 @@ class Program:
     def run(self, state: Path, *words: str, is_final: bool = False) -> bytes:
         """`is_final` is for state that has been through the templates already."""
         env = self._env | ({"HELMFILE_RENDER_YAML": "false"} if is_final else {})
-        return run(["helmfile", *words, f"--file={state}", *self._flags], env)
+        command = ["helmfile", *words, f"--file={state}", *self._flags]
+        return _run_offline(command, env) if self._is_offline else run(command, env)
+
+
+def _run_offline(command: list[str], env: dict[str, str]) -> bytes:
+    """State that needs the template functions is held back by `_OFFLINE` alone."""
+    try:
+        try:
+            return run(command, env | {_STRICT: "true"})
+        except ProgramFailed as failure:
+            if f"{_STRICT} is active" not in failure.stderr:
+                raise
+        return run(command, env)
+    except ProgramFailed as failure:
+        if re.search(_REFUSED, failure.stderr):
+            raise NotFetched(
+                failure.command, "it names a remote source, and --rendered fetches none"
+            ) from None
+        raise
 
 
 def complaint(failure: ProgramFailed) -> str:

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -109,10 +110,16 @@ class Renderer:
         try:
             return self._template([entry])
         except ProgramFailed as failure:
-            why = SecretValues([], list(_values(entry))).hidden(self._mirror.unmirrored(complaint(failure)))
+            said = self._without_scratch(complaint(failure))
+            why = SecretValues([], list(_values(entry))).hidden(said)
             if entry.spec.get("secrets") and "secrets" not in why:
                 why = "the reason is left out, since it may quote its `secrets`; `helmfile template` shows it"
             raise Unrenderable(why) from None
+
+    def _without_scratch(self, said: str) -> str:
+        """Those files are gone when the message is read, and their names differ in every run."""
+        said = re.sub(r"^in .*?/\.postrender-\d+\.yaml: ", "", self._mirror.unmirrored(said))
+        return re.sub(rf"{re.escape(str(self._workspace.scratch))}/\S+-values-\w+", "its values", said)
 
     def _template(self, entries: Sequence[Entry], *flags: str) -> bytes:
         state, environment = entries[0].state, self._program.environment

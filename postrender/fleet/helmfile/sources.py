@@ -39,6 +39,11 @@ class Source(Record):
         documents = self.stream.documents if self.stream else []
         return mapping(documents[self.document].data, "releases", self.position) if documents else {}
 
+    @property
+    def place(self) -> tuple[Site, int]:
+        """In flow style, releases share a line."""
+        return self.site, self.position
+
     def site_of(self, key: str) -> Site:
         if not self.stream:
             return self.site
