@@ -1,6 +1,7 @@
 """Holds what the releases need of each other against the deployer's order."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from postrender.checks.silencing import is_silenced_by
 from postrender.findings import SEVERITIES
@@ -38,8 +39,14 @@ class Judgement:
 
     @lazy
     def plan(self) -> Plan:
-        """What the author has silenced is not written either."""
-        heard = (v for v in self.verdicts if v.outcome != "circle" and not self.is_waived(v))
+        """Nothing is written for what the author has silenced, nor between releases that need each other.
+
+        Those may come up by retries, which an order between any two of them would end.
+        """
+        ways = (way for want, way in self.circles.items() if want.severity == "error")
+        tied = {pair for way in ways for pair in pairwise(way)}
+        free = (v for v in self.verdicts if v.outcome != "missing" or v.want[:2] not in tied)
+        heard = (v for v in free if v.outcome != "circle" and not self.is_waived(v))
         return self.fleet.plan([self._without_a_waived_removal(verdict) for verdict in heard])
 
     def is_waived(self, verdict: Verdict) -> bool:
