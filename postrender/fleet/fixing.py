@@ -1,6 +1,7 @@
 """Shows a plan as a diff, or writes it and confirms that the deployer will see it."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
@@ -10,6 +11,13 @@ from postrender.kube.secrets import SecretValues
 from postrender.routes.files import explaining, replacing_files
 from postrender.views.hunks import Excerpt, hunks
 
+_CREDENTIAL = (
+    r"(?i)(?:(?:password|passphrase|token|(?:client|api|access|secret|private)[_-]?(?:key|secret))[\"']?"
+    r"(?:\s*,?\s*[\"']?value[\"']?)?: +[\"']?|://[^\s/:@]*:(?=[^\s/]*@))"
+    r"((?<=[\"'])[^\"'\r\n]+|(?<=:)[^\s/]+(?=@)|[^\s,{}\[\]]+)"
+)
+"""After its key, as a `value` after its `name`, or in a URL. No rendered Secret need hold it."""
+
 
 def diff(files: Mapping[Path, bytes], secrets: SecretValues) -> str:
     return "".join(f"{line}\n" for file in sorted(files) for line in _lines(file, files[file], secrets))
@@ -18,12 +26,17 @@ def diff(files: Mapping[Path, bytes], secrets: SecretValues) -> str:
 def _lines(file: Path, content: bytes, secrets: SecretValues) -> Iterator[str]:
     with explaining(f"read {file}"):
         before = file.read_bytes() if file.exists() else None
-    old, new = (Excerpt(raw.decode(errors="replace").splitlines()) for raw in (before or b"", content))
+    texts = [raw.decode(errors="replace") for raw in (before or b"", content)]
+    old, new = (Excerpt(re.findall(r".*\n|.+", text)) for text in texts)
+    credentials = SecretValues([], re.findall(_CREDENTIAL, texts[0]))
     name = os.path.relpath(file)
     yield from ("--- /dev/null" if before is None else f"--- a/{name}", f"+++ b/{name}")
     for hunk in hunks(old, new):
         yield hunk.header
-        yield from (line[0] + secrets.hidden(line[1:]) for line in hunk.lines)
+        for line in hunk.lines:
+            yield line[0] + credentials.hidden(secrets.hidden(line[1:].removesuffix("\n")))
+            if not line.endswith("\n"):
+                yield "\\ No newline at end of file"
 
 
 def write(before: Judgement, read_again: Callable[[], Judgement]) -> Judgement:

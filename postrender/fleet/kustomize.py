@@ -34,11 +34,18 @@ def build(workspace: Workspace, folder: Path, shown_as: Path) -> bytes:
     except ProgramFailed as failure:
         if remote:
             raise
-        # Further lines may quote a whole object, which may be a Secret.
-        complaint = failure.stderr.rpartition("Error: ")[2].partition("\n")[0]
         raise PostrenderError(
-            f"kustomize cannot build {shown_as}: {complaint}\nMend it and run again."
+            f"kustomize cannot build {shown_as}: {_complaint(failure)}\nMend it and run again."
         ) from None
+
+
+def _complaint(failure: ProgramFailed) -> str:
+    """Further lines may quote a whole object, which may be a Secret. So may a generator's first."""
+    said, _, rest = re.split(r'Error: |"command failed" err=<\s*', failure.stderr)[-1].partition("\n")
+    if found := re.match(r".*?(?=literal sources )|.*?env source files: \[.*?\]: (?!.*no such file)", said):
+        return f"{found[0]}an entry of a generator is no valid KEY=VALUE"
+    absent = re.findall(r"(?:lstat|open) (\S+): no such file", rest)
+    return said.removesuffix(" with config: `") + "".join(f": {file} does not exist" for file in absent[-1:])
 
 
 def _command() -> list[str]:

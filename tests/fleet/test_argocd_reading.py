@@ -308,10 +308,27 @@ def test_a_missing_program_is_named(tmp_path, fleet):
     "field",
     ["patches: [{path: URL}]", "patchesStrategicMerge: [URL]", "configMapGenerator: [{files: [key=URL]}]"],
 )
-def test_a_file_that_kustomize_would_fetch_is_not_fetched_with_rendered(tmp_path, served, field):
+def test_a_file_that_kustomize_would_fetch_is_not_fetched_with_rendered(tmp_path, programs, served, field):
     overlay = field.replace("URL", f"{served.url}/file.yaml")
     repo = Repo(
         tmp_path, {"root.yaml": app("root"), "root/kustomization.yaml": overlay}, rendered=tmp_path / "r"
     )
     assert "is not fetched" in repo.members()["root"].problem
     assert not served.asked
+
+
+@pytest.mark.parametrize(
+    ("overlay", "message"),
+    [
+        ("secretGenerator: [{name: a, literals: ['password: hunter2']}]", "no valid KEY=VALUE"),
+        ("secretGenerator: [{name: a, envs: [latin.env]}]", "latin.env.*no valid KEY=VALUE"),
+        ("secretGenerator: [{name: a, envs: [absent.env]}]", "absent.env: no such file"),
+        ("patches: [{path: absent.yaml}]", "absent.yaml does not exist"),
+    ],
+)
+def test_kustomizes_complaint_names_the_cause_and_no_value(tmp_path, programs, overlay, message):
+    repo = Repo(tmp_path, {"root.yaml": app("root"), "root/kustomization.yaml": overlay})
+    (tmp_path / "root/latin.env").write_bytes(b"password=hunter2\xe9\n")
+    with pytest.raises(PostrenderError, match=message) as raised:
+        repo.judge()
+    assert "hunter2" not in str(raised.value)

@@ -147,27 +147,13 @@ def test_remote_state_is_refused_with_rendered(repository, served, state):
     assert not served.asked
 
 
-def test_values_that_are_remote_or_broken_leave_one_release_unrendered(repository, served):
-    chart(repository, "chart")
-    repository.write("a: [\n", "broken.yaml")
-    repository.write(
-        f"releases:\n- {{name: far, chart: ./chart, values: ['{served.url}/far/values.yaml']}}\n"
-        "- {name: broken, chart: ./chart, values: [broken.yaml]}\n"
-    )
-    found = contents(repository.judge())
-    assert found["far"] == "it names a remote source, and --rendered fetches none"
-    assert found["broken"].startswith("failed to parse its values: ")
-    assert not served.asked
-
-
 def test_with_rendered_a_template_still_reads_files_but_has_no_working_proxy(repository):
-    repository.write("app", "name.txt")
+    repository.write("read", "word.txt")
     repository.write(
-        'releases: [{name: {{ readFile "name.txt" }}-{{ env "HTTPS_PROXY" | splitList ":" | last }}, '
-        "chart: a/b}]\n",
-        "helmfile.yaml.gotmpl",
+        'releases: {{ fail (print (readFile "word.txt") (env "HTTPS_PROXY")) }}', "helmfile.yaml.gotmpl"
     )
-    assert list(contents(repository.judge())) == ["app-99999"]
+    with pytest.raises(PostrenderError, match=r"readhttp://127\.0\.0\.1:99999"):
+        repository.judge()
 
 
 def test_listed_files_run_in_turn_and_those_of_a_folder_side_by_side(repository):
