@@ -7,7 +7,7 @@ import pytest
 from tests.cluster.conftest import argocd, cluster, control_plane, namespace, release  # noqa: F401
 from tests.lab.objects import parse
 from tests.routes.chart_server import ChartServer
-from tests.routes.support import Shell, helmrelease
+from tests.routes.support import Shell, copy_project, helmrelease
 
 
 @pytest.fixture
@@ -36,3 +36,14 @@ def flux(shell):
         return parse(output)[0]["spec"]
 
     return run
+
+
+@pytest.fixture
+def clone(shell):
+    copy_project(shell.folder)
+    return shell
+
+
+@pytest.fixture
+def with_plugin(clone, helm4_env):
+    return clone.setting(HELM_DATA_HOME=helm4_env["HELM_DATA_HOME"])

@@ -12,6 +12,7 @@ from pathlib import Path
 import yaml
 
 from tests.lab.objects import dig, manifest, parse
+from tests.lab.waiting import wait_for
 from tests.programs import ROOT, program
 
 EXAMPLES = ROOT / "examples"
@@ -160,3 +161,8 @@ def only(objects, kind, name=None):
 
 def _json(value):
     return json.dumps(value, ensure_ascii=False)
+
+
+def in_the_lab(cluster, shell, block):
+    wait_for(lambda: not cluster.api.get("Namespace", "demo"), "an earlier test's namespace to go")
+    cluster.run("sh", "-ec", f'cd "$0"\n{block}', shell.folder, env=shell.env).check()
