@@ -26,7 +26,7 @@ spec:
       serviceAccountName: {{ .Release.Name }}-agent
       containers:
         - name: agent
-          image: registry.example/agent:1.0
+          image: registry.k8s.io/pause:3.10
           env:
             - name: TOKEN
               valueFrom:

@@ -1,0 +1,64 @@
+"""Runs what a newcomer runs first: the README and the walk-through."""
+
+import re
+
+import pytest
+
+from tests.cluster.scenarios import EXAMPLE_NAMES
+from tests.lab.waiting import wait_for
+from tests.programs import ROOT
+from tests.routes.support import in_the_lab, manual_blocks
+
+_, INSTALL, CHECK, ORDER = manual_blocks("../README.md")
+
+
+def walk_through():
+    """Each command of the page, with the lines that the page shows before the next one."""
+    steps = []
+    page = (ROOT / "docs" / "walk-through.md").read_text()
+    for language, block in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", page):
+        if language == "sh":
+            steps.append((block, []))
+        else:
+            steps[-1][1].extend(block.splitlines())
+    return steps
+
+
+@pytest.mark.cluster
+@pytest.mark.parametrize("example", EXAMPLE_NAMES)
+def test_the_readmes_first_command_installs_every_example(cluster, with_plugin, example):
+    command, replaced = re.subn(r"examples/\S+", f"examples/{example}", INSTALL)
+    assert replaced == 1
+    in_the_lab(cluster, with_plugin, command)
+
+
+@pytest.mark.programs
+def test_the_readmes_check_names_the_error(clone):
+    done = clone.run("sh", "-ec", CHECK)
+    assert (done.returncode, done.stderr) == (1, "")
+    assert "no matches for kind" in done.stdout
+
+
+@pytest.mark.programs
+def test_the_readmes_repository_gets_its_order(clone):
+    shell = clone.having(helmfile="helmfile")
+    check, fix, graph = ORDER.splitlines()
+    statuses = [shell.run("sh", "-ec", line).returncode for line in (check, fix, graph, check)]
+    assert statuses == [1, 0, 0, 0]
+    assert "<svg" in (clone.folder / "fleet.html").read_text()
+
+
+@pytest.mark.cluster
+def test_the_walk_through_shows_what_happens(cluster, with_plugin):
+    shell = with_plugin.having(kubectl="kubectl")
+    wait_for(lambda: not cluster.api.get("Namespace", "demo"), "an earlier test's namespace to go")
+    passed = []
+    for command, shown in walk_through():
+        done = cluster.run("sh", "-ec", f'cd "$0"\n{command}', shell.folder, env=shell.env)
+        printed = done.stdout + done.stderr
+        assert [line for line in shown if line not in printed] == [], printed
+        passed.append(done.ok)
+    # Only the plain install and the first check fail.
+    assert passed == [False, True, True, False, True, True, True, True, True]
+    assert [run.exit_code for run in cluster.node.runs_of(container="register")] == [0]
+    assert [run.exit_code for run in cluster.node.runs_of(container="deregister")] == [0]
