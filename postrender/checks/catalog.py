@@ -52,7 +52,7 @@ RULES = {
     "waits-for-post-install": Rule(
         "A workload waits for a post-install hook, which waits for the workload.",
         "`context deadline exceeded`, or a sync stuck with pods in Init",
-        "Make the hook an ordinary object for the install, or set Flux's `disableWait`.",
+        "Make the hook an ordinary object for the install, or do not wait (no `--wait`; in Flux, `disableWait`).",
     ),
     "not-awaited": Rule(
         "A pod starts before what it needs is up.",
@@ -123,7 +123,8 @@ RULES = {
     "claim-unbound": Rule(
         "The deployer waits for a claim that may be bound only once a pod mounts it.",
         "`context deadline exceeded`, with the claim `waiting for first consumer`",
-        "Mount it in an ordinary workload, use a class that binds at once, or set Flux's `disableWait`.",
+        "Mount it in an ordinary workload, use a class that binds at once, or do not wait (no `--wait`; "
+        "in Flux, `disableWait`).",
     ),
     "cycle": Rule(
         "Objects wait for each other.",

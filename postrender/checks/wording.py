@@ -44,15 +44,16 @@ CASES = {
     ),
 }
 
-_WITH_JOBS = ("helm", "flux", "argocd")
+_HELMS = ("helm", "helm-wait", "flux")
+_WITH_JOBS = (*_HELMS, "argocd")
 _REPAIRED_BY = {
     "crd-not-ready": ("gates", _WITH_JOBS),
     "crd-race": ("gates", _WITH_JOBS),
     "webhook-not-ready": ("gates", _WITH_JOBS),
-    "operator-removed-first": ("teardown", ("helm", "flux")),
-    "left-behind": ("teardown", ("helm", "flux")),
-    "hook-needs-ordinary": ("migrations", ("all", "helm", "flux")),
-    "waits-for-post-install": ("migrations", ("all", "helm", "flux")),
+    "operator-removed-first": ("teardown", _HELMS),
+    "left-behind": ("teardown", _HELMS),
+    "hook-needs-ordinary": ("migrations", ("all", *_HELMS)),
+    "waits-for-post-install": ("migrations", ("all", *_HELMS)),
     "not-awaited": ("waits", ("all", *_WITH_JOBS)),
 }
 """By rule, the setting and the targets of its repair. None of them repairs one of the `CASES`."""

@@ -32,7 +32,8 @@ TargetName = Annotated[
         metavar="NAME",
         envvar="POSTRENDER_TARGET",
         autocompletion=_targets,
-        help="Who applies the output: all (the default), helm, flux, argocd, helm3 or kubectl.",
+        help="Who applies the output: helm (Helm 4), helm-wait (Helm 4 with --wait), helm3, flux, argocd, "
+        "kubectl, or all (the default: Helm 4 and Argo CD alike).",
     ),
 ]
 Namespace = Annotated[

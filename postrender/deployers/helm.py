@@ -107,9 +107,13 @@ class Helm3(Helm):
     _ranks = {kind: rank for rank, kind in enumerate(_HELM3_ORDER)}  # noqa: RUF012
 
 
-class Flux(Helm):
-    name = "Flux"
+class HelmWait(Helm):
+    name = "Helm with --wait"
     phases = _phases(crds="readiness", awaits="readiness")
+
+
+class Flux(HelmWait):
+    name = "Flux"
 
     def twins(self, first: Resource, second: Resource) -> Literal["refused", "merged", "apart"]:
         """Its kustomize sees hooks and ordinary objects together."""

@@ -1,7 +1,7 @@
 """The targets: who applies the output, and so what may be done to it."""
 
 from postrender.deployers.argocd import ArgoCd
-from postrender.deployers.helm import Flux, Helm, Helm3
+from postrender.deployers.helm import Flux, Helm, Helm3, HelmWait
 from postrender.deployers.kubectl import Kubectl
 from postrender.deployers.schedule import Schedule
 from postrender.records import Record
@@ -27,6 +27,7 @@ TARGETS = {
     for target in (
         Target("all", (Helm, ArgoCd)),
         Target("helm", (Helm,), adds_jobs=True),
+        Target("helm-wait", (HelmWait,), adds_jobs=True),
         Target("flux", (Flux,), adds_jobs=True),
         Target("argocd", (ArgoCd,), adds_jobs=True),
         Target("helm3", (Helm3,), sees_hooks=False),

@@ -8,7 +8,7 @@ from postrender.policy.templates import TEMPLATE
 from postrender.policy.types import Choice, Flag, Form, Integer, ListOf, MapOf, Required, Text, Type
 
 API_VERSION = "postrender/v1"
-TARGET_NAMES = ("all", "helm", "flux", "argocd", "helm3", "kubectl")
+TARGET_NAMES = ("all", "helm", "helm-wait", "flux", "argocd", "helm3", "kubectl")
 MECHANISMS = {
     "hookWeights": "Order hooks by weight, and give a hook's RBAC the hook's events.",
     "syncWaves": "Write sync waves and sync options, and turn hooks into Sync hooks.",

@@ -60,7 +60,7 @@ def test_another_target_is_advised_only_where_this_one_adds_no_jobs(target):
     [
         ("helm", True, "beforehand."),
         ("helm", False, "The setting `migrations`, which is off, may repair this."),
-        ("helm3", True, "Target helm or flux may repair this."),
+        ("helm3", True, "Target helm, helm-wait or flux may repair this."),
     ],
 )
 def test_the_way_out_names_what_would_repair_a_migration(target, is_on, ending):

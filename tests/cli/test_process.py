@@ -69,7 +69,7 @@ def test_diff_is_plain_in_a_pipe(executable):
     [
         ("ch", ["check"]),
         ("policy s", ["show", "schema"]),
-        ("check --target he", ["helm", "helm3"]),
+        ("check --target he", ["helm", "helm-wait", "helm3"]),
         ("-t ku", ["kubectl"]),
         ("-t flux ex", ["explain"]),
         ("graph --format h", ["html"]),

@@ -30,7 +30,7 @@ def output(name, target="all"):
     return {title(data): data for data in objects_of(rendered(name, target).output) if "kind" in data}
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", [name for name in TARGETS if name != "helm-wait"])  # flux's bytes
 @pytest.mark.parametrize("name", CORPUS_FILES + WIDE_FILES)
 def test_a_second_pass_changes_nothing_and_finds_nothing_to_fix(name, target):
     first = rendered(name, target).output
@@ -94,7 +94,8 @@ FAILING = {
 
 @pytest.mark.parametrize("name", CORPUS_FILES + WIDE_FILES)
 def test_only_a_chart_that_fails_or_hangs_gets_an_error(name):
-    found = {item.rule for t in TARGETS for item in rendered(name, t).summary if item.severity == "error"}
+    targets = TARGETS.keys() - {"helm-wait"}
+    found = {item.rule for t in targets for item in rendered(name, t).summary if item.severity == "error"}
     stem = name.removeprefix("wide/").removesuffix(".yaml")
     assert found == {rule for rule, charts in FAILING.items() if stem in charts.split()}
 

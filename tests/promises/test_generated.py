@@ -26,7 +26,7 @@ def rewritten(objects, target):
     return Result(stream(objects), Options(target, "ns", POLICY))
 
 
-@pytest.mark.parametrize("target", [name for name in TARGETS if name != "kubectl"])
+@pytest.mark.parametrize("target", [name for name in TARGETS if name not in ("kubectl", "helm-wait")])
 @pytest.mark.parametrize("seed", range(40))
 def test_no_object_is_lost_and_only_what_is_planned_changes(seed, target):
     objects, _ = release(seed)
