@@ -1,11 +1,12 @@
 """The findings of the input and of the output, as the user is told them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from postrender.checks import images, metadata, registry, silencing, wording
 from postrender.findings import SEVERITIES, Finding
 from postrender.judge import Forecast
 from postrender.records import grouped
+from postrender.repairs.model import Options
 from postrender.repairs.planner import Plan
 from postrender.stream import Stream
 
@@ -59,8 +60,19 @@ def _repaired(finding: Finding, stops: dict[tuple[str, bool], Finding]) -> Findi
 
 def _of_the_run(before: Forecast, plan: Plan, stream: Stream) -> list[Finding]:
     refused = [Finding("fix-declined", r.severity, r.resource, f"{r.what}: {r.why}") for r in plan.refusals]
-    added = images.added_image(plan.outcome)
+    added = [*images.added_image(plan.outcome), *_of_the_options(before, plan.outcome.options)]
     return [*refused, *added, *metadata.unreadable_documents(stream), *silencing.without_effect(before)]
+
+
+def _of_the_options(before: Forecast, options: Options) -> Iterator[Finding]:
+    if options.is_from_helm_3 and before.target.sees_hooks:
+        message = f"Helm 3 hides the chart's hooks, but target {before.target.name} counts on seeing them"
+        yield Finding("hooks-hidden", "warning", None, message)
+    policy = before.graph.policy
+    if options.idle_rules and not all(rule.built_in for rule in policy.own_rules):
+        from postrender.checks.idle_rules import idle_rules
+
+        yield from (finding for _, finding in idle_rules(policy, before.release, options.idle_rules))
 
 
 def _identity(finding: Finding) -> tuple[object, ...]:

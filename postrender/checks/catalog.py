@@ -52,7 +52,8 @@ RULES = {
     "waits-for-post-install": Rule(
         "A workload waits for a post-install hook, which waits for the workload.",
         "`context deadline exceeded`, or a sync stuck with pods in Init",
-        "Make the hook an ordinary object for the install, or do not wait (no `--wait`; in Flux, `disableWait`).",
+        "Make the hook an ordinary object for the install, or do not wait (no `--wait`; "
+        "in Flux, `disableWait`).",
     ),
     "not-awaited": Rule(
         "A pod starts before what it needs is up.",
@@ -271,5 +272,10 @@ RULES = {
         "A policy rule matches nothing, a template yields nothing, or a silencing does not count.",
         _NO_ERROR,
         "Correct it, or remove it.",
+    ),
+    "hooks-hidden": Rule(
+        "Helm 3 called postrender, so the chart's hooks get no repair, and added hooks are ordinary objects.",
+        "whatever the plain chart shows, or `field is immutable` for an added Job",
+        "Pass `--target helm3`. To check the hooks, pipe `helm template` into `postrender check -t helm3`.",
     ),
 }

@@ -70,6 +70,11 @@ FLEET_RULES = {
         "none",
         "Read only state that you trust. If a `prepare` hook makes a chart or its values, pass --run-hooks.",
     ),
+    "policy-rule-unused": Rule(
+        "A rule of your policy matches no object of any release.",
+        "none",
+        "Correct the rule's `match`, or remove the rule.",
+    ),
     "release-not-rendered": Rule(
         "A release's objects are unknown, so nothing is said of what it needs or gives.",
         "none",

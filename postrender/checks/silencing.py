@@ -47,10 +47,6 @@ def unknown_rules(policy: Policy) -> list[str]:
 
 
 def without_effect(forecast: Forecast) -> Iterator[Finding]:
-    matched = {id(rule) for rules in forecast.graph.rules.values() for rule in rules}
-    for rule in forecast.graph.policy.own_rules:
-        if not rule.built_in and id(rule) not in matched:
-            yield Finding("no-effect", "warning", None, f"{rule.title} matches nothing")
     yield from idle_templates(forecast.graph.policy, forecast.release)
     for message in unknown_rules(forecast.graph.policy):
         yield Finding("no-effect", "warning", None, message)

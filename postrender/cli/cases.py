@@ -44,7 +44,7 @@ def run_case(case: str, policies: Sequence[str]) -> list[str]:
     expected = read_expected(os.path.join(case, "expected.yaml"))
     own = os.path.join(case, "policy.yaml")
     policy = load_policy([*policies, *([own] if os.path.lexists(own) else [])])
-    options = Options(expected.get("target"), expected.get("namespace"), policy)
+    options = Options(expected.get("target"), expected.get("namespace"), policy, idle_rules="warning")
     raw, name = read_input(os.path.join(case, "input.yaml"))
     try:
         return list(Comparison(raw, render(raw, options, name), options).mismatches(expected))

@@ -5,6 +5,7 @@ import stat
 import sys
 from contextlib import suppress
 
+from postrender.cli.caller import is_helm_4, post_renders_for
 from postrender.errors import PostrenderError
 
 _OVERWRITTEN = 512
@@ -41,12 +42,12 @@ def emit(data: bytes | str) -> None:
 
 def tell(text: str) -> None:
     """For a run that succeeds, when both versions of Helm discard stderr."""
-    _say(text, through_parent=_under_helm_4() or _under_helm_3())
+    _say(text, through_parent=is_helm_4() or bool(post_renders_for()))
 
 
 def complain(text: str) -> None:
     """For a run that fails, when Helm 3 shows stderr and Helm 4 does not."""
-    _say(text, through_parent=_under_helm_4())
+    _say(text, through_parent=is_helm_4())
 
 
 def _say(text: str, through_parent: bool) -> None:
@@ -84,13 +85,3 @@ def _write(descriptor: int, data: bytes) -> None:
             import select
 
             select.select([], [descriptor], [])
-
-
-def _under_helm_4() -> bool:
-    return os.environ.get("HELM_PLUGIN_NAME") == "postrender"
-
-
-def _under_helm_3() -> bool:
-    with suppress(OSError), open(f"/proc/{os.getppid()}/cmdline", "rb") as file:
-        return any(word.partition(b"=")[0] == b"--post-renderer" for word in file.read().split(b"\0"))
-    return False

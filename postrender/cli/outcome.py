@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections import Counter
 from typing import TYPE_CHECKING
@@ -43,6 +44,8 @@ def _write_report(rendering: Rendering, path: str) -> None:
     from postrender.views.report import report
 
     try:
+        if not os.path.lexists(folder := os.path.dirname(path) or os.curdir):
+            os.makedirs(folder, exist_ok=True)
         with open(path, "w", encoding="utf-8") as file:
             file.write(report(rendering))
     except OSError as error:

@@ -2,6 +2,7 @@
 
 import os
 
+from postrender.cli.caller import is_helm_3
 from postrender.cli.console import emit, read_input
 from postrender.cli.outcome import conclude
 from postrender.cli.patterns import compiled_on_first_use
@@ -29,7 +30,8 @@ def run(request: Request) -> None:
 
     # The input comes first: Helm reports a broken pipe, and not our message, if we leave it unread.
     raw, name = read_input(request.file)
-    options = Options(request.target, request.namespace, load_policy(policy_paths(request.policy)))
+    policy = load_policy(policy_paths(request.policy))
+    options = Options(request.target, request.namespace, policy, is_from_helm_3=is_helm_3(raw))
     rendering = render(raw, options, name)
     output = rendering.output
     conclude(rendering, request.strict, request.report)

@@ -138,7 +138,8 @@ class Remark(Record):
 
     rule: str
     severity: Severity
-    member: Member
+    member: Member | None
+    """None for one about the whole fleet."""
     message: str
     """Goes on from the member's name."""
     site: Site | None = None

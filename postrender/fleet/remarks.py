@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from pathlib import Path
 
 from postrender.checks.fleet_catalog import FLEET_RULES
+from postrender.checks.idle_rules import idle_rules
 from postrender.findings import SEVERITIES, Severity
 from postrender.fleet.boundary import Boundary
-from postrender.fleet.model import Fleet, Member, Remark, Verdict, Want
+from postrender.fleet.model import Fleet, Member, Remark, Site, Verdict, Want
 from postrender.fleet.verdicts import OUTCOMES, RULE_OF, Judgement, is_above
 from postrender.kube import Data, Resource, dotted
 from postrender.records import grouped
@@ -22,8 +24,9 @@ def remarks_of(judgement: Judgement) -> list[Remark]:
     found += (
         Remark("release-not-rendered", "warning", m, f"is not rendered: {m.problem}") for m in unrendered
     )
-    position = {member: index for index, member in enumerate(fleet.members)}
-    heard = (item for item in found if not judgement.is_silenced(item.rule, item.member, item.want))
+    found += _idle_rules(judgement)
+    position = {member: index for index, member in enumerate([*fleet.members, None])}
+    heard = (r for r in found if not (r.member and judgement.is_silenced(r.rule, r.member, r.want)))
     return sorted(heard, key=lambda remark: (SEVERITIES.index(remark.severity), position[remark.member]))
 
 
@@ -31,14 +34,17 @@ def records_of(judgement: Judgement, remarks: list[Remark], default_file: str) -
     """With the fields of `views.records`."""
     records = []
     for remark in remarks:
-        rule, site, secrets = FLEET_RULES[remark.rule], remark.site or remark.member.site, judgement.secrets
-        group, kind, namespace, name = remark.member.id
+        rule, member, secrets = FLEET_RULES[remark.rule], remark.member, judgement.secrets
+        site = remark.site or (member.site if member else None)
+        group, kind, namespace, name = member.id if member else ("", "", "", "")
         records.append(
             {
                 "rule": remark.rule,
                 "severity": remark.severity,
                 "object": {"group": group, "kind": kind, "name": name, "namespace": namespace},
-                "message": secrets.hidden_in_prose(f"{remark.member} {remark.message}"),
+                "message": secrets.hidden_in_prose(
+                    f"{member} {remark.message}" if member else remark.message
+                ),
                 "fixable": remark.fixable,
                 "outcome": rule.outcome,
                 "symptom": rule.symptom,
@@ -61,6 +67,16 @@ def evidence(want: Want) -> str:
 
 def chain(members: list[Member]) -> str:
     return " -> ".join(map(str, members))
+
+
+def _idle_rules(judgement: Judgement) -> Iterator[Remark]:
+    """A rule may be meant for a release that is not rendered."""
+    members = judgement.fleet.members
+    objects = [resource for member in members for resource in member.release or ()]
+    severity: Severity = "note" if any(member.problem for member in members) else "warning"
+    for rule, finding in idle_rules(judgement.policy, objects, severity):
+        site = Site(Path(rule.document.origin.file), rule.line)
+        yield Remark("policy-rule-unused", finding.severity, None, finding.message, site=site)
 
 
 def _circles(judgement: Judgement) -> Iterator[Remark]:

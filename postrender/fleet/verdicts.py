@@ -26,7 +26,7 @@ _BY_FIRMNESS: dict[Firmness, Outcome] = {"firm": "met", "assumed": "assumed", "l
 
 class Judgement:
     def __init__(self, fleet: Fleet, policy: Policy) -> None:
-        self.fleet = fleet
+        self.fleet, self.policy = fleet, policy
         clusters = grouped((member.cluster, member) for member in fleet.members)
         self.boundaries = {name: Boundary(fleet, members, policy) for name, members in clusters.items()}
         choices = [wants for boundary in self.boundaries.values() for wants in boundary.choices]

@@ -28,6 +28,11 @@ def fits_kind(kind: str, patterns: list[str]) -> bool:
     return any(fits(kind.lower(), pattern.lower()) for pattern in patterns)
 
 
+def applies(rule: Data, resource: Resource) -> bool:
+    exclude = rule.get("exclude")
+    return matches(rule.get("match", {}), resource) and not (exclude and matches(exclude, resource))
+
+
 def matches(match: Data, resource: Resource) -> bool:
     return all(_field_matches(key, wanted, resource) for key, wanted in match.items())
 

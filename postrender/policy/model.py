@@ -7,7 +7,7 @@ from typing import Any
 from postrender.kube import Data, Resource, mappings, text
 from postrender.kube.catalog import Api, conventional_api
 from postrender.kube.fields import texts
-from postrender.policy.matching import fits_kind, matches
+from postrender.policy.matching import applies, fits_kind, matches
 from postrender.records import Record
 from postrender.stream import Document, Path
 
@@ -122,12 +122,8 @@ class Policy:
         """Rules never match what postrender adds, or a second pass would differ from the first."""
         if resource.role:
             return []
-        return [
-            rule
-            for rule in self._narrowed(_subject(resource)).own_rules
-            if matches(rule.value.get("match", {}), resource)
-            and not (rule.value.get("exclude") and matches(rule.value["exclude"], resource))
-        ]
+        rules = self._narrowed(_subject(resource)).own_rules
+        return [rule for rule in rules if applies(rule.value, resource)]
 
 
 def _subject(resource: Resource) -> str:

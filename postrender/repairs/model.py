@@ -16,7 +16,7 @@ from postrender.stream import Edit
 
 
 class Options(Record):
-    """From `add_objects` on, they say what the route to the cluster can carry."""
+    """From `add_objects` to `secrets`, they say what the route to the cluster can carry."""
 
     target: str | None = None
     """None for the policy's."""
@@ -30,6 +30,10 @@ class Options(Record):
     """The edits and added objects are kept, and meet the chart again when its values have changed."""
     secrets: frozenset[str] = frozenset()
     """Values of Secrets that are not in the stream, though it may repeat them."""
+    is_from_helm_3: bool = False
+    """This and the next change findings only, never the output."""
+    idle_rules: Severity | None = "note"
+    """For a rule of the user's that matches nothing; None if the caller looks across several streams."""
 
 
 class Amendment(Record):

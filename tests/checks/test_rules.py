@@ -207,7 +207,7 @@ def findings(*objects, **options):
 
 
 def test_every_rule_has_a_case():
-    assert {*CASES, "hook-dropped"} == set(RULES)
+    assert {*CASES, "hook-dropped", "hooks-hidden"} == set(RULES)
 
 
 @pytest.mark.parametrize("rule", CASES)

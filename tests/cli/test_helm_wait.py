@@ -52,7 +52,7 @@ def test_the_report_has_the_name_that_was_given(cli, tmp_path, target):
 
 @pytest.mark.parametrize("command", ["render", "check", "explain", "graph"])
 def test_the_deployer_is_called_helm(cli, command):
-    said = "".join(cli(command, "-t", "helm-wait", stdin=STUCK)[1:])
+    said = " ".join("".join(cli(command, "-t", "helm-wait", stdin=STUCK)[1:]).split())
     assert "Helm with --wait" in said
     assert "Flux" not in said.replace("in Flux, `disableWait`", "")
     assert "Target helm" not in said.replace("Target helm-wait:", "")

@@ -107,7 +107,8 @@ def test_the_report_holds_no_value_of_a_secret(cli, tmp_path):
     assert PASSWORD not in report
 
 
-def test_a_report_that_cannot_be_written_stops_the_output(cli):
-    status, out, err = cli("--report", "missing/report.json", stdin=CLEAN)
+def test_a_report_that_cannot_be_written_stops_the_output(cli, tmp_path):
+    (tmp_path / "file").touch()
+    status, out, err = cli("--report", "file/report.json", stdin=CLEAN)
     assert (status, out) == (2, "")
     assert "cannot write the report" in err

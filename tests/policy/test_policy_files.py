@@ -110,9 +110,9 @@ def test_match_and_exclude(rule, matched):
     assert {data["metadata"]["name"] for data in result.objects if "sync-wave': '7'" in str(data)} == matched
 
 
-def test_a_users_rule_that_matches_nothing_is_a_warning():
+def test_a_users_rule_that_matches_nothing_by_a_slip_is_a_warning():
     (warning,) = run(
-        obj("Secret", "s"), rules=[{"name": "idle", "match": {"kind": "Job"}, "skip": True}]
+        obj("Secret", "s"), rules=[{"name": "idle", "match": {"kind": "Secrets"}, "skip": True}]
     ).left()
     assert "rule idle" in warning
     assert "matches nothing" in warning

@@ -74,7 +74,7 @@ def test_a_policy_mistake_reaches_a_user_with_no_terminal(through_helm, channel)
 @pytest.mark.parametrize("channel", ["pipe", "file"])
 def test_a_warning_reaches_a_user_with_no_terminal(through_helm, channel):
     shell, command = through_helm
-    shell.write("policy.yaml", policy({"name": "idle-rule", "match": {"kind": "Nothing"}, "backoffLimit": 2}))
+    shell.write("policy.yaml", policy({"name": "idle-rule", "match": {"kind": "Services"}, "skip": True}))
     done, stderr = stderr_of(shell.setting(POSTRENDER_POLICY="policy.yaml"), command, channel)
     assert done.returncode == 0, stderr
     assert "idle-rule" in stderr
