@@ -4,6 +4,8 @@
   entry: postrender check
   language: python
   types: [yaml]
+  # One run sees all files, and so knows which rules of a policy none of them uses.
+  require_serial: true
   exclude: (^|/)templates/
 - id: postrender-policy
   name: postrender policy validate

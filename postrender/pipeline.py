@@ -70,6 +70,11 @@ class Rendering:
         return self._discreet(said_once(self.input_findings))
 
     @lazy
+    def summary_of_output(self) -> list[Finding]:
+        """`findings`, likewise."""
+        return self._discreet(said_once(self.findings))
+
+    @lazy
     def secrets(self) -> SecretValues:
         """Those of the input, which a patch may have replaced, and those of the output."""
         written = [change.after for change in self.changes if change.after]

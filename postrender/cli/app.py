@@ -14,6 +14,7 @@ from postrender.cli.shortcut import VALUE_OPTIONS
 from postrender.errors import PostrenderError
 
 _OWN_OPTIONS = ("--help", "-h", "--version", "--install-completion", "--show-completion")
+_WITH_A_VALUE = (*VALUE_OPTIONS, "--format", "--fail-on")
 
 _HELP = {"help_option_names": ["-h", "--help"]}
 app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, context_settings=_HELP)
@@ -73,7 +74,7 @@ def with_command(arguments: list[str]) -> list[str]:
         return arguments
     index = 0
     while index < len(arguments) and arguments[index].startswith("-"):
-        index += 2 if arguments[index] in VALUE_OPTIONS else 1
+        index += 2 if arguments[index] in _WITH_A_VALUE else 1
     if index >= len(arguments):
         return ["render", *arguments]
     if "." in (word := arguments[index]) or "/" in word:

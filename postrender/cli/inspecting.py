@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from postrender.cli.console import emit, read_input, tell
+from postrender.cli.failing import FailOn, fails, findings_of
 from postrender.cli.options import InputFile, Namespace, PolicyPaths, TargetName
 from postrender.cli.rendering import policy_paths
 
 if TYPE_CHECKING:
     from postrender.checks.catalog import Rule
     from postrender.kube import Data
+    from postrender.kube.secrets import SecretValues
     from postrender.pipeline import Rendering
 
 
@@ -39,38 +41,69 @@ def check(
     output_format: Annotated[
         CheckFormat, typer.Option("--format", help="How to print findings.")
     ] = CheckFormat.text,
+    fail_on: Annotated[
+        FailOn,
+        typer.Option(
+            help="What makes it exit with 1. With unrepaired, an error that render would leave; "
+            "what render repairs is then a note."
+        ),
+    ] = FailOn.error,
     policy: PolicyPaths = None,
     target: TargetName = None,
     namespace: Namespace = None,
 ) -> None:
     """Report what will go wrong with a rendered chart as it is.
 
-    Exits with 1 if a finding is an error.
+    Exits with 1 if a finding is an error, or as --fail-on says.
     """
     from postrender.checks.catalog import RULES
-    from postrender.views import records
+    from postrender.views.records import finding_records
 
+    renderings = dict(_renderings(list(dict.fromkeys(files or ["-"])), policy, target, namespace))
     is_for_people = output_format is CheckFormat.text
     found = [
         {**record, "file": record["file"] or name}
-        for name, rendering in _renderings(list(dict.fromkeys(files or ["-"])), policy, target, namespace)
-        for record in records.finding_records(
-            rendering.summary if is_for_people else rendering.input_findings, rendering.stream
-        )
+        for name, rendering in renderings.items()
+        for record in finding_records(findings_of(rendering, fail_on, is_for_people), rendering.stream)
     ]
-    emit(shown(found, output_format, RULES, "render"))
-    raise typer.Exit(1 if any(record["severity"] == "error" for record in found) else 0)
+    found += _idle_everywhere(list(renderings.values()))
+    secrets = {name: rendering.secrets for name, rendering in renderings.items()}
+    emit(shown(found, output_format, RULES, "render", secrets))
+    raise typer.Exit(1 if fails(found, fail_on) else 0)
 
 
-def shown(found: list["Data"], output_format: CheckFormat, rules: Mapping[str, "Rule"], fixer: str) -> str:
-    """`fixer` is the command that repairs what is fixable."""
+def _idle_everywhere(renderings: list["Rendering"]) -> Iterator["Data"]:
+    """The rules that match nothing in any of several releases, each at its place in the policy."""
+    from postrender.checks.idle_rules import idle_rules
+    from postrender.views.records import finding_records
+
+    first = renderings[0]
+    if not first.before.options.idle_rules:
+        objects = (resource for rendering in renderings for resource in rendering.before.release)
+        for rule, finding in idle_rules(first.before.graph.policy, objects, "warning"):
+            (record,) = finding_records([finding], first.stream)
+            yield record | {"file": rule.document.origin.file, "line": rule.line}
+
+
+def shown(
+    found: list["Data"],
+    output_format: CheckFormat,
+    rules: Mapping[str, "Rule"],
+    fixer: str,
+    secrets: Mapping[str, "SecretValues"] | None = None,
+) -> str:
+    """`fixer` is the command that repairs what is fixable, and `secrets` has those of each rendered file."""
+    from postrender.cli.places import Places
     from postrender.views import github, records, sarif, text
 
+    if output_format is CheckFormat.sarif and (more := len(found) - sarif.MOST_RESULTS) > 0:
+        limit = f"GitHub takes {sarif.MOST_RESULTS} results, so the {more} least severe are left out"
+        tell(f"postrender: {limit}. Check fewer files at a time, or use --format json.")
     views = {
         CheckFormat.text: lambda: text.full(found, fixer),
         CheckFormat.json: lambda: records.as_json(found),
-        CheckFormat.sarif: lambda: sarif.sarif(found, rules),
-        CheckFormat.github: lambda: github.annotations(found, fixer),
+        CheckFormat.sarif: lambda: sarif.sarif(found, rules, Places().of, secrets or {}),
+        CheckFormat.github: lambda: github.annotations(found, Places().of, fixer),
     }
     return views[output_format]()
 
@@ -142,7 +175,7 @@ def _renderings(
     for file in files:
         raw, name = read_input(file)
         options = options or Options(target, namespace, load_policy(policy_paths(policy)))
-        yield name, render(raw, options, name)
+        yield name, render(raw, options._replace(idle_rules=None) if files[1:] else options, name)
 
 
 def _rendering_of(

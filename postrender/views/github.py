@@ -1,21 +1,20 @@
 """Findings as workflow commands, which GitHub Actions shows as annotations."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from postrender.kube import Data
-from postrender.views.records import location
+from postrender.views.records import Place
 from postrender.views.text import printable, way_out
 
 _COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}
 
 
-def annotations(records: Sequence[Data], fixer: str = "render") -> str:
-    return "".join(_annotation(record, fixer) for record in records)
+def annotations(records: Sequence[Data], place_of: Callable[[Data], Place], fixer: str) -> str:
+    return "".join(_annotation(record, place_of(record), fixer) for record in records)
 
 
-def _annotation(record: Data, fixer: str) -> str:
-    path, line = location(record)
-    properties = {"file": path.as_posix(), "line": line, "title": f"postrender: {record['rule']}"}
+def _annotation(record: Data, place: Place, fixer: str) -> str:
+    properties = {"file": place.path, "line": place.line, "title": f"postrender: {record['rule']}"}
     written = ",".join(f"{key}={_property(str(value))}" for key, value in properties.items() if value)
     lines = [printable(record["message"]), record["outcome"], way_out(record, fixer)]
     lines += [f"Template: {printable(record['source'])}"] if record["source"] else []

@@ -1,14 +1,23 @@
 """Findings as plain data. The field names are public: they are what `--format json` and `--report` print."""
 
 import json
-import os
 from collections.abc import Iterable, Sequence
-from pathlib import PurePath
 
 from postrender.checks.wording import words_for
 from postrender.findings import Finding
 from postrender.kube import Data, Resource
+from postrender.records import Record
 from postrender.stream import Stream
+
+
+class Place(Record):
+    """Where a code host should show a finding."""
+
+    path: str
+    """From the root of the repository."""
+    line: int | None
+    text: str
+    """Of the whole file, if `line` counts in one that can be read."""
 
 
 def object_record(resource: Resource | None) -> Data:
@@ -22,16 +31,6 @@ def finding_records(findings: Iterable[Finding], stream: Stream) -> list[Data]:
 
 def as_json(records: Sequence[Data]) -> str:
     return json.dumps({"findings": records}, indent=2) + "\n"
-
-
-def location(record: Data) -> tuple[PurePath, int | None]:
-    """Where a code host should show it. A piped stream is no file of the repository; its template is."""
-    if record["file"] == "stdin" and record["source"]:
-        return PurePath(record["source"]), None
-    path = PurePath(record["file"])
-    if path.is_absolute() and path.is_relative_to(os.getcwd()):
-        path = path.relative_to(os.getcwd())
-    return path, record["line"]
 
 
 def _record(finding: Finding, stream: Stream) -> Data:

@@ -56,14 +56,14 @@ def test_one_unreadable_file_empties_the_whole_output(cli):
     assert cli("check", written("a.yaml", REPAIRABLE), written("b.yaml", "a: ["))[:2] == (2, "")
 
 
-def test_a_warning_without_an_object_names_the_file_and_passes(cli, tmp_path):
+def test_a_finding_without_an_object_names_the_file_and_passes(cli, tmp_path):
     policy = policy_file(tmp_path, "rules: [{match: {kind: Job}, skip: true}]")
     arguments = ("-p", policy, written("a.yaml", CLEAN))
     status, out, _ = cli("check", *arguments)
     assert status == 0
     assert "  at       a.yaml\n" in out
     (result,) = sarif_run(cli, *arguments)["results"]
-    assert result["locations"] == [{"physicalLocation": {"artifactLocation": {"uri": "a.yaml"}}}]
+    assert result["locations"][0]["physicalLocation"]["artifactLocation"] == {"uri": "a.yaml"}
 
 
 def test_sarif_points_at_the_rule_and_the_line(cli, tmp_path):
@@ -74,7 +74,7 @@ def test_sarif_points_at_the_rule_and_the_line(cli, tmp_path):
     assert rule["help"]["text"]
     assert result["locations"][0]["physicalLocation"] == {
         "artifactLocation": {"uri": "my%20chart.yaml"},
-        "region": {"startLine": 23},
+        "region": {"startLine": 23, "startColumn": 1, "endLine": 23, "endColumn": 39},
     }
 
 
