@@ -46,6 +46,7 @@ SOURCES = {
     "kube-controller-manager": Source("kubernetes-server=1.34.3"),
     "etcd": Source("etcd=3.4.16"),
     "kustomize": Source("kustomize=5.8.1", version_args=("version",), version_pattern=r"^v5\."),
+    "jq": Source("jq=1.8.1"),
     "yq": Source("go-yq=4.53.2", version_args=("--version",), version_pattern=r"mikefarah.* v4\."),
     "argocd": Source(
         "argocd-cli=3.4.3", version_args=("version", "--client", "--short"), version_pattern=r"v3\."

@@ -2,13 +2,14 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
-from tests.lab.objects import dig
-from tests.routes.support import in_the_lab, manual_blocks
+from tests.lab.objects import dig, parse
+from tests.routes.support import in_the_lab, manual_blocks, policy
 
-_, _, HELM_4, VARIABLES, HELM_3, PIPE, HELMFILE = manual_blocks("helm.md")
+_, _, HELM_4, VARIABLES, HELM_3, HOOKS, HELMFILE, PIPE = manual_blocks("helm.md")
 
 
 @pytest.mark.cluster
@@ -39,9 +40,42 @@ def test_the_pipe(clone, helm):
 
 
 @pytest.mark.programs
-def test_helmfile(with_plugin):
+def test_checking_the_hooks_that_helm_3_hides(clone):
+    done = clone.having(helm="helm3").run("sh", "-ec", HOOKS)
+    assert done.returncode == 1
+    assert "hook-needs-ordinary" in done.stdout
+
+
+@pytest.fixture
+def helmfile(with_plugin):
     with_plugin.write("helmfile.yaml", *manual_blocks("helm.md", "yaml"))
-    assert "postrender/role" in with_plugin.having(helmfile="helmfile").output("sh", "-ec", HELMFILE)
+    return with_plugin.having(helmfile="helmfile", jq="jq")
+
+
+@pytest.mark.programs
+def test_each_release_of_a_helmfile_has_its_own_options_and_report(helmfile):
+    shown = helmfile.output("sh", "-ec", HELMFILE)
+    assert {line.partition(": warning: ")[0] for line in shown.splitlines() if ": warning: " in line} == {
+        "./policies/demo.json",
+        "./shop/demo.json",
+    }
+    reports = (json.loads(file.read_text()) for file in Path(helmfile.env["TMPDIR"]).glob("*/*/demo.json"))
+    assert {(item["namespace"], item["target"]) for item in reports} == {
+        ("policies", "helm"),
+        ("shop", "helm-wait"),
+    }
+
+
+@pytest.mark.programs
+def test_a_helmfile_shares_a_policy_and_fleet_check_finds_its_unused_rule(helmfile):
+    state = (helmfile.folder / "helmfile.yaml").read_text()
+    helmfile.write("helmfile.yaml", state.replace("Args:\n", "Args:\n    - --policy=policy.yaml\n"))
+    used = {"name": "used", "match": {"kind": "Job", "namespace": "shop"}, "backoffLimit": 17}
+    helmfile.write("policy.yaml", policy(used, used | {"name": "unused", "match": {"name": "wiki"}}))
+    objects = parse(helmfile.output("helmfile", "template", "--skip-deps"))
+    assert 17 in [dig(item, "spec", "backoffLimit") for item in objects]
+    checked = helmfile.output("postrender", "fleet", "check", ".", "--policy", "policy.yaml", "--format=json")
+    assert [item["message"].split()[1] for item in json.loads(checked)["findings"]] == ["unused"]
 
 
 @pytest.mark.programs
