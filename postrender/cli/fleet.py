@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from postrender.cli.console import emit, tell
-from postrender.cli.flux import ApiVersions, FluxVersion, KubeVersion, OwnNamespace, ValuesFrom
+from postrender.cli.flux import ApiVersions, FluxVersion, InlineObjects, KubeVersion, OwnNamespace, ValuesFrom
 from postrender.cli.inspecting import CheckFormat, GraphFormat, shown
 from postrender.cli.options import PolicyPaths, ReportFile
 from postrender.cli.rendering import policy_paths
@@ -95,6 +95,7 @@ def fix(
     patches: Annotated[
         bool, typer.Option("--patches", help="Refresh the patches of Flux's HelmReleases, and not the order.")
     ] = False,
+    inline_objects: InlineObjects = False,
     flux_version: FluxVersion = "2.9",
     values_from: ValuesFrom = None,
     kube_version: KubeVersion = None,
@@ -115,6 +116,8 @@ def fix(
         raise PostrenderError("--write and --check exclude each other. Give one.")
     if not patches and (values_from or kube_version or api_versions):
         raise PostrenderError("--values-from, --kube-version and --api-versions need --patches. Add it.")
+    if not patches and inline_objects:
+        raise PostrenderError("--inline-objects needs --patches. Add it.")
     with _workspace(path, repo, rendered, environment, run_hooks, policy) as workspace:
         if patches:
             from postrender.cli.fleet_patches import fix_patches
@@ -124,6 +127,7 @@ def fix(
                 file=path,
                 chart=path,
                 chart_out=None,
+                inline_objects=inline_objects,
                 flux_version=flux_version,
                 name=None,
                 namespace=namespace,

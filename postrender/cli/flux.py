@@ -18,6 +18,9 @@ ValuesFrom = Annotated[
     list[Path] | None,
     typer.Option(metavar="FILE", help="ConfigMaps and Secrets for spec.valuesFrom. Repeatable."),
 ]
+InlineObjects = Annotated[
+    bool, typer.Option("--inline-objects", help="Carry the Jobs and RBAC that fixes add in the patches.")
+]
 KubeVersion = Annotated[str | None, typer.Option(help="The cluster's version, as for Helm.")]
 ApiVersions = Annotated[
     list[str] | None, typer.Option(help="An API that the cluster serves, as for Helm. Repeatable.")
@@ -40,8 +43,9 @@ def flux(
     ],
     chart_out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Write the chart here, with the objects that patches cannot add."),
+        typer.Option(metavar="DIR", help="Write the chart here, with the objects that fixes add."),
     ] = None,
+    inline_objects: InlineObjects = False,
     write: Annotated[bool, typer.Option("--write", help="Update the file instead of printing it.")] = False,
     check: Annotated[
         bool, typer.Option("--check", help="Write nothing; exit 1 if anything is stale.")
@@ -63,10 +67,13 @@ def flux(
 
     if write and check:
         raise PostrenderError("--write and --check exclude each other. Give one.")
+    if inline_objects and chart_out:
+        raise PostrenderError("--inline-objects and --chart-out exclude each other. Give one.")
     request = Request(
         file=helmrelease,
         chart=chart,
         chart_out=chart_out,
+        inline_objects=inline_objects,
         flux_version=flux_version,
         name=name,
         namespace=namespace,
@@ -76,7 +83,7 @@ def flux(
         policies=policy_paths(policy),
     )
     result = refresh(request)
-    new_file = result.release.with_patches(result.patches, result.strategy)
+    new_file = result.release.with_patches(result.entries, result.strategy)
     for warning in result.warnings:
         tell(f"postrender: warning: {warning}")
     conclude(result.rendering, strict, report)

@@ -4,6 +4,8 @@ import zlib
 
 from postrender.checks.registry import failing_pairs, hazards
 from postrender.judge import Judge
+from postrender.kube import mapping
+from postrender.kube.annotations import HOOK
 from postrender.repairs.model import Draft, Fix, Refusal
 
 _WHAT = "a fix is left out"
@@ -15,9 +17,13 @@ _SLIGHT = 32 << 10
 def without_harm(draft: Draft, fixes: list[Fix], trusted: bool) -> tuple[Draft, list[Fix], list[Refusal]]:
     """The draft after the fixes that are safe, those fixes, and a refusal for each of the others."""
     refusals = []
+    if "addedHooks" in draft.options.without:
+        why = "it needs an added hook, which patches can carry only from Flux 2.8 on; use --chart-out"
+        refusals = [Refusal(fix.subject, _WHAT, why) for fix in fixes if _adds_a_hook(fix)]
+        fixes = [fix for fix in fixes if not _adds_a_hook(fix)]
     if not draft.options.add_objects:
-        why = "it needs an added object, which patches cannot carry; pass --chart-out"
-        refusals = [Refusal(fix.subject, _WHAT, why) for fix in fixes if fix.additions]
+        why = "it needs an added object; pass --inline-objects, or use --chart-out"
+        refusals += [Refusal(fix.subject, _WHAT, why) for fix in fixes if fix.additions]
         fixes = [fix for fix in fixes if not fix.additions]
     if draft.judges_by("weight") and (large := [fix for fix in fixes if _overfills(draft, fix)]):
         why = "its added objects may take the release past the 1 MiB that Helm can store; split the release"
@@ -38,6 +44,10 @@ def without_harm(draft: Draft, fixes: list[Fix], trusted: bool) -> tuple[Draft, 
         refusals += [Refusal(fixes[index].subject, _WHAT, harm) for index, harm in blamed.items()]
         fixes = [fix for index, fix in enumerate(fixes) if index not in blamed]
     return draft, [], refusals
+
+
+def _adds_a_hook(fix: Fix) -> bool:
+    return any(HOOK in mapping(addition.data, "metadata", "annotations") for addition in fix.additions)
 
 
 def _overfills(draft: Draft, fix: Fix) -> bool:

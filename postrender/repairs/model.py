@@ -25,7 +25,7 @@ class Options(Record):
     add_objects: bool = True
     edit_hooks: bool = True
     without: frozenset[str] = frozenset()
-    """Of "contentNames", "deferral", "inlining" and "secretCopies"."""
+    """Of "addedHooks", "contentNames", "deferral", "inlining" and "secretCopies"."""
     is_stored: bool = False
     """The edits and added objects are kept, and meet the chart again when its values have changed."""
     secrets: frozenset[str] = frozenset()

@@ -4,14 +4,16 @@ import shutil
 
 import pytest
 
-from tests.charts import constraint_template, custom
+from postrender.pipeline import Options, render
+from tests.charts import constraint_template, crd, custom, obj, stream
 from tests.fleet.flux_support import flux_repository, kustomization, overlay, release  # noqa: F401
-from tests.lab.objects import manifest
+from tests.lab.objects import is_ours, manifest, parse
 from tests.programs import ROOT
-from tests.routes.support import as_flux_does, hook_job
+from tests.routes.support import as_flux_does, comparable, hook_job
 
 pytestmark = pytest.mark.programs
 
+INLINE = {"postrender/inline-objects": "true"}
 OWN = {"kustomize": {"images": [{"name": "registry.example/app", "newTag": "2"}]}}
 
 
@@ -137,7 +139,7 @@ def test_the_steps_to_a_closing_gate_end_the_warning_on_a_run_time_kind(repo):
     assert "Annotate HelmRelease/maker with" in repo.findings()[0]["remedy"]
     repo.write("../p.yaml", "{apiVersion: postrender/v1, kind: Policy, settings: {closingGate: true}}")
     options = "--patches", "--policy", repo.root / "../p.yaml"
-    assert "spec.chart does not name gated" in repo.run("fix", *options).err
+    assert "spec.chart does not name the folder of postrender/chart-out" in repo.run("fix", *options).err
     maker["spec"]["chart"]["spec"] |= {"chart": "./gated", "reconcileStrategy": "Revision"}
     repo.write("cluster/all.yaml", maker, user)
     assert "spec.chart" not in repo.run("fix", "--write", *options).err
@@ -170,3 +172,61 @@ def test_what_the_repository_does_not_show_is_a_warning_and_fails_strict(repo):
     assert "for the default of job" in repo.run("fix", "--patches").err
     before, done = repo.files(), repo.run("fix", "--patches", "--write", "--strict")
     assert (done.status, repo.files()) == (1, before)
+
+
+@pytest.mark.parametrize(
+    ("marks", "flags", "has_gate"),
+    [
+        ({"inline_objects": "true"}, [], True),
+        ({}, ["--inline-objects"], True),
+        ({"inline_objects": "false"}, ["--inline-objects"], False),
+    ],
+)
+def test_check_sees_a_gate_that_the_patches_carry(repo, marks, flags, has_gate):
+    repo.chart("maker", constraint_template())
+    repo.renders(user=[custom("constraints.gatekeeper.sh/v1beta1", "Labels", "all")])
+    user = annotated(release("user", ["maker"]), skip="true")
+    repo.write("cluster/all.yaml", annotated(release("maker"), **marks), user)
+    repo.write("../p.yaml", "{apiVersion: postrender/v1, kind: Policy, settings: {closingGate: true}}")
+    options = "--patches", "--policy", repo.root / "../p.yaml"
+    assert 'postrender/inline-objects: "true"' in repo.findings()[0]["remedy"]
+    assert repo.fix(*options, *flags, again=True) == ["cluster/all.yaml"] * has_gate
+    assert repo.rules() == [("kind-not-awaited", "user")] * (not has_gate)
+
+
+def test_carried_objects_pass_through_an_overlay_and_substitution_unchanged(two):
+    job = hook_job(events="pre-install", volumes=[{"name": "v", "configMap": {"name": "settings"}}])
+    settings = manifest("v1", "ConfigMap", "settings", data={"run": "echo ${HOME} $$ $1 $${A}\n"})
+    objects = [job, settings, crd(), obj("Widget", "w")]
+    two.chart("app", *objects)
+    two.write("clusters/a/all.yaml", kustomization("apps", "./apps/a", postBuild={"substitute": {"A": "x"}}))
+    direct = parse(render(stream(*objects), Options("flux", "apps")).output)
+    assert "$" in str([one for one in direct if is_ours(one) and one["kind"] == "Job"])
+    # While only a asks for them, they go into its overlay. Once both do, the base gets them.
+    for cluster, file in (("a", "apps/a/kustomization.yaml"), ("b", "base/all.yaml")):
+        two.write(f"apps/{cluster}/kustomization.yaml", overlay("../../base", commonAnnotations=INLINE))
+        assert file in two.fix("--patches", path=".", again=True)
+        spec = two.built("app", f"clusters/{cluster}/all.yaml", of="apps")
+        assert comparable(as_flux_does(spec, objects)) == comparable(direct)
+
+
+def test_check_reads_patches_for_a_flux_that_hides_hooks(repo):
+    hook = hook_job()
+    repo.chart("app", crd(), obj("Widget", "w"), hook, hook | {"metadata": {"name": "migrate"}})
+    repo.write("cluster/all.yaml", release("app"))
+    assert repo.fix("--patches", "--inline-objects", "--flux-version=2.8.6")
+    assert "; 0 not rendered" in repo.run("check").out
+
+
+def test_a_range_in_an_oci_repository_is_a_warning(repo):
+    repo.chart("app", hook_job("job"))
+    app = annotated(
+        release("app", chart=None, chartRef={"kind": "OCIRepository", "name": "app"}), chart="charts/app"
+    )
+    source = {"url": "oci://registry.example/app", "ref": {"semver": ">=1"}}
+    repo.write("cluster/all.yaml", app)
+    repo.write(
+        "cluster/source.yaml",
+        manifest("source.toolkit.fluxcd.io/v1", "OCIRepository", "app", "apps", spec=source),
+    )
+    assert "source.yaml, line 9: spec.ref.semver is '>=1'" in repo.run("fix", "--patches").err

@@ -141,6 +141,20 @@ def as_flux_does(spec, objects):
     return result
 
 
+def with_post_renderers(shell, spec):
+    """A shell whose Helm 4 has the plugin `flux`, which is flux/run: one kustomize for each entry."""
+    steps = ["cat"]
+    for number, renderer in enumerate(spec.get("postRenderers", [])):
+        shell.write(f"flux/{number}/kustomization.yaml", {"resources": ["in.yaml"]} | renderer["kustomize"])
+        steps += [f">{number}/in.yaml\nkustomize build {number}"]
+    shell.write("flux/run", f'#!/bin/sh\nset -e\ncd "$(dirname "$0")"\n{" ".join(steps)}\n').chmod(0o755)
+    runtime = {"platformCommand": [{"command": "${HELM_PLUGIN_DIR}/run"}]}
+    plugin = {"apiVersion": "v1", "type": "postrenderer/v1", "name": "flux", "version": "1.0.0"}
+    shell.write("flux/plugin.yaml", plugin | {"runtime": "subprocess", "runtimeConfig": runtime})
+    shell.output("helm", "plugin", "install", "./flux")
+    return shell.having(kustomize="kustomize")
+
+
 def comparable(objects):
     """In a fixed order, and without the empty annotations that kustomize drops."""
 

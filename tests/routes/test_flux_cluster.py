@@ -8,36 +8,28 @@ from tests.corpus import upstream_crd
 from tests.lab.objects import holds, is_ours, name_of, parse
 from tests.lab.waiting import wait_for
 from tests.programs import program
-from tests.routes.support import EXAMPLES, helmrelease
+from tests.routes.support import EXAMPLES, helmrelease, with_post_renderers
 
 pytestmark = pytest.mark.cluster
 
-KUSTOMIZE = '#!/bin/sh\nset -e\ncd "$HELM_PLUGIN_DIR"\ncat >chart.yaml\nexec kustomize build\n'
+OUT, INLINE = "--chart-out=out", "--inline-objects"
 
 
 @pytest.fixture
 def helm_controller(shell, cluster, namespace, flux):
     """Refreshes a HelmRelease of an example, and returns a function that runs Helm on it as Flux would."""
 
-    def prepare(example):
-        spec = flux("--chart-out=out", chart=EXAMPLES / example, namespace=namespace)
-        patches = [
-            patch for entry in spec.get("postRenderers", []) for patch in entry["kustomize"]["patches"]
-        ]
-        shell.write("flux/kustomization.yaml", {"resources": ["chart.yaml"], "patches": patches})
-        shell.write("flux/run", KUSTOMIZE).chmod(0o755)
-        runtime = {"platformCommand": [{"command": "${HELM_PLUGIN_DIR}/run"}]}
-        plugin = {"apiVersion": "v1", "type": "postrenderer/v1", "name": "flux", "version": "1.0.0"}
-        shell.write("flux/plugin.yaml", plugin | {"runtime": "subprocess", "runtimeConfig": runtime})
-        shell.output("helm", "plugin", "install", "./flux")
-        env = shell.having(kustomize="kustomize").env
+    def prepare(example, *options):
+        spec = flux(*options, chart=EXAMPLES / example, namespace=namespace)
+        chart = shell.folder / "out" if OUT in options else EXAMPLES / example
+        env = with_post_renderers(shell, spec).env
 
         def helm(verb):
-            rendering = [shell.folder / "out", "--post-renderer=flux", "--wait-for-jobs", "--force-conflicts"]
+            rendering = [chart, "--post-renderer=flux", "--wait-for-jobs", "--force-conflicts"]
             flags = ["--wait", "--timeout=90s", f"--namespace={namespace}"]
-            cluster.run(
+            return cluster.run(
                 program("helm"), verb, "demo", *([] if verb == "uninstall" else rendering), *flags, env=env
-            ).check()
+            )
 
         return helm
 
@@ -49,31 +41,38 @@ def test_the_api_server_accepts_the_helmrelease(cluster, namespace, flux):
     cluster.api.create(crd)
     wait_for(lambda: holds(cluster.api.get(crd["kind"], name_of(crd)), "Established"), "Flux's CRD")
     wait_for(lambda: "helmreleases" in cluster.kubectl("api-resources").stdout, "its discovery")
-    for example in ("hook-rbac", "migration", "policy-engine"):
-        spec = flux("--chart-out=out", chart=EXAMPLES / example, namespace=namespace)
+    for example, option in (("hook-rbac", OUT), ("migration", OUT), ("policy-engine", INLINE)):
+        spec = flux(option, chart=EXAMPLES / example, namespace=namespace)
         stored = cluster.api.create(helmrelease(namespace=namespace, **spec), dry_run=True)["spec"]
         assert (stored["postRenderers"], stored["postRenderStrategy"]) == (spec["postRenderers"], "combined")
 
 
+def test_without_added_objects_the_policy_engine_does_not_install(helm_controller):
+    done = helm_controller("policy-engine")("install")
+    assert done.returncode
+    assert 'no matches for kind "RequiredLabel"' in done.stderr
+
+
+@pytest.mark.parametrize("option", [OUT, INLINE])
 @pytest.mark.parametrize(
     ("example", "kind"), [("operator-teardown", "IstioOperator"), ("policy-engine", "RequiredLabel")]
 )
 def test_an_operator_installs_upgrades_and_uninstalls_with_nothing_stuck(
-    cluster, namespace, helm_controller, example, kind
+    cluster, namespace, helm_controller, example, kind, option
 ):
     def uids():
         return [obj["metadata"]["uid"] for obj in cluster.api.list(kind)]
 
-    helm = helm_controller(example)
-    helm("install")
+    helm = helm_controller(example, option)
+    helm("install").check()
     if kind == "IstioOperator":
         wait_for(lambda: "finalizers" in cluster.api.list(kind)[0]["metadata"], "the operator's finalizer")
     installed = uids()
     assert installed
-    helm("upgrade")
+    helm("upgrade").check()
     assert uids() == installed
 
-    helm("uninstall")
+    helm("uninstall").check()
     assert uids() == []
     kinds = "deployments,jobs,serviceaccounts,configmaps,roles,rolebindings,clusterroles,clusterrolebindings"
     left = json.loads(cluster.kubectl("get", kinds, f"--namespace={namespace}", "-ojson").check().stdout)[

@@ -69,7 +69,7 @@ def test_patches_give_the_same_objects_as_rewriting_directly(shell, name):
     # Definitions that stay as they are only make kustomize slow.
     direct, original = parse(render(raw, options).output), parse(raw)
     idle = [obj for obj in original if obj["kind"] == "CustomResourceDefinition" and obj in direct]
-    spec = {"postRenderStrategy": strategy, "postRenderers": [{"kustomize": {"patches": result.patches}}]}
+    spec = {"postRenderStrategy": strategy, "postRenderers": patching.as_renderers(result.entries)}
     added = [resource.data for resource in result.added]
     patched = as_flux_does(spec, [obj for obj in original if obj not in idle] + added)
     assert comparable(patched) == comparable(obj for obj in direct if obj not in idle)

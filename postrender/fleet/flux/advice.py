@@ -10,12 +10,11 @@ from postrender.stream import Edit, apply_edits, dump
 
 
 def for_added_job(release: str, options: str = "") -> str:
-    """Patches cannot add a Job, so the release has to take a copy of its chart."""
     return (
-        f"1. Annotate {release} with `postrender/chart: UPSTREAM` (a path, or a URL with the version) and "
-        "`postrender/chart-out: FOLDER` (outside any Kustomization's path).\n"
+        f'1. Annotate {release} with `postrender/inline-objects: "true"`.\n'
         f"2. Run `postrender fleet fix PATH --patches --write{options}`.\n"
-        "3. Point its `spec.chart` at FOLDER in this repository, with `reconcileStrategy: Revision`."
+        "Before Flux 2.8, annotate it with `postrender/chart: UPSTREAM` and `postrender/chart-out: FOLDER` "
+        "instead, and point its `spec.chart` at FOLDER."
     )
 
 

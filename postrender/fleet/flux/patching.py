@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from copy import deepcopy
 from pathlib import Path
 from shutil import rmtree
 
@@ -19,7 +20,7 @@ from postrender.routes.files import explaining, replace_folder, replacing_files
 from postrender.routes.flux.charts import Files, read_folder
 from postrender.routes.flux.fields import Field
 from postrender.routes.flux.helmrelease import HelmRelease
-from postrender.routes.flux.patches import Patch
+from postrender.routes.flux.patches import Entries, as_renderers
 from postrender.stream import Edit, apply_edits, dump, read_stream
 
 _RENDERERS, _STRATEGY = ("spec", "postRenderers"), ("spec", "postRenderStrategy")
@@ -51,7 +52,7 @@ class Patching:
             after = read_again() if self.files else scope
             for unit in after.units if self.files else ():
                 result = wanted.get(after.key(unit))
-                if result and not _has(unit, result.patches, result.strategy):
+                if result and not _has(unit, result.entries, result.strategy):
                     raise PostrenderError(
                         f"with the edits, Flux would not find the patches of {unit}, so no file is changed.\n"
                         "Something replaces its postRenderers in a way that postrender does not follow."
@@ -69,9 +70,9 @@ class Patching:
             return True
         return any(layer.data != self._operations(unit) for layer in self._ours(unit))
 
-    def _wanted(self, unit: Unit) -> tuple[list[Patch], str | None]:
+    def _wanted(self, unit: Unit) -> tuple[Entries, str | None]:
         result = self._refresher.results[unit]
-        return result.patches, result.strategy
+        return result.entries, result.strategy
 
     def _ours(self, unit: Unit) -> list[Layer]:
         return [layer for layer in self._places.layers.of(unit) if self._is_ours(layer.spot)]
@@ -141,12 +142,15 @@ class Patching:
 
     def _operations(self, unit: Unit) -> list[Data]:
         """For an overlay, over what the author's layers leave."""
-        (patches, strategy), (setter, is_last) = self._wanted(unit), self._setter(unit)
-        entry, layers = {"kustomize": {"patches": patches}}, self._authors(unit)
+        (entries, strategy), (setter, is_last) = self._wanted(unit), self._setter(unit)
+        renderers, layers = as_renderers(entries), self._authors(unit)
         below = apply_edits(setter.data, _removals(unit, setter))
         has_list = not is_last or dig(below, *(setter.setting(_RENDERERS) or _RENDERERS))
-        path, value = (f"{pointer(_RENDERERS)}/-", entry) if has_list else (pointer(_RENDERERS), [entry])
-        operations: list[Data] = [{"op": "add", "path": path, "value": value}] if patches else []
+        operations: list[Data] = [
+            {"op": "add", "path": f"{pointer(_RENDERERS)}/-", "value": one} for one in renderers
+        ]
+        if renderers and not has_list:
+            operations = [{"op": "add", "path": pointer(_RENDERERS), "value": renderers}]
         at, steps = self._places.layers.setter(unit, _STRATEGY, layers)
         if (text(layers[at].data, *steps) or None) != strategy:
             change = {"op": "add", "value": strategy} if strategy else {"op": "remove"}
@@ -166,16 +170,18 @@ class Patching:
                 self.charts |= {folder: result.chart} if result.chart_is_stale else {}
 
 
-def _has(unit: Unit, patches: list[Patch], strategy: str | None) -> bool:
+def _has(unit: Unit, entries: Entries, strategy: str | None) -> bool:
     """As it is built. kustomize trims an inline patch, and so the text at its end."""
-    trimmed = [*patches[:-1], *(last | {"patch": last["patch"].rstrip()} for last in patches[-1:])]
-    return any(not _edits(unit, unit.spec, form, strategy) for form in (patches, trimmed))
+    trimmed = deepcopy(entries)
+    if trimmed:
+        trimmed[-1][-1]["patch"] = trimmed[-1][-1]["patch"].rstrip()
+    return any(not _edits(unit, unit.spec, form, strategy) for form in (entries, trimmed))
 
 
-def _edits(unit: Unit, spec: object, patches: list[Patch], strategy: str | None) -> list[Edit]:
+def _edits(unit: Unit, spec: object, entries: Entries, strategy: str | None) -> list[Edit]:
     assert unit.declaration
     root = Field(unit.declaration.document, (), {"spec": spec})
-    return HelmRelease(read_stream(b""), root, "").edits_for(patches, strategy)
+    return HelmRelease(read_stream(b""), root, "").edits_for(entries, strategy)
 
 
 def _removals(unit: Unit, layer: Layer) -> list[Edit]:

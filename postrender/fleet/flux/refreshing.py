@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from postrender.errors import PostrenderError
 from postrender.fleet.charts import RemoteChart
-from postrender.fleet.flux.releases import chart_of, has_encrypted_values, helm_release, values_for
+from postrender.fleet.flux.releases import chart_of, has_encrypted_values, helm_release, source_of, values_for
 from postrender.fleet.flux.scope import Scope
 from postrender.fleet.flux.sources import Sources
 from postrender.fleet.flux.units import UPSTREAM, Unit
@@ -17,8 +17,8 @@ from postrender.fleet.repositories import without_password
 from postrender.fleet.workspace import Unrenderable
 from postrender.kube.secrets import SecretValues
 from postrender.routes.flux.abilities import parse_version
-from postrender.routes.flux.charts import TEMPLATE
 from postrender.routes.flux.helmrelease import HelmRelease
+from postrender.routes.flux.origin import Origin, referent_of
 from postrender.routes.flux.refreshing import Refresh, Request, refresh_release
 from postrender.routes.flux.values import Values
 
@@ -66,7 +66,7 @@ class Refresher:
                 self._check_chart_out(folder.resolve(), chart)
             file = unit.site.file if unit.site else self._shared.file
             request = replace(self._shared, file=file, chart=chart, chart_out=folder)
-            result = refresh_release(request, release, values)
+            result = refresh_release(request, release, values, self._origin(unit, release))
             warnings = [*result.warnings, *self._doubts(unit, result)]
             self.results[unit] = replace(result, warnings=list(map(_as_annotated, warnings)))
         except (Unrenderable, PostrenderError) as why:
@@ -92,24 +92,24 @@ class Refresher:
 
     def _doubts(self, unit: Unit, result: Refresh) -> Iterator[str]:
         """Why Flux may render something else than what the patches are for."""
-        if result.patches and unit.declaration and unit.declaration.defaulted:
+        if result.entries and unit.declaration and unit.declaration.defaulted:
             names = ", ".join(sorted(unit.declaration.defaulted))
             yield (
                 f"the patches are for the default of {names}, since the repository does not show all of "
                 "`substituteFrom`. If the cluster's value renames a patched object, the release fails."
             )
-        folder = self.chart_out(unit)
-        if folder and result.chart and b"\n---\n" in result.chart[TEMPLATE]:
-            installed = None
+
+    def _origin(self, unit: Unit, release: HelmRelease) -> Origin:
+        candidates = [item.root for item in reversed(self._stand_ins)]
+        if reference := release.spec["chartRef"].map():
             with suppress(Unrenderable):
-                installed = self._resolved(
-                    unit, lambda sources: chart_of(unit, result.release, sources, False)
+                candidates.append(
+                    self._resolved(unit, lambda sources: source_of(unit, reference, sources)).root
                 )
-            if not isinstance(installed, Path) or installed.resolve() != folder.resolve():
-                yield (
-                    f"spec.chart does not name {unit.annotations[_CHART_OUT]}, which has the added objects. "
-                    "Point it there before you commit, or the release lacks them and may fail."
-                )
+        installed = None
+        with suppress(Unrenderable):
+            installed = self._resolved(unit, lambda sources: chart_of(unit, release, sources, False))
+        return Origin(referent_of(release, candidates), [installed] if isinstance(installed, Path) else [])
 
     def _chart(self, unit: Unit, release: HelmRelease) -> Path | RemoteChart:
         if upstream := unit.annotations.get(UPSTREAM):

@@ -30,7 +30,7 @@ def helm_release(unit: Unit, sources: Sources, namespace: str) -> HelmRelease:
     assert unit.declaration
     item, reference = unit.declaration, mapping(unit.spec, "chartRef")
     if text(reference, "kind") == "HelmChart":
-        chart = _source(unit, reference, sources)
+        chart = source_of(unit, reference, sources)
         spec = mapping(chart.data, "spec")
         spec = spec | {"sourceRef": mapping(spec, "sourceRef") | {"namespace": chart.namespace}}
         item = Built(item.data | {"spec": unit.spec | {"chart": {"spec": spec}}}, item.file, item.document)
@@ -46,10 +46,10 @@ def chart_of(
     if not kind:
         raise Unrenderable("it has neither `chart` nor `chartRef`")
     if kind == "HelmRepository":
-        url = text(_source(unit, reference, sources).data, "spec", "url")
+        url = text(source_of(unit, reference, sources).data, "spec", "url")
         return RemoteChart(url, name, spec["version"].text())
     if kind == "OCIRepository":
-        source = mapping(_source(unit, reference, sources).data, "spec")
+        source = mapping(source_of(unit, reference, sources).data, "spec")
         url, ref = text(source, "url"), mapping(source, "ref")
         if digest := text(ref, "digest"):
             return RemoteChart(f"{url}@{digest}")
@@ -161,6 +161,9 @@ def _installed(release: HelmRelease, manifests: bytes, cluster: Cluster, workspa
             strategy = abilities_of(release, parse_version("2.9"), objects).strategy
         except PostrenderError as why:
             raise Unrenderable(str(why)) from None
+        if strategy == "separate" and not release.spec["postRenderStrategy"]:
+            # Without the field, only a Flux that keeps hooks from post-renderers can install this chart.
+            strategy = "nohooks"
         values = Values(secrets=set(cluster.secrets))
         objects = apply_renderers(renderers, strategy, objects, values, workspace.folder())
     kept = (item for item in objects if has_hooks or not item.is_helm_hook)
@@ -168,7 +171,7 @@ def _installed(release: HelmRelease, manifests: bytes, cluster: Cluster, workspa
     return write_objects(marked, lambda _: {})
 
 
-def _source(unit: Unit, reference: dict[str, object], sources: Sources) -> Built:
+def source_of(unit: Unit, reference: dict[str, object], sources: Sources) -> Built:
     assert unit.declaration
     kind, name = text(reference, "kind"), text(reference, "name")
     held = sources.inventory.held(

@@ -1,4 +1,4 @@
-"""Turns a rewrite into what Flux can apply: patches in a HelmRelease, and a chart with the added objects.
+"""Turns a rewrite into what Flux can apply: patches in a HelmRelease, and the objects that fixes add.
 
-helmrelease -> values, charts -> preview (helm, kustomize) -> rewriting -> patches -> refreshing
+helmrelease -> values, charts -> preview (helm, kustomize) -> rewriting -> patches, carrier -> refreshing
 """

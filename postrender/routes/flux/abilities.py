@@ -23,6 +23,8 @@ class Abilities:
     """How hooks reach the patches, whether or not this Flux lets one choose."""
     strategy_is_a_field: bool
     runs_hooks: bool
+    can_add_hooks: bool
+    """Helm 3 sets hooks aside first, and applies one that a patch adds as an ordinary object."""
     can_defer: bool
     waits: bool
 
@@ -50,6 +52,7 @@ def abilities_of(release: HelmRelease, version: Version, objects: Sequence[Resou
         strategy=_strategy(release, version, objects),
         strategy_is_a_field=version >= _STRATEGY_FIELD,
         runs_hooks=runs_hooks,
+        can_add_hooks=version >= _HELM_4,
         can_defer=can_defer,
         waits=not (install["disableWait"].flag() and upgrade["disableWait"].flag()),
     )

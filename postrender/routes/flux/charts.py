@@ -49,6 +49,13 @@ def is_generated_chart(files: Files) -> bool:
     return files.get(TEMPLATE, b"").startswith(_HEADER.partition(":")[0].encode())
 
 
+def has_added_objects(folder: Path) -> bool:
+    """Whether it is a chart of ours that adds any."""
+    with explaining(f"read {folder}"):
+        template = (folder / TEMPLATE).read_bytes() if os.path.isfile(folder / TEMPLATE) else b""
+    return is_generated_chart({TEMPLATE: template}) and re.search(rb"(?m)^---", template) is not None
+
+
 def version_of(files: Files) -> str:
     return str(parse_values(files["Chart.yaml"], "Chart.yaml").get("version"))
 

@@ -9,7 +9,7 @@ from postrender.errors import PostrenderError
 from postrender.kube import text
 from postrender.routes.files import read_yaml
 from postrender.routes.flux.fields import Field
-from postrender.routes.flux.patches import is_generated
+from postrender.routes.flux.patches import Entries, as_renderers, is_generated
 from postrender.stream import Edit, Stream, write_stream
 
 _GROUP = "helm.toolkit.fluxcd.io/"
@@ -66,14 +66,20 @@ class HelmRelease:
                 blocks.append({"patches": patches, "images": [i.map() for i in block["images"].items()]})
         return blocks
 
-    def with_patches(self, patches: list[dict[str, Any]], strategy: str | None) -> bytes | None:
+    def generated_patches(self) -> list[str]:
+        blocks = (renderer["kustomize"] for renderer in self.spec["postRenderers"].items())
+        return [
+            one["patch"].text() for block in blocks for one in block["patches"].items() if is_generated(one)
+        ]
+
+    def with_patches(self, entries: Entries, strategy: str | None) -> bytes | None:
         """The file with these as our patches and this `postRenderStrategy`; None if it has them already."""
-        if not (edits := self.edits_for(patches, strategy)):
+        if not (edits := self.edits_for(entries, strategy)):
             return None
         return write_stream(self.stream, {self.stream.documents.index(self.root.document): edits})
 
-    def edits_for(self, patches: list[dict[str, Any]], strategy: str | None) -> list[Edit]:
-        return self._strategy_edits(strategy) + self._patch_edits(patches)
+    def edits_for(self, entries: Entries, strategy: str | None) -> list[Edit]:
+        return self._strategy_edits(strategy) + self._patch_edits(entries)
 
     def _strategy_edits(self, strategy: str | None) -> list[Edit]:
         field = self.spec["postRenderStrategy"]
@@ -81,19 +87,19 @@ class HelmRelease:
             return []
         return [Edit("set", field.path, strategy) if strategy else Edit("remove", field.path)]
 
-    def _patch_edits(self, patches: list[dict[str, Any]]) -> list[Edit]:
-        """Ours go last, in an entry of their own, since they are made for what the user's entries leave."""
+    def _patch_edits(self, entries: Entries) -> list[Edit]:
+        """Ours go last, in entries of their own, since they are made for what the user's entries leave."""
         renderers = self.spec["postRenderers"]
-        entries = renderers.items()
-        removals = [removal for entry in entries for removal in _generated_parts(entry)]
-        kept = sum(entry.path not in removals for entry in entries)
-        wanted = {"kustomize": {"patches": patches}}
-        if patches and removals == [(*renderers.path, kept)] and entries[-1].value == wanted:
+        present = renderers.items()
+        removals = [removal for entry in present for removal in _generated_parts(entry)]
+        kept = sum(entry.path not in removals for entry in present)
+        wanted = {(*renderers.path, at): entry for at, entry in enumerate(as_renderers(entries), kept)}
+        if removals == list(wanted) and [entry.value for entry in present[kept:]] == list(wanted.values()):
             return []
-        if removals and not patches and not kept:
+        if not wanted and not kept:
             return [Edit("remove", renderers.path)]
         edits = [Edit("remove", path) for path in reversed(removals)]
-        return [*edits, Edit("insert", (*renderers.path, kept), wanted)] if patches else edits
+        return edits + [Edit("insert", path, entry) for path, entry in wanted.items()]
 
 
 def read_helmrelease(path: Path, name: str | None, namespace: str | None) -> HelmRelease:

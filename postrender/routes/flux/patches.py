@@ -14,6 +14,8 @@ from postrender.routes.flux.operations import Operation, operations
 from postrender.stream import dump
 
 Patch = dict[str, Any]
+Entries = list[list[Patch]]
+"""Our entries of `postRenderers`, each as its patches."""
 
 # The first line of each patch's text. It is part of a string, so tools that drop comments keep it.
 _MARK = "# postrender/v1"
@@ -25,6 +27,10 @@ _UNPARK: list[Operation] = [
     {"op": "move", "from": "/parked/0", "path": "/spec"},
     {"op": "remove", "path": "/parked"},
 ]
+
+
+def as_renderers(entries: Entries) -> list[Data]:
+    return [{"kustomize": {"patches": patches}} for patches in entries]
 
 
 def is_generated(patch: Field) -> bool:
@@ -43,20 +49,25 @@ def patches_for(
     which fails without its object. It would also drop nulls and fold list items that share a merge key,
     such as a TCP and a UDP port; `spec` sits it out inside a list, where it does not look.
     """
-    target = _target(before, stream)
+    target = target_of(before, stream)
     if after is None:
-        removal = _text([_reference(before) | {"$patch": "delete"}])
-        return [{"patch": removal} if guarded else {"target": target, "patch": removal}]
+        removal = deletion(_reference(before))
+        return [removal if guarded else {"target": target} | removal]
     edits = [] if after is before else operations(before.data, after.data)
     if not guarded or None in nested([value for key, value in after.data.items() if key != "spec"]):
-        return [_json_patch(target, edits)] if edits else []
+        return [json_patch(target, edits)] if edits else []
     guard = {"patch": _text([_reference(after)])}
     if "spec" not in after.data:
-        return [_json_patch(target, edits), guard] if edits else [guard]
-    return [_json_patch(target, edits + _PARK), guard, _json_patch(_target(after, stream), _UNPARK)]
+        return [json_patch(target, edits), guard] if edits else [guard]
+    return [json_patch(target, edits + _PARK), guard, json_patch(target_of(after, stream), _UNPARK)]
 
 
-def _target(resource: Resource, stream: Sequence[Resource]) -> dict[str, str]:
+def deletion(reference: Data) -> Patch:
+    """It fails if the object is not there."""
+    return {"patch": _text([reference | {"$patch": "delete"}])}
+
+
+def target_of(resource: Resource, stream: Sequence[Resource]) -> dict[str, str]:
     """Namespace and hook selector appear only to tell namesakes apart: a wrong one would fail silently."""
     own = resource.written_id
     namesakes = [other for other in stream if (other.kind, other.name) == (own.kind, own.name)]
@@ -80,7 +91,7 @@ def _reference(resource: Resource) -> Data:
     return {"apiVersion": data["apiVersion"], "kind": data["kind"], "metadata": metadata}
 
 
-def _json_patch(target: dict[str, str], steps: list[Operation]) -> Patch:
+def json_patch(target: dict[str, str], steps: list[Operation]) -> Patch:
     return {"target": target, "patch": _text(steps, prefix="- ")}
 
 

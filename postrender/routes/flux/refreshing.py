@@ -1,7 +1,7 @@
 """Works out what a HelmRelease file and its chart folder should hold. It writes neither."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from postrender.errors import PostrenderError
@@ -14,12 +14,16 @@ from postrender.routes.flux import charts
 from postrender.routes.flux.abilities import Abilities, abilities_of, parse_version
 from postrender.routes.flux.helmrelease import HelmRelease, read_helmrelease
 from postrender.routes.flux.kustomize import apply_renderers
-from postrender.routes.flux.patches import Patch
+from postrender.routes.flux.origin import Origin, origin_of
+from postrender.routes.flux.patches import Entries
 from postrender.routes.flux.preview import preview
-from postrender.routes.flux.review import refuse_frozen_variables, review
+from postrender.routes.flux.review import refuse_frozen_variables, review_additions
 from postrender.routes.flux.rewriting import rewrite
 from postrender.routes.flux.values import Values, values_of
+from postrender.routes.flux.versions import review_version
 from postrender.routes.helm import Template
+
+_INLINE = "postrender/inline-objects"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +31,7 @@ class Request:
     file: Path
     chart: Path
     chart_out: Path | None
+    inline_objects: bool = False
     flux_version: str
     name: str | None
     namespace: str | None
@@ -41,7 +46,7 @@ class Refresh:
     release: HelmRelease
     rendering: Rendering
     warnings: list[str]
-    patches: list[Patch]
+    entries: Entries
     strategy: str | None
     """What `postRenderStrategy` should be."""
     chart: charts.Files | None
@@ -52,11 +57,14 @@ class Refresh:
 def refresh(request: Request) -> Refresh:
     parse_version(request.flux_version)
     release = read_helmrelease(request.file, request.name, request.namespace)
-    return refresh_release(request, release, values_of(release, request.values_from))
+    values = values_of(release, request.values_from)
+    origin = origin_of(release, request.file, request.values_from, request.chart_out)
+    return refresh_release(request, release, values, origin)
 
 
-def refresh_release(request: Request, release: HelmRelease, values: Values) -> Refresh:
+def refresh_release(request: Request, release: HelmRelease, values: Values, origin: Origin) -> Refresh:
     version = parse_version(request.flux_version)
+    request = replace(request, inline_objects=_is_inline(request, release))
     own_renderers = release.own_renderers()
     chart = charts.read_chart(request.chart)
     old_chart = _previous_output(request, request.chart_out) if request.chart_out else None
@@ -66,24 +74,39 @@ def refresh_release(request: Request, release: HelmRelease, values: Values) -> R
         abilities = abilities_of(release, version, renders[0])
         strategy = abilities.strategy
         patched = [apply_renderers(own_renderers, strategy, objects, values, scratch) for objects in renders]
-        result = rewrite(patched, _options(request, release, abilities, values), strategy)
-        if result.added:
+        options = _options(request, release, abilities, values)
+        result = rewrite(patched, options, strategy, chart if request.inline_objects else None)
+        if result.added and request.chart_out:
             # The user's patches meet the added objects too. One that fails on them must fail here.
             apply_renderers(own_renderers, strategy, renders[0] + result.added, values, scratch)
 
     added = [resource.data for resource in result.added]
-    refuse_frozen_variables(release, [[_decoded(patch["patch"]) for patch in result.patches], added])
-    remarks = list(review(release, charts.version_of(chart), bool(added)))
+    texts = [_decoded(patch["patch"]) for patches in result.entries for patch in patches]
+    refuse_frozen_variables(release, [texts, added])
+    remarks = [
+        *review_version(release, origin, charts.version_of(chart), bool(texts or added)),
+        *review_additions(release, origin, request.chart_out, request.inline_objects, bool(added)),
+    ]
     new_chart = charts.with_objects(chart, added, release) if request.chart_out else None
     return Refresh(
         release=release,
         rendering=result.rendering,
         warnings=[*values.warnings, *result.warnings, *remarks],
-        patches=result.patches,
-        strategy=_strategy_field(release, abilities, bool(result.patches)),
+        entries=result.entries,
+        strategy=_strategy_field(release, abilities, bool(result.entries)),
         chart=new_chart,
         chart_is_stale=new_chart != old_chart,
     )
+
+
+def _is_inline(request: Request, release: HelmRelease) -> bool:
+    """What is said of one release wins over the option, which may be meant for a whole repository."""
+    field = release.root["metadata"]["annotations"][_INLINE]
+    if field and field.value not in ("true", "false"):
+        raise field.error('must be "true" or "false", in quotes.')
+    if request.chart_out and field.value == "true":
+        raise field.error("and --chart-out exclude each other. Keep one.")
+    return field.value == "true" if field else request.inline_objects and not request.chart_out
 
 
 def _template(request: Request, release: HelmRelease, folder: Path) -> Template:
@@ -99,11 +122,12 @@ def _template(request: Request, release: HelmRelease, folder: Path) -> Template:
 
 def _options(request: Request, release: HelmRelease, abilities: Abilities, values: Values) -> Options:
     able = {"secretCopies": False, "deferral": abilities.can_defer, "inlining": abilities.runs_hooks}
+    able["addedHooks"] = abilities.can_add_hooks or request.chart_out is not None
     return Options(
         target="flux" if abilities.waits else "helm",
         namespace=release.release_namespace,
         policy=_with_uninstall_settings(load_policy(request.policies), release),
-        add_objects=request.chart_out is not None,
+        add_objects=request.inline_objects or request.chart_out is not None,
         edit_hooks=abilities.strategy != "nohooks",
         without=frozenset(name for name, is_possible in able.items() if not is_possible),
         is_stored=True,

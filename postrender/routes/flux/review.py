@@ -1,31 +1,51 @@
-"""Checks that the HelmRelease will give Flux the chart and the values that were rendered here."""
+"""Checks that the HelmRelease will give Flux the added objects and the values that were rendered here."""
 
 import json
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
+from postrender.routes.flux.carrier import RECEIPT_KIND
+from postrender.routes.flux.charts import TEMPLATE, has_added_objects
 from postrender.routes.flux.helmrelease import HelmRelease
+from postrender.routes.flux.origin import Origin, chart_spec_of
 
 _NO_SUBSTITUTION = "kustomize.toolkit.fluxcd.io/substitute"
-_EXACT_VERSION = r"v?[0-9]+\.[0-9]+\.[0-9]+([-+][0-9A-Za-z.+-]+)?"
 
 
-def review(release: HelmRelease, chart_version: str, has_added_objects: bool) -> Iterator[str]:
-    """Yields warnings; raises when the HelmRelease pins another version than the one rendered."""
-    chart = release.chart_spec
-    kind, version = chart["sourceRef"]["kind"].text(), chart["version"]
-    if kind == "HelmRepository":
-        if not re.fullmatch(_EXACT_VERSION, version.text()):
-            yield version.remark(f"is not exact, and these patches fit one chart. Pin it to {chart_version}.")
-        elif _release_part(version.text()) != _release_part(chart_version):
-            raise version.error(f"is {version.text()}, but --chart is {chart_version}. Pull that version.")
-    elif kind and has_added_objects and chart["reconcileStrategy"].text() != "Revision":
+def review_additions(
+    release: HelmRelease, origin: Origin, chart_out: Path | None, is_inline: bool, has_additions: bool
+) -> Iterator[str]:
+    """Yields warnings; raises when Flux would get the added objects twice."""
+    pointer, chart = (
+        release.spec["chartRef"] or release.spec["chart"],
+        chart_spec_of(release, origin.referent),
+    )
+    is_unseen = release.spec["chartRef"]["kind"].text() == "HelmChart" and not origin.referent
+    if not chart_out and any(map(has_added_objects, origin.folders)):
+        problem = (
+            "names a chart that --chart-out wrote, with added objects that this run does not refresh. "
+            f"Point it at the upstream chart, or delete {TEMPLATE} there."
+        )
+        if is_inline:
+            raise pointer.error(problem)
+        yield pointer.remark(problem)
+    elif chart_out and not is_unseen and chart_out.resolve() not in map(Path.resolve, origin.folders):
+        yield pointer.remark(
+            "does not name the folder of --chart-out, so the release gets none of the added objects and "
+            "may fail. Point it there before you commit, unless you publish that folder as this chart."
+        )
+    elif chart_out and has_additions and chart and chart["reconcileStrategy"].text() != "Revision":
         yield chart["reconcileStrategy"].remark(
             "is not Revision, so Flux will miss changes to --chart-out that keep the chart's version."
         )
+    if not (chart_out or is_inline) and any(RECEIPT_KIND in text for text in release.generated_patches()):
+        yield release.spec["postRenderers"].remark(
+            "holds added objects, which this run takes out. To keep them, pass --inline-objects."
+        )
     for action in ("install", "upgrade", "uninstall"):
-        if has_added_objects and (switch := release.spec[action]["disableHooks"]).flag():
+        if has_additions and (switch := release.spec[action]["disableHooks"]).flag():
             yield switch.remark("also switches off the hooks that postrender adds.")
 
 
@@ -42,7 +62,3 @@ def refuse_frozen_variables(release: HelmRelease, written: Any) -> None:
                 f"Write the value out or, if it is no postBuild variable, annotate the HelmRelease with "
                 f"{_NO_SUBSTITUTION}: disabled."
             )
-
-
-def _release_part(version: str) -> str:
-    return version.removeprefix("v").partition("+")[0]

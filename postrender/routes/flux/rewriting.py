@@ -10,9 +10,11 @@ from postrender.kube.annotations import INLINED, SKIP
 from postrender.pipeline import Options, Rendering, render
 from postrender.records import grouped
 from postrender.routes.flux.abilities import reached
+from postrender.routes.flux.carrier import carrying
+from postrender.routes.flux.charts import Files
 from postrender.routes.flux.discretion import refuse_secret_values
 from postrender.routes.flux.kustomize import write_objects
-from postrender.routes.flux.patches import Patch, patches_for
+from postrender.routes.flux.patches import Entries, Patch, patches_for
 
 _LEAVE_IT = "Leave the object alone with `skip: true` in a policy rule"
 _OWN_PATCH = "Write that patch into spec.postRenderers yourself."
@@ -23,13 +25,18 @@ _DISPENSABLE: tuple[set[str], ...] = set(), {"contentNames"}, {"inlining"}
 @dataclass(frozen=True, kw_only=True)
 class Rewrite:
     rendering: Rendering
-    patches: list[Patch]
+    entries: Entries
     added: list[Resource]
     warnings: list[str]
 
 
-def rewrite(renders: Sequence[list[Resource]], options: Options, strategy: str) -> Rewrite:
-    """The first render is that of an install. A patch that did not fit the others would fail an upgrade."""
+def rewrite(
+    renders: Sequence[list[Resource]], options: Options, strategy: str, inline_into: Files | None = None
+) -> Rewrite:
+    """The first render is that of an install. A patch that did not fit the others would fail an upgrade.
+
+    With `inline_into`, the chart that was rendered, the patches hold the added objects too.
+    """
     identities = [{item.written_id for item in objects} for objects in renders]
     unstable = set.union(*identities) - set.intersection(*identities)
     for dispensable in _DISPENSABLE:
@@ -59,9 +66,12 @@ def rewrite(renders: Sequence[list[Resource]], options: Options, strategy: str) 
         if INLINED in item.annotations
     ]
     patches = [patch for _, own in _patches_by_object(renderings[0], renders[0], strategy) for patch in own]
-    if patches:
-        patches += _presence_guard(added, renders[0], strategy)
-    return Rewrite(rendering=renderings[0], patches=patches, added=added, warnings=warnings)
+    if added and inline_into is not None:
+        packing, unpacking = carrying([item.data for item in added], renderings, strategy, inline_into)
+        entries = [patches + packing, unpacking]
+    else:
+        entries = [patches + _presence_guard(added, renders[0], strategy)] if patches else []
+    return Rewrite(rendering=renderings[0], entries=entries, added=added, warnings=warnings)
 
 
 def _render(objects: list[Resource], left_alone: set[ObjectId], options: Options) -> Rendering:
