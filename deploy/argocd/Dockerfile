@@ -2,7 +2,8 @@
 #   docker build -f deploy/argocd/Dockerfile -t registry.example/postrender-argocd:0.1.0 .
 FROM python:3.13-slim AS helm
 ARG HELM_VERSION=4.2.0
-ARG TARGETARCH=amd64
+# BuildKit sets this. A default here would override it.
+ARG TARGETARCH
 WORKDIR /download
 ADD https://get.helm.sh/helm-v${HELM_VERSION}-linux-${TARGETARCH}.tar.gz \
     https://get.helm.sh/helm-v${HELM_VERSION}-linux-${TARGETARCH}.tar.gz.sha256sum ./

@@ -1,4 +1,8 @@
 # Adds the sidecar to the community chart argo/argo-cd.
+#
+# Helm replaces lists and does not merge them. If your own values set repoServer.extraContainers or
+# repoServer.volumes, copy the two entries below into those lists and do not pass this file: it would
+# remove your sidecars and volumes.
 repoServer:
   extraContainers:
     - name: postrender

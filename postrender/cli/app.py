@@ -62,6 +62,7 @@ app.add_typer(policy.app, name="policy")
 app.add_typer(fleet.app, name="fleet")
 
 _argocd = typer.Typer(help="The Argo CD config management plugin.", rich_markup_mode=None)
+_argocd.command()(argocd.convert)
 _argocd.command()(argocd.generate)
 app.add_typer(_argocd, name="argocd")
 app.command()(flux.flux)

@@ -1,6 +1,7 @@
 """Real Argo CD: the application controller, the repository server and our plugin's sidecar."""
 
 import contextlib
+import gzip
 import json
 import os
 import shutil
@@ -137,6 +138,57 @@ class ArgoCD:
         """An Application that something else creates."""
         return Application(self._cluster.api, name, ())
 
+    def start_applicationset_controller(self):
+        _establish(self._cluster.api, [open_crd("argoproj.io", "ApplicationSet", ["v1alpha1"], "Namespaced")])
+        self._start_argocd(
+            "applicationset-controller",
+            "helm3",
+            f"--namespace={_NAMESPACE}",
+            f"--argocd-repo-server=127.0.0.1:{_REPO_SERVER}",
+            "--repo-server-plaintext",
+            "--metrics-addr=0",
+            "--probe-addr=0",
+            "--webhook-addr=127.0.0.1:7000",
+        )
+
+    def respecify(self, obj):
+        """Replace the whole spec of an Application or ApplicationSet."""
+        path = f"/apis/{_API_VERSION}/namespaces/{_NAMESPACE}/{obj['kind'].lower()}s/{name_of(obj)}"
+        patch = [{"op": "replace", "path": "/spec", "value": obj["spec"]}]
+        self._cluster.api.request("PATCH", path, patch, {"Content-Type": "application/json-patch+json"})
+
+    def manifests(self, name, by_plugin):
+        """What the repository server has made for an Application, or else the error. It need not be synced.
+
+        This waits for a comparison with, or without, a plugin, and then reads the server's cache.
+        """
+
+        def comparison():
+            status = self.named(name).status()
+            compared = dig(status, "sync", "comparedTo", default={})
+            sources = compared.get("sources") or [compared.get("source", {})]
+            return status if compared and any("plugin" in one for one in sources) == by_plugin else None
+
+        status = wait_for(comparison, f"the comparison of {name}", 300)
+        if errors := [condition["message"] for condition in status.get("conditions", [])]:
+            return "\n".join(errors)
+        found = set()
+        for key in self._redis("KEYS", f"mfst|*|{name}|*"):
+            response = json.loads(gzip.decompress(self._redis("GET", key.decode())))["manifestResponse"]
+            if response.get("sourceType") != ("Helm" if by_plugin else "Plugin"):
+                found.update(response.get("manifests", []))
+        return list(map(json.loads, found))
+
+    def _redis(self, *words):
+        def reply():
+            kind, count = stream.read(1), int(stream.readline())
+            return [reply() for _ in range(count)] if kind == b"*" else stream.read(count + 2)[:-2]
+
+        with self._cluster.control_plane.network.socket() as connection, connection.makefile("rb") as stream:
+            connection.connect(("127.0.0.1", _REDIS))
+            connection.sendall(" ".join(words).encode() + b"\r\n")
+            return reply()
+
     def close(self):
         self._stack.close()
 
@@ -265,15 +317,20 @@ def _crd(kind):
     return open_crd("argoproj.io", kind, ["v1alpha1"], "Namespaced", subresources=())
 
 
-def _install(api):
-    if api.get("Namespace", _NAMESPACE):
-        return
-    api.create(manifest("v1", "Namespace", _NAMESPACE))
-    crds = [api.create(_crd(kind)) for kind in ("Application", "AppProject")]
+def _establish(api, crds):
+    for crd in crds:
+        api.create(crd)
     wait_for(
         lambda: all(holds(api.get(crd["kind"], name_of(crd)), "Established") for crd in crds),
         "Argo CD's CRDs",
     )
+
+
+def _install(api):
+    if api.get("Namespace", _NAMESPACE):
+        return
+    api.create(manifest("v1", "Namespace", _NAMESPACE))
+    _establish(api, [_crd(kind) for kind in ("Application", "AppProject")])
     part_of = {"labels": {"app.kubernetes.io/part-of": "argocd"}}
     api.create(manifest("v1", "ConfigMap", "argocd-cm", _NAMESPACE, metadata=part_of, data=_STOCK_SETTINGS))
     api.create(secret("argocd-secret", _NAMESPACE, {"server.secretkey": os.urandom(16)}, metadata=part_of))

@@ -38,6 +38,10 @@ def test_the_dockerfile_copies_files_that_exist_and_runs_as_the_sidecars_user():
     assert "\nUSER 999\n" in dockerfile
 
 
+def test_the_builder_decides_the_architecture_of_helm():
+    assert re.findall(r"(?m)^ARG TARGETARCH.*", (FOLDER / "Dockerfile").read_text()) == ["ARG TARGETARCH"]
+
+
 @pytest.mark.cluster
 def test_the_api_server_accepts_the_patched_repository_server(cluster, namespace):
     labels = {"app": "argocd-repo-server"}

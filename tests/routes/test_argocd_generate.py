@@ -91,6 +91,37 @@ def test_values_override_each_other_in_argo_cds_order(shell, application):
     }
 
 
+def test_parameters_are_literal_unless_variables_are_asked_for(shell, application):
+    """Argo CD expands nothing in a plugin's parameters, and stored Applications rely on that."""
+    for name in ("$ARGOCD_APP_NAME.yaml", "[a].yaml", "a.yaml", "team_shop.yaml"):
+        shell.write(f"repo/apps/shop/{name}", {name: True, "last": name})
+    files = ["[a].yaml", "$ARGOCD_APP_NAME.yaml", "[a].yaml"]
+    given = {"valueFiles": files, "set": {"a": "pa$$word"}, "setString": {"b": "$ARGOCD_APP_NAME$PATH"}}
+    read = dict.fromkeys(files, True) | {"last": "[a].yaml"}
+    assert echoed(application(**given))["values"] == read | {"a": "pa$$word", "b": "$ARGOCD_APP_NAME$PATH"}
+    expanded = echoed(application(**given, expandVariables="true"))["values"]
+    assert expanded == read | {"a": "pa$word", "b": "team_shop"}
+
+
+def test_text_goes_into_the_inline_values_as_data(application):
+    plugin = application(values="a: &one [x, '']\nb: *one", valuesAt={"/a/1": "it's\nc: d", "/e~1f": "1"})
+    assert echoed(plugin)["values"] == {"a": ["x", "it's\nc: d"], "b": ["x", ""], "e/f": "1"}
+
+
+def test_repairs_go_by_the_destinations_namespace(shell, application):
+    account = manifest("v1", "ServiceAccount", "runner", "store")
+    shell.chart("repo/apps/shop", hook_job(events="pre-install", serviceAccountName="runner"), account)
+    repaired = application().output(*GENERATE)
+    assert "argocd.argoproj.io/" in repaired
+    assert application(namespace="elsewhere").output(*GENERATE) == repaired
+
+
+def test_no_file_is_ignored_merely_because_argo_cd_did_not_send_it(application):
+    plugin = application(valueFiles=["/shared/values.yaml"], ignoreMissingValueFiles="true")
+    partial = plugin.setting(ARGOCD_APP_SOURCE_PATH="unsent/apps/shop")
+    assert "manifest-generate-paths" in partial.refusal(*GENERATE)
+
+
 @pytest.mark.parametrize(("skip", "count"), [("false", 1), ("true", 0)])
 def test_crds_are_included_unless_skipped(shell, application, skip, count):
     shell.write("repo/apps/shop/crds/widgets.yaml", CRD)
@@ -109,6 +140,7 @@ def test_an_applications_policy_wins_over_the_sidecars(shell, application):
 
     limit("repo/policies/own.yaml", 9)
     assert (limit_with(), limit_with(policyFiles=["/policies"])) == (7, 9)
+    assert limit_with(policyFiles=["/policies"], policy=limit("inline.yaml", 8).read_text()) == 8
 
 
 @pytest.mark.parametrize("helm", ["helm", "helm3"])
@@ -150,6 +182,14 @@ def test_hostile_text_stays_a_value(shell, application):
         ({"valueFiles": ["/link/values.yaml"]}, "outside the repository"),
         ({"valueFiles": ["file:///values.yaml"]}, "a URL"),
         ({"valueFiles": ["Chart.yaml,../../../outside/values.yaml"]}, "does not exist"),
+        ({"valueFiles": ["../../../outside/*"], "ignoreMissingValueFiles": "true"}, "outside the repository"),
+        ({"valueFiles": ["/*/values.yaml"]}, "outside the repository"),
+        ({"valueFiles": ["/{..,x}/*/values.yaml"]}, "no file matches"),
+        ({"valueFiles": ["$values/a.yaml"], "ignoreMissingValueFiles": "true"}, "in another source"),
+        ({"fileParameters": {"a": "/link/values.yaml"}}, "outside the repository"),
+        ({"fileParameters": {"a=../../../outside/values.yaml,b": "Chart.yaml"}}, "in its name"),
+        ({"kubeVersion": "--help"}, "kubeVersion is no version"),
+        ({"values": "a: 1", "valuesAt": {"/a/b/c": "x"}}, "no place '/a/b/c'"),
         ({"policyFiles": ["../../../outside"]}, "outside the repository"),
         ({"policyFiles": ["/"]}, "the symbolic link link leads outside"),
         ({"releaseName": "--output-dir=written"}, "release name"),

@@ -3,7 +3,7 @@
 import json
 import shutil
 import tarfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
@@ -11,11 +11,16 @@ from postrender.fleet.charts import RemoteChart
 from postrender.fleet.workspace import Unrenderable, Workspace
 from postrender.kube import mappings, text
 from postrender.kube.fields import as_text, strings
-from postrender.pipeline import Options, render
 from postrender.policy import load_policy
 from postrender.routes.argocd.dependencies import lacks_dependencies
-from postrender.routes.argocd.generating import plugin_template
-from postrender.routes.argocd.helm_source import Surroundings, reads_the_chart, template_of
+from postrender.routes.argocd.generating import own_policies, rewritten
+from postrender.routes.argocd.helm_source import (
+    HelmOptions,
+    Surroundings,
+    reference_in,
+    repository_url,
+    template_of,
+)
 from postrender.routes.argocd.parameters import Parameters, parse_parameters
 from postrender.routes.argocd.repository import Repository
 from postrender.routes.files import read_yaml, write_folder
@@ -42,29 +47,30 @@ class Charts:
                 except UnreadableInput:
                     continue
 
-    def native(self, source: Field, around: Surroundings) -> bytes:
-        chart = around.folder
-        if not chart:
-            url = source["repoURL"].required_text()
-            url = url if "://" in url else f"oci://{url}"
-            version = as_text(source["targetRevision"].value)
-            chart = self._workspace.chart(RemoteChart(url, source["chart"].text(), version))
-            if reads_the_chart(source["helm"]):
-                folder = self._unpacked(chart)
-                around = replace(around, folder=folder, root=folder)
-        return self._template(template_of(source["helm"], chart, around, self._workspace.folder()))
+    def native(self, source: Field, options: HelmOptions, around: Surroundings) -> bytes:
+        chart, around = self._chart(source, around, not all(map(reference_in, options.paths)))
+        return self._template(template_of(options, chart, around, self._workspace.folder()))
 
-    def through_plugin(self, parameters: Parameters, folder: Path, env: Mapping[str, str]) -> bytes:
-        workspace, remote = self._workspace, parameters.remote_chart
-        repository = Repository(folder, env["ARGOCD_APP_SOURCE_PATH"])
-        chart = workspace.chart(
-            RemoteChart(remote.repository, remote.name, remote.version) if remote else folder
-        )
-        inputs = plugin_template(parameters, repository, chart, env, workspace.folder())
-        policies = [repository.find(name, "the policy") for name in parameters.policy_files]
+    def through_plugin(self, source: Field, parameters: Parameters, around: Surroundings) -> bytes:
+        workspace, options = self._workspace, parameters.helm
+        chart, around = self._chart(source, around, bool(options.paths or parameters.policy_files))
+        if remote := parameters.remote_chart:
+            chart = workspace.chart(RemoteChart(remote.repository, remote.name, remote.version))
+        scratch, folder = workspace.folder(), around.folder
+        inputs = template_of(options, chart, around, scratch)
+        repository = Repository(folder, source["path"].text()) if folder else None
+        policies = own_policies(parameters, repository, scratch)
         policy = load_policy(policies) if policies else workspace.policy
-        options = Options(target="argocd", namespace=inputs.namespace, policy=policy)
-        return render(self._template(inputs), options, "helm template").output
+        return rewritten(self._template(inputs), inputs, around.variables, policy).output
+
+    def _chart(self, source: Field, around: Surroundings, unpack: bool) -> tuple[Path, Surroundings]:
+        """The source's folder, or else the archive from its chart repository."""
+        if around.folder:
+            return around.folder, around
+        url, version = source["repoURL"].required_text(), as_text(source["targetRevision"].value)
+        archive = self._workspace.chart(RemoteChart(repository_url(url), source["chart"].text(), version))
+        folder = self._unpacked(archive) if unpack else None
+        return archive, replace(around, folder=folder, root=folder)
 
     def _template(self, inputs: Template) -> bytes:
         self._rendered.append(inputs)
@@ -102,6 +108,10 @@ class Charts:
                 if entry.isfile() and parts and ".." not in parts and (content := packed.extractfile(entry)):
                     write_folder(folder, {"/".join(parts): content.read()})
         return folder
+
+
+def is_ours(plugin: Field) -> bool:
+    return plugin["name"].text().startswith("postrender")
 
 
 def plugin_parameters(plugin: Field) -> Parameters:

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from postrender.fleet.argocd.application import GROUP, App
+from postrender.fleet.argocd.application import GROUP
 from postrender.fleet.argocd.locating import Roots
 from postrender.fleet.workspace import Unrenderable
 from postrender.kube import Data, dig, dotted, mapping
@@ -33,8 +33,7 @@ _FUNCTIONS: dict[str, Callable[[str], str]] = {
 }
 
 
-def generated(app: App, roots: Roots) -> Iterator[Data]:
-    spec = app.spec
+def generated(spec: Field, namespace: str, roots: Roots) -> Iterator[Data]:
     if spec["templatePatch"]:
         raise Unrenderable(f"it has a templatePatch. {_WAY_OUT}")
     is_go = spec["goTemplate"].flag()
@@ -52,7 +51,7 @@ def generated(app: App, roots: Roots) -> Iterator[Data]:
         for parameters in found:
             if Selector(generator["selector"].value).selects(_flat(parameters)):
                 made = _filled(template, parameters, is_go)
-                metadata = mapping(made, "metadata") | {"namespace": app.id.namespace}
+                metadata = mapping(made, "metadata") | {"namespace": namespace}
                 yield made | {"apiVersion": f"{GROUP}/v1alpha1", "kind": "Application", "metadata": metadata}
 
 

@@ -65,3 +65,7 @@ def _paths(app: App) -> Iterator[tuple[str, str]]:
         for first, _, rest in (name.partition("/") for name in texts(source, "helm", "valueFiles")):
             if first in named:
                 yield named[first], rest
+        for item in mappings(source, "plugin", "parameters"):
+            if item.get("name") == "valueFiles" and not text(source, "chart"):
+                from_root = (name for name in texts(item, "array") if name.startswith("/"))
+                yield from ((text(source, "repoURL"), name) for name in from_root)

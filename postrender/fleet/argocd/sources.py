@@ -2,25 +2,26 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from postrender.errors import PostrenderError
 from postrender.fleet.argocd import directories, overlays
 from postrender.fleet.argocd.application import App
-from postrender.fleet.argocd.charts import Charts, plugin_parameters
+from postrender.fleet.argocd.charts import Charts, is_ours, plugin_parameters
 from postrender.fleet.argocd.locating import Roots
 from postrender.fleet.kustomize import kustomization_in
 from postrender.fleet.workspace import Unrenderable, Workspace
 from postrender.kube import mapping
 from postrender.kube.fields import as_text
-from postrender.routes.argocd.helm_source import MissingFile, Surroundings, release_name
+from postrender.routes.argocd.helm_source import Surroundings, Unusable, options_of, release_name
 from postrender.routes.files import read_yaml
 from postrender.routes.flux.fields import Field
 from postrender.routes.programs import ProgramFailed
 from postrender.stream import Document
 
-_TOOLS = ("helm", "kustomize", "directory", "plugin")
+TOOLS = ("helm", "kustomize", "directory", "plugin")
 
 
 def fill(app: App, roots: Roots, workspace: Workspace) -> None:
@@ -55,8 +56,8 @@ def folder_of(source: Field, root: Path) -> Path:
 
 
 def tool_of(source: Field, folder: Path) -> str:
-    found = "helm" if (folder / "Chart.yaml").is_file() else "kustomize" if kustomization_in(folder) else ""
-    return next((tool for tool in _TOOLS if source[tool]), found or "directory")
+    found = "kustomize" if kustomization_in(folder) else "helm" if (folder / "Chart.yaml").is_file() else ""
+    return next((tool for tool in TOOLS if source[tool]), found or "directory")
 
 
 class _Sources:
@@ -71,18 +72,18 @@ class _Sources:
         making = (s for s in sources if s["path"].text() or s["chart"].text() or not s["ref"].text())
         try:
             return b"\n---\n".join([self._manifests(source) for source in making])
-        except MissingFile as why:
+        except Unusable as why:
             raise Unrenderable(str(why)) from None
 
     def _manifests(self, source: Field) -> bytes:
         app, url = self._app, source["repoURL"].required_text()
         if source["chart"].text() or (url.startswith("oci://") and not self._roots.get(url)):
-            return self._helm(source, None, None)
+            return (self._plugin if source["plugin"] else self._helm)(source, None, None)
         try:
             root = self._roots.require(url)
             folder = folder_of(source, root)
         except Unrenderable:
-            if source["helm"] and (given := self._given(source["helm"]["releaseName"].text())) is not None:
+            if (release := _release_of(source)) is not None and (given := self._given(release)) is not None:
                 return given
             raise
         app.folders.append(folder)
@@ -91,7 +92,7 @@ class _Sources:
         if tool == "helm":
             return self._helm(source, folder, root)
         if tool == "plugin":
-            return self._plugin(source, folder)
+            return self._plugin(source, folder, root)
         if tool == "kustomize":
             manifests = overlays.built(self._workspace, root, folder, source["kustomize"])
             app.documents += overlays.documents_of(folder, set())
@@ -101,23 +102,25 @@ class _Sources:
         return joined(documents)
 
     def _helm(self, source: Field, folder: Path | None, root: Path | None) -> bytes:
-        variables = self._variables(source)
-        if (given := self._given(release_name(source["helm"], variables))) is not None:
+        options, variables = options_of(source["helm"]), self._variables(source)
+        if (given := self._given(release_name(options, variables))) is not None:
             return given
         named = (other for other in self._app.sources if other["ref"].text())
         references = {other["ref"].text(): self._roots.get(other["repoURL"].text()) for other in named}
-        return self.charts.native(source, Surroundings(folder, root, references, variables))
+        return self.charts.native(source, options, Surroundings(folder, root, references, variables))
 
-    def _plugin(self, source: Field, folder: Path) -> bytes:
-        if not (name := source["plugin"]["name"].text()).startswith("postrender"):
-            raise Unrenderable(
-                f"it uses the plugin {name or 'that fits'}. Pass its manifests with --rendered"
-            )
+    def _plugin(self, source: Field, folder: Path | None, root: Path | None) -> bytes:
+        if not is_ours(source["plugin"]):
+            if not folder and (given := self._given("")) is not None:
+                return given
+            name = source["plugin"]["name"].text() or "that fits"
+            raise Unrenderable(f"it uses the plugin {name}. Pass its manifests with --rendered")
         try:
             parameters = plugin_parameters(source["plugin"])
-            if (given := self._given(parameters.release_name)) is not None:
+            if (given := self._given(parameters.helm.release_name)) is not None:
                 return given
-            return self.charts.through_plugin(parameters, folder, self._variables(source))
+            around = Surroundings(folder, root, {}, self._variables(source))
+            return self.charts.through_plugin(source, parameters, around)
         except PostrenderError as why:
             if "is not on PATH" in str(why):
                 raise
@@ -148,12 +151,20 @@ class _Sources:
         return {f"ARGOCD_APP_{name}": value for name, value in values.items()}
 
 
+def _release_of(source: Field) -> str | None:
+    """The release name that it gives, which may be empty. None unless it says that it is a chart."""
+    if is_ours(source["plugin"]):
+        with suppress(PostrenderError):
+            return plugin_parameters(source["plugin"]).helm.release_name
+    return source["helm"]["releaseName"].text() if source["helm"] else None
+
+
 def _overridden(source: Field, folder: Path, name: str) -> Field:
     value = source.map()
     for file in filter(Path.is_file, (folder / f".argocd-source{end}.yaml" for end in ("", f"-{name}"))):
         for document in read_yaml(file).documents:
             value = _merged(
-                value, {key: item for key, item in mapping(document.data).items() if key in _TOOLS}
+                value, {key: item for key, item in mapping(document.data).items() if key in TOOLS}
             )
     return Field(source.document, source.path, value)
 

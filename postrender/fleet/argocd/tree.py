@@ -104,7 +104,8 @@ def _applied_files(app: App, roots: Roots) -> Iterator[Path]:
 def _fill(app: App, roots: Roots, workspace: Workspace) -> None:
     def produce() -> bytes:
         try:
-            return "".join(f"---\n{dump(item)}" for item in generated(app, roots)).encode()
+            made = generated(app.spec, app.id.namespace, roots)
+            return "".join(f"---\n{dump(item)}" for item in made).encode()
         except Unrenderable:
             if (given := workspace.given(app.id.namespace, app.id.name)) is None:
                 raise

@@ -16,14 +16,14 @@ def lacks_dependencies(failure: ProgramFailed) -> bool:
 
 
 def build_dependencies(helm: Helm, chart: Path, repository: Repository) -> None:
-    sources = sorted(set(_declared_sources(chart)))
+    sources = sorted(set(declared_sources(chart)))
     for source in sources:
         if source.startswith("file://"):
             repository.confine(chart / source.removeprefix("file://"), f"the dependency {source!r}")
     helm.build_dependencies(chart, [url for url in sources if url.startswith(("https://", "http://"))])
 
 
-def _declared_sources(chart: Path) -> Iterator[str]:
+def declared_sources(chart: Path) -> Iterator[str]:
     for path in filter(Path.is_file, (chart / name for name in _DECLARING_FILES)):
         for document in read_yaml(path).documents:
             for dependencies in _values_of(document.data, "dependencies"):

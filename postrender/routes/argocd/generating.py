@@ -6,8 +6,15 @@ from pathlib import Path
 
 from postrender.errors import PostrenderError
 from postrender.pipeline import Options, Rendering, render
-from postrender.policy import load_policy
+from postrender.policy import Policy, load_policy
 from postrender.routes.argocd.dependencies import build_dependencies, lacks_dependencies
+from postrender.routes.argocd.helm_source import (
+    HelmOptions,
+    Surroundings,
+    Unusable,
+    release_name,
+    template_of,
+)
 from postrender.routes.argocd.parameters import Parameters, parse_parameters
 from postrender.routes.argocd.repository import Repository
 from postrender.routes.files import scratch_folder
@@ -19,12 +26,10 @@ def generate(folder: Path, env: Mapping[str, str], policies: Sequence[str]) -> R
     """`policies` are the sidecar's own. The Application's come after them, and win."""
     parameters = parse_parameters(env.get("ARGOCD_APP_PARAMETERS", ""))
     repository = Repository(folder, env.get("ARGOCD_APP_SOURCE_PATH", ""))
-    own_policies = [repository.find(name, "the policy") for name in parameters.policy_files]
-    policy = load_policy([*policies, *own_policies])
-    namespace = env.get("ARGOCD_APP_NAMESPACE") or None
     with scratch_folder() as scratch:
+        policy = load_policy([*policies, *own_policies(parameters, repository, scratch)])
         helm = Helm(scratch / "helm")
-        inputs = plugin_template(parameters, repository, folder, env, scratch)
+        inputs = _inputs(parameters.helm, repository, env, scratch)
         inputs = replace(inputs, chart=_chart(parameters, repository, helm))
         try:
             manifests = helm.template(inputs)
@@ -33,42 +38,40 @@ def generate(folder: Path, env: Mapping[str, str], policies: Sequence[str]) -> R
                 raise
             build_dependencies(helm, inputs.chart, repository)
             manifests = helm.template(inputs)
+        return rewritten(manifests, inputs, env, policy)
+
+
+def rewritten(manifests: bytes, inputs: Template, env: Mapping[str, str], policy: Policy) -> Rendering:
+    """An object without a namespace goes to the destination's, whichever the chart was told."""
+    namespace = env.get("ARGOCD_APP_NAMESPACE") or inputs.namespace
     return render(manifests, Options(target="argocd", namespace=namespace, policy=policy), "helm template")
 
 
-def plugin_template(
-    parameters: Parameters, repository: Repository, chart: Path, env: Mapping[str, str], scratch: Path
-) -> Template:
-    return Template(
-        chart=chart,
-        release=_release_name(parameters, env),
-        namespace=env.get("ARGOCD_APP_NAMESPACE") or None,
-        value_files=_value_files(parameters, repository, scratch),
-        set_values=parameters.set_values,
-        set_strings=parameters.set_strings,
-        kube_version=env.get("KUBE_VERSION"),
-        api_versions=env.get("KUBE_API_VERSIONS", "").split(","),
-        include_crds=not parameters.skip_crds,
-    )
+def own_policies(parameters: Parameters, repository: Repository | None, scratch: Path) -> list[Path]:
+    files = [repository.find(name, "the policy") for name in parameters.policy_files] if repository else []
+    if parameters.policy:
+        files.append(scratch / "policy-parameter.yaml")
+        files[-1].write_bytes(parameters.policy.encode())
+    return files
 
 
-def _release_name(parameters: Parameters, env: Mapping[str, str]) -> str:
-    # An Application outside Argo CD's own namespace is called <namespace>_<name>.
-    name = parameters.release_name or env.get("ARGOCD_APP_NAME", "").rpartition("_")[2]
-    if not name:
+def _inputs(options: HelmOptions, repository: Repository, env: Mapping[str, str], scratch: Path) -> Template:
+    if not release_name(options, env):
         raise PostrenderError(
             "ARGOCD_APP_NAME is not set. Argo CD sets it for a plugin; to try the command yourself, "
             "set it and ARGOCD_APP_NAMESPACE."
         )
-    return name
-
-
-def _value_files(parameters: Parameters, repository: Repository, scratch: Path) -> list[Path]:
-    files = [repository.find(name, "the value file") for name in parameters.value_files]
-    if parameters.values:
-        files.append(scratch / "values-parameter.yaml")
-        files[-1].write_bytes(parameters.values.encode())
-    return files
+    from_root = [name for name in options.value_files if name.startswith("/")]
+    if from_root and options.ignore_missing_value_files and not repository.is_whole:
+        raise PostrenderError(
+            f"Argo CD sent only a part of the repository, so {from_root[0]!r} may be ignored although it "
+            "exists. Add / to the annotation argocd.argoproj.io/manifest-generate-paths."
+        )
+    around = Surroundings(repository.folder, repository.root, {}, env)
+    try:
+        return template_of(options, repository.folder, around, scratch)
+    except Unusable as why:
+        raise PostrenderError(f"{why}.") from None
 
 
 def _chart(parameters: Parameters, repository: Repository, helm: Helm) -> Path:
@@ -76,7 +79,7 @@ def _chart(parameters: Parameters, repository: Repository, helm: Helm) -> Path:
         return helm.pull(remote.repository, remote.name, remote.version)
     if not (repository.folder / "Chart.yaml").exists():
         raise PostrenderError(
-            "spec.source.path holds no Chart.yaml. Point it at a chart, or name a remote chart with the "
-            "parameters repoURL, chart and version."
+            "spec.source.path holds no Chart.yaml. Point it at a chart, or name a remote chart with "
+            "spec.source.chart or with the parameters repoURL, chart and version."
         )
     return repository.confine(repository.folder, "the chart")

@@ -7,21 +7,36 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
+from jsonpointer import JsonPointerException, set_pointer
+
 from postrender.errors import PostrenderError
+from postrender.routes.argocd.helm_source import HelmOptions, repository_url
+from postrender.stream import dump, read_stream
 
 SHAPES = {
     "valueFiles": "array",
+    "ignoreMissingValueFiles": "string",
     "values": "string",
+    "valuesAt": "map",
     "set": "map",
     "setString": "map",
+    "expandVariables": "string",
+    "fileParameters": "map",
     "releaseName": "string",
+    "namespace": "string",
+    "kubeVersion": "string",
+    "apiVersions": "array",
     "skipCrds": "string",
+    "skipTests": "string",
+    "skipSchemaValidation": "string",
     "policyFiles": "array",
+    "policy": "string",
     "repoURL": "string",
     "chart": "string",
     "version": "string",
 }
 _TYPES = {"string": str, "array": list, "map": dict}
+_REPOSITORY = r"(https?|oci)://\S+|\w[\w.-]*(:\d+)?(/\S*)?"
 _CHART_NAME = r"\w[\w.-]*(/\w[\w.-]*)*"
 
 
@@ -39,31 +54,60 @@ class RemoteChart:
 
 @dataclass(frozen=True)
 class Parameters:
-    value_files: Sequence[str]
-    values: str
-    set_values: Sequence[str]
-    set_strings: Sequence[str]
-    release_name: str
-    skip_crds: bool
+    helm: HelmOptions
     policy_files: Sequence[str]
+    policy: str
     remote_chart: RemoteChart | None
 
 
 def parse_parameters(text: str) -> Parameters:
-    """Reads the value of ARGOCD_APP_PARAMETERS."""
+    """Reads the value of ARGOCD_APP_PARAMETERS, in which Argo CD has expanded nothing."""
     given = _by_name(text)
-    if given.get("skipCrds", "false") not in ("true", "false"):
-        raise BadParameter("skipCrds", 'write "true" or "false".')
-    return Parameters(
-        value_files=given.get("valueFiles", ()),
-        values=given.get("values", ""),
-        set_values=assignments(given.get("set", {})),
-        set_strings=assignments(given.get("setString", {})),
-        release_name=given.get("releaseName", ""),
-        skip_crds=given.get("skipCrds") == "true",
-        policy_files=given.get("policyFiles", ()),
-        remote_chart=_remote_chart(given),
+    dollar = "$" if _flag(given, "expandVariables") else "$$"
+    plain, forced = (
+        {key: value.replace("$", dollar) for key, value in given.get(name, {}).items()}
+        for name in ("set", "setString")
     )
+    helm = HelmOptions(
+        release_name=given.get("releaseName", ""),
+        namespace=given.get("namespace", ""),
+        kube_version=given.get("kubeVersion", ""),
+        api_versions=given.get("apiVersions", ()),
+        value_files=given.get("valueFiles", ()),
+        ignore_missing_value_files=_flag(given, "ignoreMissingValueFiles"),
+        values=_filled(given.get("values", ""), given.get("valuesAt", {})),
+        set_values=plain,
+        set_strings=forced,
+        set_files=given.get("fileParameters", {}),
+        skip_crds=_flag(given, "skipCrds"),
+        skip_tests=_flag(given, "skipTests"),
+        skip_schema_validation=_flag(given, "skipSchemaValidation"),
+        names_are_literal=True,
+    )
+    return Parameters(helm, given.get("policyFiles", ()), given.get("policy", ""), _remote_chart(given))
+
+
+def _flag(given: Mapping[str, Any], name: str) -> bool:
+    if given.get(name, "false") not in ("true", "false"):
+        raise BadParameter(name, 'write "true" or "false".')
+    return given.get(name) == "true"
+
+
+def _filled(values: str, texts: Mapping[str, str]) -> str:
+    """`texts` go in as data, so that no quote or line break of theirs is read as YAML."""
+    if not texts:
+        return values
+    documents = read_stream(values.encode(), "the parameter values").documents
+    if len(documents) != 1:
+        raise BadParameter("valuesAt", "it fills in `values`, which must be one YAML document.")
+    data = json.loads(json.dumps(documents[0].full()))  # aliases no longer share their values
+    for place, text in texts.items():
+        try:
+            set_pointer(data, place, text)
+        except (JsonPointerException, IndexError, TypeError):
+            problem = f"`values` has no place {place!r}. Write one such as /ingress/hosts/0."
+            raise BadParameter("valuesAt", problem) from None
+    return dump(data)
 
 
 def _by_name(text: str) -> dict[str, Any]:
@@ -97,18 +141,6 @@ def _value(name: str, entry: Mapping[str, Any]) -> Any:
     return value
 
 
-def assignments(values: Mapping[str, str]) -> list[str]:
-    """As in Argo CD's Helm source, a comma is part of the value except in a `{list}`."""
-    return [
-        f"{key}={value if re.fullmatch(r'(?s)[{].*[}]', value) else _escape_commas(value)}"
-        for key, value in sorted(values.items())
-    ]
-
-
-def _escape_commas(value: str) -> str:
-    return re.sub(r"(?<!\\),", r"\\,", value)
-
-
 def _remote_chart(given: Mapping[str, Any]) -> RemoteChart | None:
     names = ("repoURL", "chart", "version")
     if not any(name in given for name in names):
@@ -116,8 +148,10 @@ def _remote_chart(given: Mapping[str, Any]) -> RemoteChart | None:
     for name in names:
         if name not in given:
             raise BadParameter(name, "it is missing. A remote chart takes repoURL, chart and version.")
-    if not re.fullmatch(r"(https?|oci)://\S+", given["repoURL"]):
-        raise BadParameter("repoURL", "it must start with https://, http:// or oci://.")
+    if not re.fullmatch(_REPOSITORY, given["repoURL"]):
+        raise BadParameter(
+            "repoURL", "it must start with https://, http:// or oci://, or with an OCI registry's host."
+        )
     if not re.fullmatch(_CHART_NAME, given["chart"], re.ASCII):
         raise BadParameter("chart", "it must be the name of a chart in that repository.")
-    return RemoteChart(*(given[name] for name in names))
+    return RemoteChart(repository_url(given["repoURL"]), given["chart"], given["version"])

@@ -18,8 +18,10 @@ class Repository:
         It may send only a part of the repository, so the two are matched from their ends.
         """
         self.folder = self.root = folder.resolve()
+        self.is_whole = True
         for part in reversed(PurePosixPath(os.path.normpath(source_path).lstrip("/")).parts):
             if part != self.root.name:
+                self.is_whole = False
                 break
             self.root = self.root.parent
 
