@@ -1,5 +1,6 @@
 """One problem with one object. `checks.catalog` says what each rule means."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from postrender.kube import Resource
@@ -8,6 +9,7 @@ from postrender.stream import Path
 
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+_MOST_NAMED = 4
 
 
 class Finding(Record):
@@ -18,7 +20,9 @@ class Finding(Record):
     path: Path = ()
     """The field of `resource` at fault."""
     other: Resource | None = None
-    """The prerequisite, where the finding is an unmet need."""
+    """The prerequisite of an unmet need, or another object that the finding is about."""
+    obstacle: str = ""
+    """Of an unmet need, the part of `message` that says what is in the way."""
     deployer: str = ""
     at_uninstall: bool = False
     fixable: bool = False
@@ -26,7 +30,41 @@ class Finding(Record):
     """Keys of `checks.wording.CASES`, where the rule's own words would be untrue."""
     advice: str = ""
     """The target or setting with which a render may repair it."""
+    alike: tuple["Finding", ...] = ()
+    """In a summary, the same finding on other objects."""
+    twin: "Finding | None" = None
+    """In a summary, the same unmet need under the target's other deployer."""
 
     @property
     def pair(self) -> tuple[int, int]:
         return self.resource.key if self.resource else -1, self.other.key if self.other else -1
+
+    def extended(self, words: str) -> "Finding":
+        """With one more sentence."""
+        obstacle = self.obstacle and f"{sentence(self.obstacle)} {words}"
+        return self._replace(message=f"{sentence(self.message)} {words}", obstacle=obstacle)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(items: Sequence[object], word: str = "and") -> str:
+    """As a sentence has them. Of many, only the first are named."""
+    names = [*map(str, items)]
+    if len(names) > _MOST_NAMED + 1:
+        names[_MOST_NAMED:] = [f"{len(names) - _MOST_NAMED} more"]
+    return f" {word} ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+
+
+def with_it(text: str, subject: object) -> str:
+    """For a text that stands beside the name of `subject`. A chain of arrows keeps its names."""
+    name, words = str(subject), ["", *text.split(" "), ""]
+    for index, word in enumerate(words):
+        if word.strip("(),.:;") == name and "->" not in (words[index - 1], words[index + 1]):
+            words[index] = word.replace(name, "It" if words[index - 1].endswith(".") else "it")
+    return " ".join(words[1:-1])
+
+
+def sentence(text: str) -> str:
+    return text if text.endswith((".", "?")) else f"{text}."

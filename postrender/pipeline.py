@@ -78,8 +78,8 @@ class Rendering:
 
     @lazy
     def problems(self) -> list[Finding]:
-        """The errors and warnings among `findings`."""
-        return self._discreet([finding for finding in self._left if finding.severity != "note"])
+        """The errors and warnings among `findings`, with each trouble said once."""
+        return self._discreet(said_once([finding for finding in self._left if finding.severity != "note"]))
 
     def _discreet(self, findings: list[Finding]) -> list[Finding]:
         return [item._replace(message=self.secrets.hidden_in_prose(item.message)) for item in findings]

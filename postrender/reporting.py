@@ -1,19 +1,15 @@
 """The findings of the input and of the output, as the user is told them."""
 
-from collections.abc import Sequence
-
 from postrender.checks import images, metadata, registry, silencing, wording
-from postrender.findings import SEVERITIES, Finding
+from postrender.findings import SEVERITIES, Finding, listed, with_it
 from postrender.judge import Forecast
 from postrender.records import grouped
 from postrender.repairs.planner import Plan
 from postrender.stream import Stream
 
-_MOST_NAMED = 4
-
 
 def findings_after(before: Forecast, plan: Plan, stream: Stream, left: list[Finding]) -> list[Finding]:
-    why = "is left out, since a plain apply would create it at install"
+    why = "is left out, because a plain apply would create it during the install"
     dropped = [Finding("hook-dropped", "warning", hook, why) for hook in plan.dropped]
     return _presented(before, plan, stream, left + dropped)
 
@@ -37,14 +33,7 @@ def said_once(findings: list[Finding]) -> list[Finding]:
         return is_moot or (item.resource in misplaced and item.rule == "not-awaited")
 
     alike = grouped((item._replace(resource=None, path=()), item) for item in findings if not follows(item))
-    return [_for_all(first, rest) for first, *rest in alike.values()]
-
-
-def _for_all(first: Finding, rest: list[Finding]) -> Finding:
-    others = [item.resource for item in rest if item.resource]
-    return (
-        first._replace(message=f"{first.message}; the same goes for {_listed(others)}") if others else first
-    )
+    return [first._replace(alike=tuple(rest)) for first, *rest in alike.values()]
 
 
 def _repaired(finding: Finding, stops: dict[tuple[str, bool], Finding]) -> Finding:
@@ -52,13 +41,18 @@ def _repaired(finding: Finding, stops: dict[tuple[str, bool], Finding]) -> Findi
     stop = stops.get((finding.deployer, finding.at_uninstall)) or stops.get(("", finding.at_uninstall))
     if finding.severity != "error" or not stop:
         return finding._replace(fixable=True)
-    cause = f"its need for {stop.other}" if stop.other else stop.rule
-    rest = f"once that is repaired, {stop.resource} still fails on {cause}"
-    return finding._replace(message=f"{finding.message}; {rest}")
+    cause = f"still lacks {stop.other}" if stop.obstacle else f"still has the error {stop.rule}"
+    rest = with_it(f"Repairing this is not enough, because {stop.resource} {cause}", finding.resource)
+    return finding.extended(rest)
 
 
 def _of_the_run(before: Forecast, plan: Plan, stream: Stream) -> list[Finding]:
-    refused = [Finding("fix-declined", r.severity, r.resource, f"{r.what}: {r.why}") for r in plan.refusals]
+    refused = [
+        Finding(
+            "fix-declined", item.severity, item.resource, with_it(f"{item.what}: {item.why}", item.resource)
+        )
+        for item in plan.refusals
+    ]
     added = images.added_image(plan.outcome)
     return [*refused, *added, *metadata.unreadable_documents(stream), *silencing.without_effect(before)]
 
@@ -87,10 +81,7 @@ def _presented(before: Forecast, plan: Plan, stream: Stream, findings: list[Find
 
 def _summary(findings: list[Finding]) -> Finding:
     first, *rest = findings
-    others = [finding.other for finding in rest]
-    return first._replace(message=f"{first.message}; likewise {_listed(others)}") if rest else first
-
-
-def _listed(objects: Sequence[object]) -> str:
-    more = f" and {len(objects) - _MOST_NAMED} more" if len(objects) > _MOST_NAMED else ""
-    return ", ".join(map(str, objects[:_MOST_NAMED])) + more
+    if not rest:
+        return first
+    lead = "It also needs" if first.obstacle else "It has the same trouble with"
+    return first.extended(f"{lead} {listed([item.other for item in rest])}")

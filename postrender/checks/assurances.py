@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from postrender.checks.order import about
-from postrender.findings import Finding, Severity
+from postrender.findings import Finding, Severity, counted, with_it
 from postrender.judge import Forecast, Judge
 from postrender.kube import Resource
 from postrender.needs.surface import Offer, finalized_crds, finalizing_operators, offers
@@ -42,8 +42,8 @@ def _closing_gate(judge: Judge) -> Iterator[Finding]:
     awaited = gated(judge.graph.release)
     found = sorted(lasting_offers(judge), key=lambda offer: offer.owner.id)
     if owners := [owner for owner, ways in found if awaited.isdisjoint(wait.words for wait in ways)]:
-        message = f"has no gate: the next release may rely on {owners[0]} at once"
-        yield Finding("no-gate", "note", found[0].owner, message)
+        needed = with_it(f"The next release may need {owners[0]} at once", found[0].owner)
+        yield Finding("no-gate", "note", found[0].owner, f"may not work yet when the install ends. {needed}")
 
 
 def _wave_gates(judge: Judge) -> Iterator[Finding]:
@@ -52,7 +52,7 @@ def _wave_gates(judge: Judge) -> Iterator[Finding]:
     for need in (need for need in judge.graph.needs if need.via and need.address and not need.dependent.role):
         is_next = schedule.is_ordinary(need.dependent) and judge.standing(need, main) == "earlier step"
         if is_next and judge.lead(need, main) and not judge.is_waited_for(need, main):
-            yield about(need, main, "no-gate", "note", "no gate tries the webhook first")
+            yield about(need, main, "no-gate", "note", "nothing checks first that the webhook answers")
 
 
 def _teardown(judge: Judge) -> Iterator[Finding]:
@@ -60,7 +60,7 @@ def _teardown(judge: Judge) -> Iterator[Finding]:
     operators = removed_operators(judge).items()
     found = [operator for (_, kind), operator in operators if not release.deletes_by_hook(kind)]
     if found and not is_kept and not any(job.role == "teardown" for job in release.of_kind("Job")):
-        message = "is removed by an uninstall without a wait for the resources that it finalizes"
+        message = "is deleted by an uninstall even if custom resources still carry its finalizer"
         yield Finding("no-teardown", "note", min(found, key=lambda operator: operator.id), message)
 
 
@@ -81,10 +81,8 @@ def _stuck_crds(judge: Judge, is_guarded: bool) -> Iterator[Finding]:
         kind, crd = min(found, key=lambda item: (bool(graph.policy.describe(*item[0])), item[0]))
         is_known = bool(graph.policy.describe(*kind))
         plural = graph.release.catalog.api(*kind).plural
-        more = f" and {len(found) - 1} more" if found[1:] else ""
-        message = (
-            f"is uninstalled together with {crd}{more}, so remaining {plural} "
-            f"will be stuck on its finalizer{'' if is_known else ', which its rights suggest'}"
-        )
+        more = f" and {counted(len(found) - 1, 'more CRD')}" if found[1:] else ""
+        fate = "will be stuck on its finalizer" if is_known else "may be stuck: its RBAC suggests a finalizer"
+        message = f"is uninstalled together with {crd}{more}. Any {plural} that remain {fate}"
         severity: Severity = "note" if is_known else "warning"
         yield Finding("crd-removed-with-operator", severity, operator, message, other=crd, at_uninstall=True)

@@ -8,7 +8,7 @@ from postrender.judge import Judge, health_of, stalls
 from postrender.kube import Release, Resource, dig, text
 from postrender.stream import Path
 
-_PENDING = "with WaitForFirstConsumer storage it stays Pending"
+_PENDING = "With WaitForFirstConsumer storage it stays Pending"
 _SIGNS_OF_WORK = frozenset({"ready", "creates", "createsKind"})
 """Keys of a kind's description which show that an object takes time to have its effect."""
 
@@ -34,9 +34,9 @@ def unbound_claims(judge: Judge) -> Iterator[Finding]:
             continue
         severity: Severity = "error" if is_sure else "warning"
         if schedule.main.unit:
-            yield Finding("wave-hangs", severity, claim, f"{why}, and {_PENDING}", path=_level(schedule))
+            yield Finding("wave-hangs", severity, claim, f"{why}. {_PENDING}", path=_level(schedule))
         else:
-            message = f"{why}, and {_PENDING} while the release is awaited"
+            message = f"{why}. {_PENDING}, and the deployer waits for it"
             yield Finding("claim-unbound", severity, claim, message)
 
 
@@ -52,9 +52,9 @@ def _lacks_a_pod(judge: Judge, claim: Resource) -> str | None:
     if any(need.dependent.is_custom for need in (*needs, *graph.mentions) if need.prerequisite is claim):
         return None  # An operator runs the pod.
     if users:
-        return f"is used by {users[0]}, which starts no pod at install"
+        return f"is used by {users[0]}, which starts no pod during the install"
     # Where health is awaited, `stalled_objects` says so.
-    return None if schedule.main.awaits == "health" else "is used by no pod of the stream"
+    return None if schedule.main.awaits == "health" else "is used by no pod of the chart"
 
 
 def _is_dynamic(release: Release, claim: Resource) -> bool:
@@ -73,7 +73,7 @@ def stalled_objects(judge: Judge) -> Iterator[Finding]:
         if (why := stalls(graph, schedule, resource)) and _is_awaited(schedule, resource):
             # Behind a later hook every object is awaited, and most do get healthy.
             if_no_pod: Severity = "warning" if schedule.level(resource) < final else "note"
-            severity, message = "error" if resource.pod else if_no_pod, f"{why}, and the sync waits for it"
+            severity, message = "error" if resource.pod else if_no_pod, f"{why}. The sync waits for it"
             yield Finding("wave-hangs", severity, resource, message, path=_level(schedule))
 
 
@@ -98,6 +98,6 @@ def unchecked_health(judge: Judge) -> Iterator[Finding]:
         if takes_time and not ("wait" in commands and resource.name in commands):
             message = (
                 f"has no health check, so {schedule.main.unit} {schedule.level(resource)} does not wait "
-                f"for it, and {peer if is_ordered else active[-1]} may come before it works"
+                f"for it. {peer if is_ordered else active[-1]} may be applied before it works"
             )
             yield Finding("wave-does-not-wait", "warning", resource, message, path=_level(schedule))

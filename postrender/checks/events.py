@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from postrender.deployers.schedule import Course, Phase, Schedule
-from postrender.findings import Finding
+from postrender.findings import Finding, listed
 from postrender.judge import Judge
 from postrender.kube import Resource
 from postrender.kube.annotations import HELM_EVENTS, HOOK
@@ -39,7 +39,7 @@ def lacks(
         # `helm test --logs` fails on a test hook that is no pod.
         wanted = {p.name for p in phases if p.operation != "test" or course.before[p] != "earlier phase"}
         if events := [event for event in HELM_EVENTS if event in wanted]:
-            yield hook, events, f"{jobs[0]} needs it, and also runs in {', '.join(events)}"
+            yield hook, events, f"{jobs[0]} also needs it in {listed(events)}"
 
 
 def _is_lost(schedule: Schedule, hook: Resource, jobs: list[Resource]) -> bool:
@@ -59,4 +59,6 @@ def lacking_events(judge: Judge) -> Iterator[Finding]:
     for hook, _, reason in lacks(judge.graph, judge.schedule) if judge.schedule.again == "upgrade" else ():
         if hook not in said:
             path = ("metadata", "annotations", HOOK)
-            yield Finding("hook-events", "warning", hook, f"lacks an event: {reason}", path=path)
+            yield Finding(
+                "hook-events", "warning", hook, f"is a hook for too few events: {reason}", path=path
+            )

@@ -2,7 +2,7 @@
 
 from postrender.checks.catalog import Rule
 
-_REFUSED = "`no matches for kind`, `failed calling webhook` or `namespace not found`, until a retry"
+_REFUSED = "`no matches for kind`, `failed calling webhook` or `namespaces not found`, until a retry"
 
 FLEET_RULES = {
     "release-order-missing": Rule(
@@ -21,13 +21,13 @@ FLEET_RULES = {
         "Turn the order round, or move the object to a release that comes later.",
     ),
     "release-order-by-chance": Rule(
-        "Only the depth of other dependencies puts the releases in order.",
-        "none, until another dependency changes",
+        "The releases are in order only by chance, through other dependencies.",
+        "no error until another dependency changes",
         "Make the release depend on the other one.",
     ),
     "release-diffed-early": Rule(
         "`helmfile apply` checks a release against the cluster before the release with its CRDs is there.",
-        "`no matches for kind` from the first `helmfile apply`, while `helmfile sync` passes",
+        "`no matches for kind` from the first helmfile apply, while helmfile sync passes",
         "Give the release `disableValidationOnInstall: true`.",
     ),
     "release-circle": Rule(
@@ -46,8 +46,8 @@ FLEET_RULES = {
         "Install the providing release through postrender with `closingGate: true`.",
     ),
     "release-removed-first": Rule(
-        "A teardown may remove an operator while another release's resources still carry its finalizer.",
-        "resources, CRDs or a namespace stuck in Terminating",
+        "An operator may be uninstalled while another release's resources still carry its finalizer.",
+        "resources, CRDs or a namespace stuck in `Terminating`",
         "Have the deployer wait until the resources are gone, or install the operator through postrender.",
     ),
     "unknown-dependency": Rule(
@@ -57,21 +57,21 @@ FLEET_RULES = {
     ),
     "shared-object": Rule(
         "Two releases own one object, so one is refused, or each undoes the other's work.",
-        "`invalid ownership metadata`, a SharedResourceWarning, or an object that keeps changing",
+        "`invalid ownership metadata`, `SharedResourceWarning`, or an object that keeps changing",
         "Leave the object to one of them.",
     ),
     "kind-not-provided": Rule(
         "No release defines a kind that one of them uses.",
-        "none, if the cluster has the kind; else `no matches for kind`",
+        "`no matches for kind`, unless the cluster has the kind",
         "Install its CRD beforehand, or add the release that has it.",
     ),
     "state-runs-programs": Rule(
-        "helmfile's state has hooks, which are not run unasked, or uses `exec`, which is.",
+        "helmfile's state runs programs. Its hooks run only with --run-hooks, but `exec` always runs.",
         "none",
         "Read only state that you trust. If a `prepare` hook makes a chart or its values, pass --run-hooks.",
     ),
     "release-not-rendered": Rule(
-        "A release's objects are unknown, so nothing is said of what it needs or gives.",
+        "A release could not be rendered, so its order is not checked.",
         "none",
         "Remove the obstacle that the message names, or pass its manifests with `--rendered`.",
     ),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from postrender.findings import Finding
+from postrender.findings import Finding, listed
 from postrender.judge import Forecast
 
 
@@ -14,10 +14,7 @@ def added_image(outcome: Forecast) -> Iterator[Finding]:
     image = outcome.settings["image"]
     registries = {_registry(container.image) for _, pod in pods for container in pod.containers}
     if registries and _registry(image) not in registries:
-        message = (
-            f"runs the added image {image}, but the chart pulls only from {', '.join(sorted(registries))}; "
-            "in a closed network, give your mirror's copy as the setting `image`"
-        )
+        message = f"runs the added image {image}, but the chart pulls only from {listed(sorted(registries))}"
         yield Finding("added-image", "warning" if len(registries) == 1 else "note", user, message)
 
 

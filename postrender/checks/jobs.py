@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from postrender.deployers.schedule import Schedule
-from postrender.findings import Finding, Severity
+from postrender.findings import Finding, Severity, listed
 from postrender.judge import Forecast, Judge
 from postrender.kube import Resource, dig, number, text
 from postrender.kube.annotations import HOOK, INLINED, RENAMED
@@ -43,9 +43,9 @@ def expiring_jobs(judge: Judge) -> Iterator[Finding]:
         if (ttl := number(job.data, *_TTL)) is None or not schedule.is_ordinary(job):
             continue
         if schedule.self_heals:
-            yield Finding("job-ttl", "warning", job, "is ordinary and has a TTL", path=_TTL)
+            yield Finding("job-ttl", "warning", job, "has a TTL and is not a hook", path=_TTL)
         elif schedule.times_out and schedule.awaits(job, schedule.main) and ttl < _TIMEOUT:
-            message = f"is ordinary and has a TTL of {ttl} s, so it may be gone while the release is awaited"
+            message = f"has a TTL of {ttl} s, so it may be gone while the deployer still waits for it"
             yield Finding("job-ttl", "warning", job, message, path=_TTL)
 
 
@@ -53,10 +53,10 @@ def early_upgrade_hooks(judge: Judge) -> Iterator[Finding]:
     schedule = judge.schedule
     for job in filter(_is_for_upgrades, _authored_jobs(judge)):
         if schedule.is_hook(job) and (phases := schedule.course(job).installed):
-            message = f"is a hook for {', '.join(sorted(job.helm_events & _APPLIED))} only"
+            message = f"is a hook for {listed(sorted(job.helm_events & _APPLIED))} only"
             # With or after the workloads, it finds what it would find in an upgrade.
             missed = _expected_of_the_release(judge, job) if phases[0].hooks == "before" else None
-            message += f", and expects {missed} to be there" if missed else ""
+            message += f", and it expects {missed} to exist" if missed else ""
             severity: Severity = "warning" if missed else "note"
             at = ("metadata", "annotations", HOOK)
             yield Finding("upgrade-hook-on-first-sync", severity, job, message, path=at)
@@ -89,9 +89,9 @@ def _images(job: Resource) -> frozenset[str]:
 
 def _same_name(schedule: Schedule, job: Resource) -> str | None:
     if not re.search(_NAME_VARIES, job.name):
-        return "is ordinary and keeps its name"
+        return "is not a hook and keeps its name across upgrades"
     if schedule.again == "install" and re.search(_FIRST_REVISION, job.name):
-        return "is ordinary and keeps its name, as every render is a first install"
+        return "never gets a new name, because every render counts as revision 1"
     return None
 
 

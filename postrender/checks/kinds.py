@@ -20,11 +20,11 @@ def unknown_kinds(judge: Judge) -> Iterator[Finding]:
         return
     for resource in graph.release.custom:
         if fails_the_dry_run(judge, resource):
-            message = "is of a kind whose CRD is made at run time, and the dry run looks it up before that"
+            message = "has a kind whose CRD is made only after the dry run"
             makers = graph.kinds.makers_of(resource.group, resource.kind)
             severity: Severity = "warning" if all(maker.is_guess for maker in makers) else "error"
             if makers and severity == "warning":
-                message = f"is of a kind that may come with {makers[0].resource}, after the dry run"
+                message = f"has a kind that {makers[0].resource} may install only after the dry run"
             yield Finding("dry-run-unknown-kind", severity, resource, message, path=("kind",))
     # A controller with no discovery cache yet looks kinds up once for the dry run and the first step.
     # That gets no wave: a retry passes, and an awaited CRD has a race of its own.
@@ -38,4 +38,10 @@ def unknown_kinds(judge: Judge) -> Iterator[Finding]:
         if need.consequence == "unknown kind" and need.prerequisite.core_kind == CRD
     }
     for need in racing.values():
-        yield about(need, phase, "crd-race", "note", "a controller's very first sync misses it")
+        yield about(
+            need,
+            phase,
+            "crd-race",
+            "note",
+            "a controller's first sync may miss the kind",
+        )

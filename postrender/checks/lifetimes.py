@@ -28,16 +28,16 @@ def long_lived_hooks(forecast: Forecast) -> Iterator[Finding]:
         if not is_recreated and not leaving:
             continue
         users = [need.dependent for need in forecast.graph.needs_on(hook) if need.dependent.is_long_running]
-        fate = "is recreated by every upgrade or sync" if is_recreated else "stays after an uninstall"
+        fate = "every upgrade or sync recreates it" if is_recreated else "it stays after an uninstall"
         # A Secret with the same content comes back unnoticed; an account's tokens do not.
         severity: Severity = "warning" if is_recreated and hook.kind != "Secret" else "note"
         holds = hook.core_kind in ("PersistentVolumeClaim", "Namespace")
         if holds or (hook.core_kind in ("ServiceAccount", "Secret") and users):
-            loss = "with all it holds" if holds else f"but {users[0]} uses it"
-            message = f"is a hook, and {fate}, {loss}"
+            loss = " with all that it holds" if holds else f". {users[0]} uses it"
+            message = f"is a hook, so {fate}{loss}"
             yield Finding("long-lived-hook", severity, hook, message, path=_HOOK)
         for name in leaving if hook.is_long_running or hook.core_kind in WEBHOOK_CONFIGURATIONS else ():
-            message = "is a hook, and stays after an uninstall"
+            message = "is a hook, so it stays after an uninstall"
             yield Finding("long-lived-hook", "warning", hook, message, path=_HOOK, deployer=name)
 
 
@@ -48,5 +48,5 @@ def deferred_leftovers(judge: Judge) -> Iterator[Finding]:
     for resource in deferred if not judge.graph.policy.settings["resourcePolicy"] else ():
         holders = filter(None, (resource, release.crds.get(resource.id.group_kind)))
         if not any(course(item).is_removed for item in holders) and not judge.is_deleted_by_hook(resource):
-            message = "is deferred, so Helm does not delete it, and no teardown Job does either"
+            message = "was turned into a hook, so Helm does not delete it. No teardown Job does either"
             yield Finding("left-behind", "warning", resource, message)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from postrender.findings import Finding, Severity
+from postrender.findings import Finding, Severity, listed
 from postrender.judge import Forecast
 from postrender.kube import annotations as a
 from postrender.kube import dig, dotted, is_object
@@ -11,7 +11,6 @@ from postrender.policy.types import nearest
 from postrender.stream import Path, Stream
 
 _NAME = ("metadata", "name")
-_MOST_NAMED = 4
 
 
 def _at(key: str) -> Path:
@@ -30,7 +29,7 @@ def unreadable_documents(stream: Stream) -> Iterator[Finding]:
         data = document.data
         claims_to_be_one = isinstance(data, dict) and "apiVersion" in data and "kind" in data
         if claims_to_be_one and not is_object(data):
-            message = f"{document.origin} is left as it is: apiVersion and kind should be names"
+            message = f"{document.origin} is left as it is: apiVersion and kind must be strings"
             yield Finding("not-understood", "warning", None, message)
 
 
@@ -41,10 +40,10 @@ def order_values(forecast: Forecast) -> Iterator[Finding]:
         for key in (a.HOOK_WEIGHT, a.SYNC_WAVE):
             value = dig(resource.data, *_at(key))
             if value is not None and not isinstance(value, str):
-                message = f"has a {key} that is not a string"
+                message = f"has a value for {key} that is not a string"
                 yield Finding("bad-order-value", "error", resource, message, path=_at(key))
             elif value and key in read and a.go_integer(value) is None:
-                message = f"has a {key} that is no integer"
+                message = f"has a value for {key} that is not an integer"
                 yield Finding("bad-order-value", "warning", resource, message, path=_at(key))
 
 
@@ -56,10 +55,8 @@ def unquoted_values(forecast: Forecast) -> Iterator[Finding]:
         if paths and not any(schedule.course(resource).created for schedule in forecast.schedules):
             paths = [path for path in paths if path[0] == "metadata"]
         if paths:
-            first, *rest = (f"{path[-1]} in {dotted(path[:-1])}" for path in paths)
-            likewise = f"; likewise {', '.join(rest[:_MOST_NAMED])}" if rest else ""
-            likewise += f" and {len(rest) - _MOST_NAMED} more" if len(rest) > _MOST_NAMED else ""
-            message = f"has no string as the value of {first}{likewise}"
+            fields = listed([f"{path[-1]} in {dotted(path[:-1])}" for path in paths])
+            message = f"has {'values' if paths[1:] else 'a value'} that must be quoted: {fields}"
             yield Finding("not-a-string", "error", resource, message, path=paths[0])
 
 
@@ -67,7 +64,7 @@ def hook_names(forecast: Forecast) -> Iterator[Finding]:
     for hook in (resource for resource in forecast.release if resource.is_any_hook and not resource.role):
         unknown = [item for schedule in forecast.schedules for item in schedule.unknown_hooks(hook)]
         for key, name, known in {item[0]: item for item in reversed(unknown)}.values():
-            guess = f"; did you mean {guess}?" if (guess := nearest(name[:40], known, 0.7)) else ""
+            guess = f". Did you mean {guess}?" if (guess := nearest(name[:40], known, 0.7)) else ""
             message = f"names the unknown hook {name[:40]!r} in {key}{guess}"
             severity: Severity = "note" if name == "test-failure" else "error"
             yield Finding("unknown-hook", severity, hook, message, path=_at(key))
@@ -82,11 +79,11 @@ def stray_hook_annotations(forecast: Forecast) -> Iterator[Finding]:
         if not keys or any(schedule.is_hook(resource) for schedule in schedules):
             continue
         moves = [
-            f", so its {schedule.main.unit} is {schedule.level(resource)}"
+            f". {schedule.name} puts it in {schedule.main.unit} {schedule.level(resource)} for that"
             for schedule in schedules
             if schedule.main.unit and resource.weight and schedule.level_keys[0] not in resource.annotations
         ]
-        message = f"is no hook, but has {', '.join(keys)}{''.join(moves)}"
+        message = f"has {listed(keys)}, but is not a hook{''.join(moves)}"
         severity: Severity = "warning" if moves else "note"
         yield Finding("stray-hook-annotation", severity, resource, message, path=_at(keys[0]))
 
@@ -96,5 +93,5 @@ def duplicates(forecast: Forecast) -> Iterator[Finding]:
         for twin in others:
             if fates := {schedule.twins(first, twin) for schedule in forecast.schedules} - {"apart"}:
                 severity: Severity = "error" if "refused" in fates else "warning"
-                message = f"is also at {first.origin}"
+                message = f"is defined twice. The other one is at {first.origin}"
                 yield Finding("duplicate-object", severity, twin, message, path=_NAME, other=first)

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from postrender.deployers.schedule import Phase
-from postrender.findings import Finding, Severity
+from postrender.findings import Finding, Severity, counted
 from postrender.judge import Judge, Verdict
+from postrender.kube import CRD
 from postrender.needs.model import Need
 from postrender.records import grouped
 
@@ -27,7 +28,8 @@ def unmet_needs(judge: Judge) -> Iterator[Finding]:
             alike = guessed[_guess(verdict.need)]
             if verdict.need is not alike[0]:
                 continue
-            but += f"; likewise {len(alike) - 1} more of the kind" if len(alike) > 1 else ""
+            if more := len(alike) - 1:
+                but += f". The same goes for {counted(more, 'more object')} of this kind"
         rule = _rule(judge, verdict)
         finding = about(verdict.need, verdict.phase, rule, severity, but)
         yield finding._replace(cases=tuple(_cases(judge, verdict, rule)))
@@ -39,8 +41,15 @@ def failing_pairs(judge: Judge) -> set[tuple[int, int]]:
 
 
 def about(need: Need, phase: Phase, rule: str, severity: Severity, but: str) -> Finding:
-    message, other, ends = f"{need}, but {but}", need.prerequisite, phase.operation == "uninstall"
-    return Finding(rule, severity, need.dependent, message, path=need.path, other=other, at_uninstall=ends)
+    other, ends = need.prerequisite, phase.operation == "uninstall"
+    wish = f"needs {other} until its finalizer is removed" if phase.does == "delete" else need
+    finding = Finding(rule, severity, need.dependent, f"{wish}, but {but}", path=need.path, other=other)
+    return finding._replace(at_uninstall=ends, obstacle=but)
+
+
+def that(need: Need) -> str:
+    """The prerequisite, once it has been named."""
+    return f"that {'CRD' if need.prerequisite.core_kind == CRD else need.prerequisite.kind}"
 
 
 def _severity(judge: Judge, verdict: Verdict) -> Severity:
@@ -165,54 +174,59 @@ def _cases(judge: Judge, verdict: Verdict, rule: str) -> Iterator[str]:
 
 def _but(judge: Judge, verdict: Verdict) -> str:
     need, phase, outcome, standing = verdict
-    schedule, course = judge.schedule, judge.schedule.course(need.prerequisite)
-    own, other = schedule.level(need.dependent), schedule.level(need.prerequisite)
-    levels = f"both are in wave {own}" if own == other else f"that is in wave {other}, after wave {own}"
+    schedule, course, other = judge.schedule, judge.schedule.course(need.prerequisite), that(need)
+    own, its = schedule.level(need.dependent), schedule.level(need.prerequisite)
+    levels = f"both are in wave {own}" if own == its else f"{other} is in wave {its}, after wave {own}"
     if phase.does == "delete":
-        stays = "" if _guesses_a_finalizer(judge, verdict) else ", and the finalizer stays"
-        first = f"{levels}, so it is not deleted before that"
-        return first if phase.unit else f"an uninstall removes that first{stays}"
+        by_waves = f"{levels} and are deleted together" if own == its else f"{other} is in a later wave"
+        return by_waves if phase.unit else f"an uninstall deletes {other} first"
     if outcome == "gone":
-        return f"{next(item.name for item in course.phases if item.does == 'delete')} has removed it by then"
+        remover = next(item.name for item in course.phases if item.does == "delete")
+        return f"{other} has already been removed by {remover}"
     if outcome == "never":
-        return f"that is not applied in or before {phase.name if phase.unit or phase.hooks else 'an install'}"
+        moment = phase.name if phase.unit or phase.hooks else "an install"
+        return f"{other} is not applied before or during {moment}"
     if need.consequence == "unknown kind" and phase.looks_up_kinds_first:
-        return "every kind is looked up before anything is applied"
+        return "all kinds are looked up before anything is applied"
     if standing == "later phase" and phase.awaits == "health":
-        return f"that comes in {course.created[0].name}, after {phase.name} is healthy"
+        return f"{other} is applied in {course.created[0].name}, only after {phase.name} is healthy"
     if standing == "later phase":
-        waits = ", which starts only once the workloads are ready" if outcome == "deadlock" else ""
+        waits = " and waits for the workloads to be ready" if outcome == "deadlock" else ""
         if phase.hooks or not course.created[0].hooks:
-            return f"that is applied after {phase.name}{' hooks' * bool(phase.hooks)}"
-        return f"that is a {course.created[0].name} hook{waits}"
+            return f"{other} is applied only after {f'the {phase.name} hooks' if phase.hooks else phase.name}"
+        return f"{other} is a {course.created[0].name} hook{waits}"
     if outcome == "tie" and _is_among_hooks(judge, verdict):
-        return "that has no lower weight"
+        return f"{other} does not have a lower weight"
     is_not_ahead = standing in ("same step", "later step")
     if phase.unit == "wave" and is_not_ahead and (outcome != "race" or need.is_for_admission):
         return levels
     if outcome == "race" and need.probe and not is_not_ahead and schedule.main.awaits != "nothing":
-        return "its Service may refuse connections at first"
+        return "the Service may still refuse connections for a moment"
     if outcome == "race" and phase.unit == "wave" and need.is_for_a_run_time_kind:
-        return "only the pause between waves gives the operator time to make the CRD"
+        return "the operator has only the pause between two waves to make the CRD"
     if _is_sent_too_soon(verdict):
-        return "that comes later in the stream" if phase.pace == "as written" else "that kind is sent later"
+        return (
+            f"{other} comes later in the manifests"
+            if phase.pace == "as written"
+            else "that kind is sent later"
+        )
     if outcome == "race" or not phase.unit:
-        return "it is sent without waiting for that" if need.is_for_admission else "nothing waits for that"
-    by = "name, at the same weight," if own == other else "weight"
-    return f"by {by} that comes after it in {phase.name}"
+        return "nothing waits for that"
+    why = "has the same weight and sorts after it" if own == its else "has a higher weight"
+    return f"{other} {why} in {phase.name}"
 
 
 def _caveat(judge: Judge, verdict: Verdict) -> str:
     if _guesses_a_finalizer(judge, verdict):
-        return "; that matters if it gets a finalizer, as the operator's rights suggest"
+        return ". The finalizer is a guess from the operator's RBAC"
     if _is_left_to_a_hook(judge, verdict):
-        return ", unless the chart's pre-delete hook is awaited"
+        return ". That is fine if the deployer waits for the chart's pre-delete hook"
     if _may_be_in_crds_folder(judge, verdict):
-        return "; that is fine if the CRD is in crds/ or in the cluster"
+        return ". That is fine if the CRD is in crds/ or in the cluster"
     if _may_wait_by_itself(verdict):
-        return ", unless its own script does"
+        return ". That is fine if its own script waits"
     if _is_left_to_wait(judge, verdict):
-        return f"; no hook {verdict.need.dependent.kind} is awaited, so that only holds back its pods"
+        return ". This only delays its pods"
     return ""
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from postrender.checks.order import about
+from postrender.checks.order import about, that
 from postrender.findings import Finding, Severity
 from postrender.judge import Judge
 from postrender.kube import CRD, Resource
@@ -42,12 +42,12 @@ def plain_apply(judge: Judge) -> Iterator[Finding]:
     if phase.pace != "as written":
         return
     for hook in misplaced_hooks(judge.graph):
-        moment = "a test" if hook.helm_events == {"test"} else "a hook for a removal or rollback"
-        message = f"is {moment}, but a plain apply creates it at install"
+        moment = "a test" if hook.helm_events == {"test"} else "a delete or rollback hook"
+        message = f"is {moment}, but a plain apply creates it during the install"
         # The apply passes, whatever a clean-up then takes apart.
         severity: Severity = "warning" if hook.pod else "note"
         yield Finding("hook-applied-plainly", severity, hook, message)
     for need in judge.graph.needs:
         pair = None if judge.is_incidental(need) else wanted_order(need)
         if pair and schedule.precedes(pair[1], pair[0], phase) and judge.outcome(need, phase) == "met":
-            yield about(need, phase, "apply-order", "note", "that comes later in the stream")
+            yield about(need, phase, "apply-order", "note", f"{that(need)} comes later in the manifests")

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from postrender.findings import Finding
 from postrender.judge import Forecast
-from postrender.kube import ObjectId, Resource, dotted
-from postrender.needs.model import Absent
+from postrender.kube import ObjectId, Resource
+from postrender.needs.model import Absent, named_in
 from postrender.records import grouped
 
 
@@ -28,13 +28,14 @@ def absent_objects(forecast: Forecast) -> Iterator[Finding]:
         dependent, target, path = item.dependent, item.target, item.path
         near = (r for word in _spellings(target.name) for r in by_spelling.get((target.kind, word), ()))
         meant = next((other for other in near if _may_be_meant(other, target)), None)
-        named = f"names {target}" + (f" in {dotted(path)}" if path else "")
+        named = f"needs {target}" + (f" ({named_in(path)})" if path else "")
         if not meant:
-            message = f"{named}, which is not in the stream"
+            message = f"{named}, which is not in the chart"
             yield Finding("outside-stream", "note", dependent, message, path=path)
         else:
-            where = f", which the stream has in namespace {meant.namespace}, not {target.namespace}"
-            message = named + (where if meant.name == target.name else f"; did you mean {meant}?")
+            where = f", which the chart has in namespace {meant.namespace}, not {target.namespace}"
+            spelling = f", which is not in the chart. Did you mean {meant}?"
+            message = named + (where if meant.name == target.name else spelling)
             yield Finding("near-miss", "warning", dependent, message, path=path, other=meant)
 
 
@@ -44,7 +45,7 @@ def unawaited_remotes(forecast: Forecast) -> Iterator[Finding]:
     for remote in graph.remote:
         is_inside = any(need.remote is remote for need in graph.needs_of(remote.dependent))
         if remote.dependent.pod and not remote.dependent.pod.waiter and not is_inside:
-            message = f"needs {remote.subject} ({remote.reason}), but nothing waits for that"
+            message = f"needs {remote.subject} ({remote.reason}), but nothing waits for it"
             yield Finding("not-awaited", "warning", remote.dependent, message)
 
 

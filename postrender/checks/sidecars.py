@@ -30,10 +30,10 @@ def endless_jobs(forecast: Forecast) -> Iterator[Finding]:
             continue
         severity: Severity = "note" if operations == {"test"} else "warning"
         if (marker := mesh_marker(forecast.graph, job)) and not _has_native_proxy(job.pod):
-            message = f"is {'a hook' if forecast.is_hook(job) else 'awaited'} with a sidecar ({marker})"
+            message = f"gets a mesh sidecar ({marker}), and the deployer waits for it to finish"
             yield Finding("mesh-keeps-job-alive", severity, job, message, path=job.pod.path[:-1])
         if sidecar := _own_sidecar(job.pod, forecast.settings["sidecarImages"]):
-            message = f"is awaited, but nothing ends its container {sidecar.name} when the work is done"
+            message = f"may never finish, because nothing stops its container {sidecar.name}"
             yield Finding("sidecar-keeps-job-alive", severity, job, message, path=sidecar.path)
 
 
@@ -72,7 +72,7 @@ def blocked_init_containers(forecast: Forecast) -> Iterator[Finding]:
         if not marker or not any(schedule.course(workload).created for schedule in forecast.schedules):
             continue
         if blocked := next((item for item in inits if _is_blocked(forecast, workload, item)), None):
-            message = f"connects in its init container {blocked.name}, before the sidecar runs ({marker})"
+            message = f"connects from init container {blocked.name} before the mesh sidecar runs ({marker})"
             yield Finding("mesh-blocks-init", "warning", workload, message, path=blocked.path)
 
 

@@ -38,7 +38,7 @@ def _is_a_rule(name: str) -> bool:
 
 
 def _unknown(name: str) -> str:
-    return f"silences {name[:40]!r}, which is no rule; did you mean {nearest(name[:40], RULES)}?"
+    return f"silences {name[:40]!r}, which is not a rule. Did you mean {nearest(name[:40], RULES)}?"
 
 
 def unknown_rules(policy: Policy) -> list[str]:
@@ -57,6 +57,6 @@ def without_effect(forecast: Forecast) -> Iterator[Finding]:
     for resource in forecast.release:
         for name, reason in _annotated(resource.annotations):
             if not _is_a_rule(name) or not reason:
-                lacks_why = f'silences {name} without a reason; write "{name}: why"'
+                lacks_why = f'silences {name} without a reason. Write "{name}: why"'
                 message = lacks_why if _is_a_rule(name) else _unknown(name)
                 yield Finding("no-effect", "warning", resource, message, path=_AT)

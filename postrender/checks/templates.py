@@ -38,8 +38,8 @@ def _items(entry: Data) -> Iterator[tuple[Path, Data]]:
 
 
 def _finding(template: Part, objects: list[Resource]) -> Finding:
-    message = f"gives the template {template.value} ({template.where}) no value"
+    message = f"has no value for the policy's template {template.value} ({template.where})"
     for resource in objects:
         if mistake := mistake_in(template.value, resource):
             return Finding("no-effect", "warning", resource, f"{message}: {mistake}")
-    return Finding("no-effect", "note", objects[0], f"{message}, which is right if the field is optional")
+    return Finding("no-effect", "note", objects[0], f"{message}. That is fine if the field is optional")

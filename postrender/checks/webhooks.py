@@ -37,7 +37,7 @@ def outlived_backends(forecast: Forecast) -> Iterator[Finding]:
         if not lost or release.deletes_by_hook(owner.kind):
             continue
         if api_wait(forecast.graph, "delete", owner.id).words not in swept:
-            message = f"stays after an uninstall, which removes its backend {lost[0]}"
+            message = f"stays after an uninstall, but its backend {lost[0]} is deleted"
             finding = Finding("webhook-outlives-backend", "error", owner, message, path=_HOOK, other=lost[0])
             if owner.kind == "APIService":
                 finding = finding._replace(rule="apiservice-outlives-backend", severity="warning")
@@ -62,7 +62,9 @@ def refused_deletions(judge: Judge) -> Iterator[Finding]:
             # Without a release, what is deleted, and when, is the user's choice.
             is_unsure = webhook.is_conditional or schedule.removal.pace == "as written"
             severity: Severity = "warning" if is_unsure else "error"
-            message = f"is removed after its backend {backend}, and meanwhile refuses to let {refused} go"
+            message = (
+                f"is deleted after its backend {backend}. In between, it blocks the deletion of {refused}"
+            )
             finding = Finding("webhook-outlives-backend", severity, owner, message, path=webhook.path)
             yield finding._replace(other=backend, at_uninstall=True)
 
@@ -105,9 +107,7 @@ def placeholder_cas(judge: Judge) -> Iterator[Finding]:
         suppliers = [*map(str, graph.ca_suppliers.get(owner.key, [])), *asking]
         if suppliers and schedule.is_ordinary(owner):
             again = schedule.operation_names.get(schedule.again, "upgrade")
-            message = (
-                f"has a placeholder as caBundle, which each {again} writes over the CA from {suppliers[0]}"
-            )
+            message = f"has a placeholder in caBundle. Each {again} writes it over the CA from {suppliers[0]}"
             # Otherwise the CA is missing only for a moment in an upgrade.
             severity: Severity = "warning" if schedule.self_heals else "note"
             yield Finding("placeholder-ca", severity, owner, message)

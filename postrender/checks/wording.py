@@ -8,38 +8,38 @@ _AS_THE_RULE = Rule("", "", "")
 
 CASES = {
     "impaired": _AS_THE_RULE._replace(
-        outcome="The object starts without its prerequisite, and fails only if it cannot do without.",
-        symptom="none, or an error such as `forbidden` in its log or status",
+        outcome="An object starts before something that it uses. It fails only if it cannot do without.",
+        symptom="perhaps an error such as `forbidden` in its log or status",
     ),
     "unawaited": _AS_THE_RULE._replace(
         outcome="The deployer goes on, and the hook's pods start late or not at all.",
-        symptom="none, unless something relies on those pods",
+        symptom="no error, unless something relies on those pods",
     ),
-    "stated": _AS_THE_RULE._replace(symptom="whatever the stated need is meant to prevent"),
+    "stated": _AS_THE_RULE._replace(symptom="the failure that the stated order is meant to prevent"),
     "hook before the sync": _AS_THE_RULE._replace(
-        symptom="a sync stuck in PreSync",
-        remedy="Make it a Sync hook in a wave after the prerequisite, or leave it out of the first sync.",
+        symptom="a sync stuck in `PreSync`",
+        remedy="Make it a Sync hook in a wave after the needed object, or leave it out of the first sync.",
     ),
     "hook after the sync": _AS_THE_RULE._replace(
-        remedy="Make the prerequisite a Sync hook, in the object's wave or an earlier one.",
+        remedy="Make the needed hook a Sync hook, in the workload's wave or an earlier one.",
     ),
     "no operator": _AS_THE_RULE._replace(
         outcome="An object is deleted while the finalizer of another still needs it.",
     ),
     "deleted by waves": _AS_THE_RULE._replace(
-        remedy="Put the prerequisite in an earlier wave, which is deleted later.",
+        remedy="Put the needed object in an earlier wave. Argo CD deletes earlier waves later.",
     ),
     "deleted by a hook": _AS_THE_RULE._replace(
-        outcome="Unless the pre-delete hook is run and awaited, the operator goes before its resources.",
+        outcome="The operator is deleted before its resources, unless the pre-delete hook runs first.",
         remedy="Use Argo CD 3.3 or later, or put the operator in an earlier wave.",
     ),
     "spared": _AS_THE_RULE._replace(
-        remedy="Delete the resource yourself before the uninstall. A rule with `teardown: false` keeps a Job "
-        "from doing so, as its finalizer may destroy data.",
+        remedy="Delete the resource yourself before the uninstall. postrender adds no Job for it "
+        "(`teardown: false`), because its finalizer may destroy data.",
     ),
     "guessed finalizer": _AS_THE_RULE._replace(
-        outcome="If the operator does put a finalizer on them, its resources outlast it and cannot go.",
-        remedy="Look for `metadata.finalizers` on a live object, and say `finalizer: true` or `false` for "
+        outcome="The operator is deleted before its resources. If they carry its finalizer, they get stuck.",
+        remedy="Look for `metadata.finalizers` on a live object, and set `finalizer: true` or `false` for "
         "the kind in a policy.",
     ),
 }
@@ -59,11 +59,19 @@ _REPAIRED_BY = {
 
 
 def words_for(finding: Finding) -> Rule:
+    words, twin = _in_its_case(finding), finding.twin
+    remedy = words.remedy
+    if twin and (other := _in_its_case(twin).remedy) != remedy:
+        remedy = f"({finding.deployer}) {remedy} ({twin.deployer}) {other}"
+    return words._replace(remedy=f"{remedy} {finding.advice}".rstrip())
+
+
+def _in_its_case(finding: Finding) -> Rule:
     """Of several cases, the last has the say."""
     words = RULES[finding.rule]
     for case in finding.cases:
         words = Rule(*(own or usual for own, usual in zip(CASES[case], words, strict=True)))
-    return words._replace(remedy=f"{words.remedy} {finding.advice}".rstrip())
+    return words
 
 
 def advice(finding: Finding, forecast: Forecast) -> str:

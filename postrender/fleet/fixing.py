@@ -53,5 +53,7 @@ def write(before: Judgement, read_again: Callable[[], Judgement]) -> Judgement:
                     "changed.\nSomething may replace what they set. Run without --write, and edit by hand."
                 )
         if len(after.timeline.circles()) > len(before.timeline.circles()):
-            raise PostrenderError("the edits would close a circle, so no file is changed. Please report it.")
+            raise PostrenderError(
+                "the edits would make releases wait for each other, so no file is changed. Please report it."
+            )
     return after

@@ -24,7 +24,7 @@ def read_fleet(path: Path, workspace: Workspace) -> Fleet:
             _tell_apart(fleet)
             return fleet
     raise PostrenderError(
-        f"{path} is no helmfile state, Flux cluster folder or Argo CD Application.\n"
+        f"{path} is not a helmfile state, Flux cluster folder or Argo CD Application.\n"
         "Name a state file or its folder, a folder with Flux's Kustomizations or HelmReleases, "
         "or a root Application or a folder of them."
     )

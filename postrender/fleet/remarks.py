@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from postrender.checks.fleet_catalog import FLEET_RULES
-from postrender.findings import SEVERITIES, Severity
+from postrender.findings import SEVERITIES, Severity, counted
 from postrender.fleet.boundary import Boundary
 from postrender.fleet.model import Fleet, Member, Remark, Verdict, Want
 from postrender.fleet.verdicts import OUTCOMES, RULE_OF, Judgement, is_above
@@ -56,7 +56,7 @@ def evidence(want: Want) -> str:
     need = want.need
     field = dotted(need.path) if need.path else ""
     is_named = len(need.path) > 1 and field in need.reason
-    return f"{need.dependent} {need}" + (f", by its field `{field}`" if field and not is_named else "")
+    return f"{need.dependent} {need}" + (f", as its field `{field}` shows" if field and not is_named else "")
 
 
 def chain(members: list[Member]) -> str:
@@ -76,12 +76,12 @@ def _orders(judgement: Judgement) -> Iterator[Remark]:
     for alike in grouped((verdict.want[:2], verdict) for verdict in unmet).values():
         worst = min(alike, key=lambda v: (SEVERITIES.index(v.want.severity), -OUTCOMES.index(v.outcome)))
         others = len({v.want.need.dependent.kind for v in alike} - {worst.want.need.dependent.kind})
-        more = f"; objects of {others} more kind{'s' * (others > 1)} need it too" if others else ""
+        more = f". Objects of {counted(others, 'more kind')} need that release too" if others else ""
         yield Remark(
             RULE_OF[worst.outcome],
             worst.want.severity,
             worst.want.consumer,
-            f"needs {worst.want.provider}, but {_trouble(judgement, worst)}: {evidence(worst.want)}{more}",
+            f"needs {worst.want.provider}, but {_trouble(judgement, worst)}. {evidence(worst.want)}{more}",
             remedy=next((left[v.want] for v in (worst, *alike) if v.want in left), ""),
             fixable=all(verdict.want in mended for verdict in alike),
             want=worst.want,
@@ -95,13 +95,13 @@ def _trouble(judgement: Judgement, verdict: Verdict) -> str:
     if verdict.outcome == "circle":
         return f"they need each other ({chain(judgement.circles[want])})"
     if is_above(want.consumer, want.provider):
-        return "installs that itself, no earlier than the object that needs it"
+        return "installs that release itself, and not early enough"
     if verdict.outcome == "reversed":
         if any(link.rule == "release-order-by-chance" for link in verdict.links):
-            return "the depth of other dependencies puts that later"
+            return "other dependencies happen to put that release later"
         starts = (link.later for link in reversed(verdict.links) if link.later.stage == "start")
         members = [verdict.links[-1].later.member, *(moment.member for moment in starts)]
-        return f"that waits for it ({chain(list(dict.fromkeys([*members, want.consumer])))})"
+        return f"that release waits for it ({chain(list(dict.fromkeys([*members, want.consumer])))})"
     return "does not wait for it"
 
 
@@ -116,8 +116,8 @@ def _doubts(judgement: Judgement) -> Iterator[Remark]:
     mended, left = set(judgement.plan.mended), judgement.plan.left
     for (rule, lack), wants in grouped(resting).items():
         first, others = wants[0], len({want[:2] for want in wants}) - 1
-        more = f"; the order of {others} more pair{'s' * (others > 1)} rests on the same" if others else ""
-        message = f"comes after {first.provider}, but {lack}: {evidence(first)}{more}"
+        more = f". This also affects {counted(others, 'more pair')} of releases" if others else ""
+        message = f"comes after {first.provider}, but {lack}. {evidence(first)}{more}"
         remedy = judgement.fleet.remedy_for(rule) or left.get(first, "")
         fixable = mended.issuperset(wants)
         yield Remark(rule, "warning", first.consumer, message, remedy=remedy, fixable=fixable, want=first)
@@ -130,12 +130,10 @@ def _removals(judgement: Judgement) -> Iterator[Remark]:
     lacking = (((v.want.provider, judgement.fleet.removal_lack(v)), v.want) for v in firsts)
     for (provider, lack), (want, *others) in grouped(lacking).items():
         if lack:
-            more = (
-                f"; the same goes for {', '.join(str(other.consumer) for other in others)}" if others else ""
-            )
+            more = f". The same goes for {', '.join(str(o.consumer) for o in others)}" if others else ""
             message = (
-                f"may outlast {provider} in a teardown, since {lack}: "
-                f"only {want.need.prerequisite} clears the finalizer of {want.need.dependent}{more}"
+                f"may be deleted after {provider}, because {lack}. "
+                f"Only {want.need.prerequisite} removes the finalizer of {want.need.dependent}{more}"
             )
             rule, fixable = "release-removed-first", {want, *others}.issubset(judgement.plan.removals)
             remedy = judgement.fleet.remedy_for(rule)
@@ -154,7 +152,7 @@ def _shared(boundary: Boundary) -> Iterator[Remark]:
         holders = {boundary.owners[resource.key]: resource for resource in owned}
         found += (((later, earlier), holders[later]) for earlier, later in pairwise(holders))
     for (later, earlier), (first, *rest) in grouped(found).items():
-        more = f" and {len(rest)} more" if rest else ""
+        more = f" and {counted(len(rest), 'more object')}" if rest else ""
         is_refused = later.refuses_shared and earlier.refuses_shared
         severity: Severity = "error" if is_refused else "warning"
         yield Remark("shared-object", severity, later, f"holds {first}{more}, and so does {earlier}")
@@ -175,5 +173,5 @@ def _unprovided(fleet: Fleet, boundary: Boundary) -> Iterator[Remark]:
             for maker in graph.kinds.makers_of(group, kind)
         )
         if not is_provided and not fleet.brings(group, kind):
-            message = f"holds {first}, but no release defines the kind {kind} of {group}"
+            message = f"holds {first}, but no release defines the kind {kind} ({group})"
             yield Remark("kind-not-provided", "note", boundary.owners[first.key], message)

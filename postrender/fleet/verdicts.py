@@ -80,7 +80,7 @@ class Judgement:
             served, maker = Moment(want.provider, "served", want.crd), want.need.prerequisite
             if self.boundaries[want.consumer.cluster].is_gated(want):
                 yield Link(served, Moment(want.provider, "sent"))
-            lack = f"nothing waits until the CRDs have been made from its {maker.kind} objects"
+            lack = f"nothing waits until its {maker.kind} objects have become CRDs"
             for ready in self.fleet.proofs(want.provider, maker, True):
                 yield Link(served, ready, "assumed", lack, rule="kind-not-awaited")
 

@@ -16,7 +16,7 @@ def stalls(graph: Graph, schedule: Schedule, resource: Resource) -> str | None:
     """Why the object may never be healthy, in whatever order it comes."""
     if not resource.is_custom:
         is_unused = resource.core_kind == "PersistentVolumeClaim" and not graph.needs_on(resource)
-        pending = "is used by no pod of the stream, so it may stay Pending"
+        pending = "may stay Pending, because no pod of the chart uses it"
         return pending if is_unused else schedule.stall(resource)
     if awaits_traffic(graph, resource):
         return "may be ready only once traffic reaches the release"

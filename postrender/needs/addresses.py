@@ -117,11 +117,11 @@ def _named(survey: Survey, workload: Resource) -> Iterator[_Evidence]:
     store_ports = survey.policy.settings["dataStorePorts"]
     for path, config, content in _texts(survey.release, workload):
         for mention in survey.services.mentioned(content, workload.namespace):
-            reason = f"{config or dotted(path)} names {mention.service.id}"
+            reason = f"{config or dotted(path)} points at {mention.service.id}"
             port = data_store_port(mention, store_ports)
             # A Job that makes a data store's certificate names it as a host too, and must run before it.
             if port and (mention.port or not makes_certificates(workload)):
-                reason += f", a data store on port {port}"
+                reason += f" on port {port}"
                 yield _Evidence(mention.service, _DATA_STORE, path=path, reason=reason, port=port)
             elif mention.port or mention.scheme or re.search(_NAMES_A_HOST, mention.before):
                 yield _Evidence(mention.service, _NAMED, path=path, reason=reason)

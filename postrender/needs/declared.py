@@ -44,13 +44,13 @@ class _Declarations:
                 )
             entry = {"kind": found[1], "name": found[3], **({"group": found[2]} if found[2] else {})}
             path = ("metadata", "annotations", NEEDS)
-            yield from self._object(resource, entry, f"annotation {NEEDS}", path)
+            yield from self._object(resource, entry, f"stated in the annotation {NEEDS}", path)
         for rule in rules:
             for entry in rule.value.get("needs", []):
                 if "kind" in entry:
-                    yield from self._object(resource, entry, rule.title, ())
+                    yield from self._object(resource, entry, f"stated in {rule.title}", ())
                 else:
-                    yield from self._address(resource, entry, rule.title)
+                    yield from self._address(resource, entry, f"stated in {rule.title}")
 
     def _address(self, resource: Resource, entry: Data, reason: str) -> Iterator[Edge]:
         ((verb, subject),) = entry.items()

@@ -68,12 +68,12 @@ def _of_webhook(
         if not asked and (not is_opt_in or any(_refuses(how, marker.value) for how, marker in marked)):
             continue
         path = asked.path if asked else (*workload.pod.path[:-1], "metadata", "labels")
-        need, name = partial(Need, workload, cause=Cause.INJECTION, path=path), f"webhook {webhook.name}"
+        need, name = partial(Need, workload, cause=Cause.INJECTION, path=path), f"the webhook {webhook.name}"
         # A controller makes again a pod that was refused, but not one that was let through.
         working = partial(need, retries=webhook.fails_closed and workload.kind != "Pod")
-        needs = [need(configuration, reason=f"its pods ask for {name}")]
+        needs = [need(configuration, reason=f"the pods ask for {name}")]
         needs += [working(backend, until="ready", reason=f"it serves {name}") for backend in backends]
-        needs += [working(item, until=finished(item), reason=f"{name} takes its CA") for item in suppliers]
+        needs += [working(item, until=finished(item), reason=f"it gives {name} a CA") for item in suppliers]
         # Where a part comes last of all, putting the others first gains nothing, and may shut the pods out.
         late = [item for item in needs if _comes_last(item.prerequisite) and not _comes_last(workload)]
         yield from late or needs

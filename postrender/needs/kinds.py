@@ -10,7 +10,7 @@ from postrender.policy import Policy
 from postrender.policy.matching import any_fits, is_pattern
 from postrender.records import Record, lazy
 
-_SURE, _LIKELY = "the kind's CRD is made from it", "the kind's CRD may come with it"
+_SURE, _LIKELY = "the CRD is made from it", "it may install the CRD"
 _OF_AN_OPERATOR = {"operator", "controller", "crd", "crds"}
 """Words in the name of a chart that installs a project's kinds, and not merely the product."""
 

@@ -2,13 +2,18 @@
 
 from typing import Literal
 
-from postrender.kube import ObjectId, Resource
+from postrender.kube import ObjectId, Resource, dotted
 from postrender.needs.causes import Cause, Consequence
 from postrender.policy.model import Part, Policy
 from postrender.records import Record
 from postrender.stream import Path
 
 Until = Literal["exists", "ready", "complete"]
+
+
+def named_in(path: Path) -> str:
+    """The reason for a need that a field shows."""
+    return f"named in {dotted(path)}"
 
 
 class Address(Record):
@@ -106,7 +111,7 @@ class Need(Record):
         return [part._replace(path=(*part.path, key)) for part in parts if key in part.value]
 
     def __str__(self) -> str:
-        state = {"exists": "", "ready": " ready", "complete": " complete"}[self.until]
+        state = {"exists": "", "ready": " to be ready", "complete": " to finish"}[self.until]
         return f"needs {self.prerequisite}{state} ({self.reason})"
 
 

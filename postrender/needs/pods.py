@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from postrender.kube import Release, Resource, dotted, walk
+from postrender.kube import Release, Resource, walk
 from postrender.kube.fields import text_map
 from postrender.kube.references import BY_KIND, references_in
 from postrender.needs.causes import Cause
-from postrender.needs.model import Absent, Edge, Need
+from postrender.needs.model import Absent, Edge, Need, named_in
 from postrender.needs.products import Products
 from postrender.needs.survey import Survey
 from postrender.policy import Policy
@@ -31,14 +31,14 @@ def pod_needs(survey: Survey) -> Iterator[Edge]:
             target = release.identify(reference.kind, workload.namespace, reference.name)
             cause = _CAUSES.get(reference.kind, Cause.BARE_CLASS if workload.kind == "Pod" else Cause.CLASS)
             path = reference.path
-            edge = products.resolve(workload, target, "exists", cause, dotted(path), path)
+            edge = products.resolve(workload, target, "exists", cause, named_in(path), path)
             numbered = cause is Cause.CLAIM and re.fullmatch("(.*)-[0-9]+", target.name)
             maker = numbered and claim_makers.get((target.namespace, numbered[1]))
             if maker and isinstance(edge, Absent):
-                reason = f"it makes {target}; {dotted(path)}"
+                reason = f"it makes {target}; {named_in(path)}"
                 edge = Need(workload, maker, cause=cause, reason=reason, path=path)
             yield edge
-            yield from products.conditions(workload, target, dotted(path), path)
+            yield from products.conditions(workload, target, named_in(path), path)
     for fence in release.of_kind("NetworkPolicy"):
         for workload in release.fenced(fence):
             if workload.is_any_hook and not workload.role:
@@ -50,7 +50,7 @@ def storage_needs(survey: Survey) -> Iterator[Need]:
     for owner in release.of_kind("PersistentVolumeClaim", "StatefulSet"):
         for named in references_in(owner.data, BY_KIND[owner.kind]):
             if found := release.named(named.kind, named.name, owner):
-                yield Need(owner, found, cause=Cause.CLASS, reason=dotted(named.path), path=named.path)
+                yield Need(owner, found, cause=Cause.CLASS, reason=named_in(named.path), path=named.path)
 
 
 def _supports(release: Release, policy: Policy, workload: Resource) -> Iterator[Need]:
@@ -61,7 +61,9 @@ def _supports(release: Release, policy: Policy, workload: Resource) -> Iterator[
         for key, name in text_map(attributes).items():
             for other in release.custom_named(name, workload):
                 if other.kind.lower() in key.lower():
-                    yield Need(workload, other, cause=Cause.CLASS, reason=dotted((*at, key)), path=(*at, key))
+                    yield Need(
+                        workload, other, cause=Cause.CLASS, reason=named_in((*at, key)), path=(*at, key)
+                    )
     for key, value in pod.annotations.items():
         project = key.rpartition("/")[0].split(".")[-2:]
         for name in dict.fromkeys(re.findall(_NAME, value)):
@@ -69,7 +71,13 @@ def _supports(release: Release, policy: Policy, workload: Resource) -> Iterator[
                 described = policy.describe(other.group, other.kind)
                 if other.group.split(".")[-2:] == project and described.get("supportsPods"):
                     path = (*pod.path[:-1], "metadata", "annotations", key)
-                    yield Need(workload, other, cause=Cause.CLASS, reason=f"pod annotation {key}", path=path)
+                    yield Need(
+                        workload,
+                        other,
+                        cause=Cause.CLASS,
+                        reason=f"named in the pod annotation {key}",
+                        path=path,
+                    )
 
 
 def _account(release: Release, products: Products, workload: Resource) -> Iterator[Edge]:
@@ -79,7 +87,7 @@ def _account(release: Release, products: Products, workload: Resource) -> Iterat
         # Kubernetes makes this one in every namespace.
         account = None
     elif account := release.named("ServiceAccount", name, workload):
-        yield Need(workload, account, cause=Cause.ACCOUNT, reason=dotted(path), path=path)
+        yield Need(workload, account, cause=Cause.ACCOUNT, reason=named_in(path), path=path)
     else:
         yield Absent(workload, release.identify("ServiceAccount", workload.namespace, name), path)
     for secret in references_in(account.data, BY_KIND[account.kind]) if account else ():
@@ -89,9 +97,15 @@ def _account(release: Release, products: Products, workload: Resource) -> Iterat
         if isinstance(edge, Need):
             yield edge
     for binding, role in release.grants(workload):
-        yield Need(workload, binding, cause=Cause.RBAC, reason=f"it binds ServiceAccount/{name}", path=path)
+        yield Need(
+            workload,
+            binding,
+            cause=Cause.RBAC,
+            reason=f"it gives ServiceAccount/{name} its rights",
+            path=path,
+        )
         if role:
             yield Need(workload, role, cause=Cause.RBAC, reason=f"{binding} grants it", path=path)
             # A hook could not be given a copy of an ordinary part, which counts only by its labels.
             for part in (p for p in release.parts_of(role) if p.is_any_hook or not workload.is_any_hook):
-                yield Need(workload, part, cause=Cause.RBAC, reason=f"{role} aggregates it", path=path)
+                yield Need(workload, part, cause=Cause.RBAC, reason=f"{role} includes its rules", path=path)

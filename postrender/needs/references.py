@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from postrender.kube import ObjectId, Release, Resource, dotted, text
+from postrender.kube import ObjectId, Release, Resource, text
 from postrender.needs.causes import Cause
-from postrender.needs.model import Absent, Edge, Need, Until
+from postrender.needs.model import Absent, Edge, Need, Until, named_in
 from postrender.needs.products import is_optional, named_objects
 from postrender.needs.survey import Survey
 from postrender.records import grouped
@@ -16,7 +16,7 @@ def namespace_needs(survey: Survey) -> Iterator[Need]:
     for resource in release if release.of_kind("Namespace") else ():
         if namespace := release.find(ObjectId("", "Namespace", "", resource.namespace), resource):
             path = ("metadata", "namespace")
-            yield Need(resource, namespace, cause=Cause.NAMESPACE, reason="it lives there", path=path)
+            yield Need(resource, namespace, cause=Cause.NAMESPACE, reason="its namespace", path=path)
 
 
 def custom_resource_needs(survey: Survey) -> Iterator[Need]:
@@ -29,7 +29,7 @@ def custom_resource_needs(survey: Survey) -> Iterator[Need]:
         described = survey.policy.describe(*kind)
         until: Until = described.get("operator", {}).get("until", "ready") if described else "exists"
         for operator in survey.operators.serving(resource):
-            yield need(operator, until=until, cause=Cause.OPERATOR, reason=f"it operates {resource.kind}")
+            yield need(operator, until=until, cause=Cause.OPERATOR, reason="the operator for that kind")
 
 
 def reference_needs(survey: Survey) -> Iterator[Edge]:
@@ -41,13 +41,13 @@ def reference_needs(survey: Survey) -> Iterator[Edge]:
                 until = wanted.get("until", "exists")
                 if wanted["name"] == "*":
                     alike = alike or grouped((item.id._replace(name="*"), item) for item in release)
-                    reason = f"it uses whichever {target.kind} is there"
+                    reason = f"any {target.kind} that exists is used"
                     for other in alike.get(target, []):
                         yield Need(resource, other, until=until, cause=Cause.REFERENCE, reason=reason)
                     continue
                 if target.namespace == "*":
                     target = _in_any_namespace(release, target, resource)
-                edge = products.resolve(resource, target, until, Cause.REFERENCE, dotted(path), path)
+                edge = products.resolve(resource, target, until, Cause.REFERENCE, named_in(path), path)
                 if isinstance(edge, Absent) and is_optional(wanted, target):
                     continue
                 yield _for_the_finalizer(survey, edge) if wanted.get("toFinalize") else edge
@@ -55,7 +55,7 @@ def reference_needs(survey: Survey) -> Iterator[Edge]:
         path = ("spec", "scaleTargetRef")
         kind, name = text(autoscaler.data, *path, "kind"), text(autoscaler.data, *path, "name")
         if found := release.named(kind, name, autoscaler):
-            yield Need(autoscaler, found, cause=Cause.REFERENCE, reason=dotted(path), path=path)
+            yield Need(autoscaler, found, cause=Cause.REFERENCE, reason=named_in(path), path=path)
 
 
 def _in_any_namespace(release: Release, target: ObjectId, user: Resource) -> ObjectId:

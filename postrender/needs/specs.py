@@ -6,10 +6,10 @@ An issuer or a secret store is Degraded without its credentials or its server, s
 import re
 from collections.abc import Iterator
 
-from postrender.kube import ObjectId, Release, Resource, dotted, text
+from postrender.kube import ObjectId, Release, Resource, text
 from postrender.kube.fields import strings
 from postrender.needs.causes import Cause
-from postrender.needs.model import Need
+from postrender.needs.model import Need, named_in
 from postrender.needs.services import through_service
 from postrender.needs.survey import Survey
 from postrender.stream import Path
@@ -26,7 +26,7 @@ def spec_mentions(survey: Survey) -> Iterator[Need]:
         if described and "ready" not in described:
             continue
         for path, value in strings(resource.data.get("spec"), ("spec",)):
-            need = Need(resource, resource, cause=Cause.MENTION, reason=f"{dotted(path)} names it", path=path)
+            need = Need(resource, resource, cause=Cause.MENTION, reason=named_in(path), path=path)
             namespace = resource.namespace or release.namespace.name
             for mention in survey.services.mentioned(value, namespace) if ":" in value else ():
                 if (mention.port or mention.scheme) and mention.service.owner is not resource:

@@ -38,14 +38,14 @@ class Unseen:
                 for other in self._release.custom_named(name, workload):
                     is_unique = len(self._release.by_name[name]) == 1 and name != workload.namespace
                     if is_unique or "config" in hint or other.kind.lower() in hint:
-                        yield Need(workload, other, cause=Cause.MENTION, reason=f"its setting {key} names it")
+                        yield Need(workload, other, cause=Cause.MENTION, reason=f"named in the setting {key}")
 
     def evident_to(self, job: Resource) -> Iterator[Need]:
         """The makers of Secrets and data stores that it names, and the data stores that its Secrets name."""
         assert job.pod
         for target in sorted(self._graph.lacking.get(job.key, ())):
             for other in (other for other in self._release.custom if self._may_make(other, target)):
-                yield Need(job, other, cause=Cause.MENTION, reason=f"that may make {target}")
+                yield Need(job, other, cause=Cause.MENTION, reason=f"it may make {target}")
         if makes_certificates(job):
             return
         lines = list(self._secret_lines(job))
@@ -60,7 +60,7 @@ class Unseen:
         for target in (self._release.identify("Service", job.namespace, host) for host in sorted(hosts)):
             for other in self._release.custom if not self._release.find(target) else ():
                 if self._is_named_after(target, other):
-                    reason = "that may make a data store that it names"
+                    reason = "it may make a data store that the Job uses"
                     yield Need(job, other, until="ready", cause=Cause.MENTION, reason=reason)
 
     def of(self, job: Resource) -> Iterator[Need]:

@@ -181,10 +181,10 @@ def _verb(graph: Graph, target: ObjectId, until: str, condition: str) -> str:
     if ready := _CONDITIONS.get(target.kind) if built_in else described.get("ready"):
         return f"condition={ready}"
     if built_in and target.kind == "Service":
-        raise Unobservable(f"the port of {target} is unknown; declare the need as `tcp: host:port`")
+        raise Unobservable(f"the port of {target} is unknown. Declare the need as `tcp: host:port`")
     if built_in:
         return "replicas" if target.kind in POD_TEMPLATES and target.kind != "CronJob" else "exists"
-    why = f"nothing says when a {target.kind} is ready"
+    why = f"no policy says when the kind {target.kind} is ready"
     raise Unobservable(f"{why}; give `condition`, or `ready` under `kinds`")
 
 

@@ -17,7 +17,7 @@ def backend_needs(survey: Survey) -> Iterator[Need]:
     for owner in release.of_kind(*WEBHOOK_CONFIGURATIONS, "APIService"):
         for path, endpoint in endpoints_of(release, owner):
             need = partial(Need, owner, cause=Cause.BACKEND, path=path)
-            yield need(endpoint.service, reason="its requests go there")
+            yield need(endpoint.service, reason="the API server calls it")
             for backend in release.backends(endpoint.service):
                 yield need(backend, reason=f"it serves {endpoint.service}")
         for supplier in survey.ca_suppliers.get(owner.key, []):
@@ -29,9 +29,9 @@ def admission_needs(survey: Survey) -> Iterator[Need]:
     release = survey.release
     for webhook in survey.interceptions.webhooks:
         assert webhook.endpoint
-        reason = f"webhook {webhook.name} of {webhook.configuration} fails closed"
+        name = f"the fail-closed webhook {webhook.name}"
         for resource in survey.interceptions.of(webhook):
-            yield from _passing(survey, resource, webhook.configuration, webhook.endpoint, reason)
+            yield from _passing(survey, resource, webhook.configuration, webhook.endpoint, name)
     for resource in release.custom:
         crd = release.crds.get((resource.group, resource.kind))
         if not crd:
@@ -39,15 +39,15 @@ def admission_needs(survey: Survey) -> Iterator[Need]:
         for _, endpoint in endpoints_of(release, crd):
             # An object in the storage version is stored without a call to the webhook.
             until: Until = "exists" if resource.version == storage_version(crd.data) else "ready"
-            for need in _passing(survey, resource, crd, endpoint, f"{crd} converts by webhook"):
+            for need in _passing(survey, resource, crd, endpoint, "the kind's conversion webhook"):
                 yield need if until == "ready" else need._replace(until=until)
 
 
 def _passing(
-    survey: Survey, resource: Resource, via: Resource, endpoint: Endpoint, reason: str
+    survey: Survey, resource: Resource, via: Resource, endpoint: Endpoint, webhook: str
 ) -> Iterator[Need]:
     need = partial(Need, resource, cause=Cause.WEBHOOK, via=via)
     for backend in survey.release.backends(endpoint.service):
-        yield need(backend, until="ready", reason=reason, address=Address.of(*endpoint))
+        yield need(backend, until="ready", reason=f"it serves {webhook}", address=Address.of(*endpoint))
     for supplier in survey.ca_suppliers.get(via.key, []):
-        yield need(supplier, until=finished(supplier), reason=f"{reason}, and takes its CA")
+        yield need(supplier, until=finished(supplier), reason=f"it supplies the CA of {webhook}")

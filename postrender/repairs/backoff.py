@@ -58,10 +58,10 @@ def _default(draft: Draft, job: Resource, waits: bool) -> tuple[int, str] | None
     else:
         needs_one_attempt = times_out and all(probe.endless or (waits and probe.persists) for probe in probes)
     if probes and needs_one_attempt:
-        return settings["probeBackoffLimit"], "it only probes, and waits: retries would multiply its timeout"
+        return settings["probeBackoffLimit"], "it only waits for a server, so retries would only add time"
     limit = settings["hookBackoffLimit"]
     next_attempt = _pauses(min(limit, _KUBERNETES_DEFAULT) + 1)
     loses_attempts = not (times_out and retries_slowly(job.pod)) or next_attempt < settings["waitSeconds"]
     if loses_attempts and not states("hookBackoffLimit"):
         return None
-    return limit, "Kubernetes' six retries would outlast Helm's five minutes"
+    return limit, "the default of six retries takes longer than Helm's timeout of five minutes"

@@ -9,7 +9,7 @@ from postrender.records import grouped
 from postrender.repairs.model import Draft, Fix, Outcomes, Refusal, annotate
 
 _CLAIM = "PersistentVolumeClaim"
-_WHAT = "stays ahead of its first pod"
+_WHAT = "is not moved to the wave of its first pod"
 
 
 def delay_claims(draft: Draft, judge: Judge) -> Outcomes:
@@ -34,12 +34,14 @@ def delay_claims(draft: Draft, judge: Judge) -> Outcomes:
         idle = [r for r in _users(draft, claim) if schedule.is_in_main(r) and r.wave < first.wave]
         ahead += [r for r in idle if r.annotations.keys() & schedule.level_keys or not draft.may_edit(r)]
         if claim.annotations.keys() & schedule.level_keys:
-            yield Refusal(claim, _WHAT, f"it has a wave of its own; give it that of {first}")
+            yield Refusal(claim, _WHAT, f"it has a wave of its own. Give it the wave of {first}")
         elif ahead:
-            yield Refusal(claim, _WHAT, f"{ahead[0]} names it, and comes before {first}")
+            yield Refusal(claim, _WHAT, f"{ahead[0]} names it and comes before {first}")
         else:
-            reason = f"it may stay Pending until {first}, its first pod, is there"
-            along = (annotate(user, SYNC_WAVE, first.wave, f"it goes with {claim}") for user in idle)
+            reason = f"it may stay Pending until {first} mounts it"
+            along = (
+                annotate(user, SYNC_WAVE, first.wave, f"it moves together with {claim}") for user in idle
+            )
             yield Fix(claim, [annotate(claim, SYNC_WAVE, first.wave, reason), *along])
 
 

@@ -26,6 +26,7 @@ def constraint_for(need: Need, gap: int, holds: bool) -> Constraint:
 def explain(draft: Draft, conflict: Conflict) -> str:
     objects = [draft.release.by_key[key] for key in conflict.nodes if key >= 0]
     if not conflict.pinned:
-        return "each would have to come after the next: " + " -> ".join(map(str, objects))
-    why = draft.why_untouchable(objects[0]) or f"{objects[0]} is held by a policy, or cannot become healthy"
-    return f"{why}, and would have to move"
+        return "these objects need each other in a circle: " + " -> ".join(map(str, objects))
+    if why := draft.why_untouchable(objects[0]):
+        return f"{why}, and it would have to move"
+    return f"{objects[0]} would have to move, but a policy fixes its place or it cannot become healthy"

@@ -72,7 +72,7 @@ def _convert(draft: Draft, judge: Judge, phase: Phase, seeds: dict[Resource, Nee
     for hook in sorted(reasons, key=lambda hook: schedule.turn(hook, phase)):
         draft.require_editable(hook)
         if schedule.course(hook).installed != (phase,):
-            raise Declined(f"{hook} runs in several phases, which share one wave; split it in two")
+            raise Declined(f"{hook} runs in several phases and can have only one wave. Split it in two")
         marks = schedule.marks_in_main(hook, phase)
         amendments += [annotate(hook, key, value, reasons[hook]) for key, value in marks.items()]
     return amendments
@@ -88,8 +88,8 @@ def _keep_upgrade_hooks_ahead(judge: Judge, hooks: list[Resource]) -> None:
         is_for_upgrades = "pre-upgrade" in hook.helm_events and "pre-install" not in hook.helm_events
         talks = need.consequence in ("crashes", "nothing") and (other.is_server or other.is_custom)
         if is_for_upgrades and talks and hook in hooks and other.key in ahead and not other.is_any_hook:
-            why = f"{hook} is for upgrades only, and would run after {other} has changed"
-            raise Declined(f"{why}; switch it off for the first sync")
+            why = f"{hook} is for upgrades only and would run after {other} has changed"
+            raise Declined(f"{why}. Switch it off for the first sync")
 
 
 def constraints_of(judge: Judge, conversion: Conversion, held: dict[int, int]) -> Iterator[Constraint]:
@@ -109,7 +109,7 @@ def constraints_of(judge: Judge, conversion: Conversion, held: dict[int, int]) -
     graph, schedule, unseen = judge.graph, judge.schedule, Unseen(judge.graph)
     likely = [n for hook in chain if hook.pod for n in unseen.of(hook) if schedule.is_in_main(n.prerequisite)]
     for need in likely:
-        reason = f"{need.dependent} moves, and may need it ({need.reason})"
+        reason = f"{need.dependent} moves to an earlier wave and may need it ({need.reason})"
         yield constraint(need.prerequisite, need.dependent, int(need.until == "ready"), reason)
     needed = _needed_by(judge, [*chain, *unseen.network_agents], likely)
     floor = max((held[key] for key in needed if key in held), default=None)

@@ -19,7 +19,7 @@ def copy_for_hooks(draft: Draft) -> Outcomes:
         try:
             copying.add(job, partial(_is_missing, draft, job))
         except Declined as why:
-            yield Refusal(job, "gets no hook copies", why)
+            yield Refusal(job, "gets no copies of what it needs", why)
     if copying.users:
         from postrender.repairs.sweeping import sweep
 
@@ -27,12 +27,14 @@ def copy_for_hooks(draft: Draft) -> Outcomes:
         for original, jobs in copying.users.items():
             copy = copying.copy_of(original, _marks(draft, original, jobs, copying.leads[original]))
             copies.append((copy, jobs))
-            additions.append(Addition(copy, f"{jobs[0]} runs when {original} is not there"))
+            additions.append(
+                Addition(copy, f"{jobs[0]} needs this copy, because {original} is not there when it runs")
+            )
         first = next(iter(copying.users.values()))[0]
         try:
             additions += sweep(draft, copies)
         except (Declined, Unobservable) as why:
-            yield Refusal(first, "may leave its hook copies behind under Argo CD", why)
+            yield Refusal(first, "may leave the copies made for it behind under Argo CD", why)
         yield Fix(first, copying.amendments, additions)
 
 

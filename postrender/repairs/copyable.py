@@ -20,7 +20,7 @@ _CONTENT = (
 )
 """Of built-in kinds. Not `globalDefault`, which only one PriorityClass may have."""
 _NO_CONTENT = ("apiVersion", "kind", "metadata", "status")
-_STORED = "in a stored file; make it a hook in the chart"
+_STORED = "in a file that you commit. Make the original a hook in the chart"
 
 
 def may_be_copied(graph: Graph, original: Resource) -> bool:
@@ -43,7 +43,7 @@ def check_copyable(draft: Draft, original: Resource) -> None:
         for key in draft.settings["cloudIdentities"]:
             if key in original.annotations:
                 why = f"{original} is tied to a cloud identity by its name ({key})"
-                raise Declined(f"{why}; create it beforehand")
+                raise Declined(f"{why}. Create it beforehand")
     if original.core_kind == "Secret" and "secretCopies" in draft.options.without:
         raise Declined(f"a copy of {original} would put its data {_STORED}")
     content = [original.data.get(key) for key in ("data", "binaryData", "spec")]
@@ -51,22 +51,22 @@ def check_copyable(draft: Draft, original: Resource) -> None:
         raise Declined(f"a copy of {original} would put a Secret's value {_STORED}")
     is_a_token = text(original.data, "type") == "kubernetes.io/service-account-token"
     if is_a_token or "aggregationRule" in original.data:
-        raise Declined(f"the cluster fills in {original}, and would not fill in a copy; create it beforehand")
+        raise Declined(f"the cluster fills in {original}, but not a copy of it. Create it beforehand")
     if original.is_custom:
         _check_custom(draft, original)
 
 
 def _check_custom(draft: Draft, original: Resource) -> None:
-    graph, way_out = draft.graph, "create it beforehand"
+    graph, way_out = draft.graph, "Create it beforehand"
     for part in graph.policy.entries_for(original):
         for field, patterns in part.value.get("copyableUnless", {}).items():
             if any_fits((as_text(value) for _, value in walk(original.data, (*field.split("."),))), patterns):
-                raise Declined(f"a copy of {original} would not give the same, for its {field}; {way_out}")
+                raise Declined(f"a copy of {original} would differ, because of its {field}. {way_out}")
     if awaits_traffic(graph, original):
-        raise Declined(f"{original} may be ready only once traffic reaches the release; {way_out}")
+        raise Declined(f"{original} may be ready only once traffic reaches the release. {way_out}")
     for product, renamed in renamed_products(draft, original, f"{original.name}-copy").items():
         if renamed == product.name:
-            raise Declined(f"a copy of {original} would make {product} as well; {way_out}")
+            raise Declined(f"a copy of {original} would make {product} as well. {way_out}")
 
 
 def content_of(draft: Draft, original: Resource, name: str) -> Data:

@@ -10,7 +10,7 @@ from postrender.repairs.added.names import generated_name, manifest
 from postrender.repairs.model import Amendment, Declined, Draft
 from postrender.stream import Edit, apply_edits
 
-_NO_COPY = "which cannot be copied; install that beforehand"
+_NO_COPY = "which cannot be copied. Install that beforehand"
 _Originals = dict[Resource, int]
 """Each with the number of weights by which its copy precedes the hook."""
 _Names = dict[ObjectId, str]
@@ -127,7 +127,11 @@ def _repoint(draft: Draft, job: Resource, original: Resource, names: _Names) -> 
             edits[need.path] = _stand_in(draft, need, names)
     for path, name in edits.items():
         if name:
-            yield Amendment(job, Edit("set", path, name), f"{original} is not there when the hook runs")
+            yield Amendment(
+                job,
+                Edit("set", path, name),
+                f"{original} is not there when this hook runs, so it uses a copy",
+            )
 
 
 def _stand_in(draft: Draft, need: Need, names: _Names) -> str | None:

@@ -39,7 +39,7 @@ def defer(draft: Draft, judge: Judge) -> Outcomes:
             in_stream_order = dict(sorted(blocked.items(), key=lambda item: item[0].key))
             yield _gate_and_defer(draft, schedule, first, in_stream_order)
         except Declined as why:
-            yield Refusal(first, "is not deferred, nor is any other custom resource", why)
+            yield Refusal(first, "and the other custom resources are not moved into a post-install hook", why)
     elif hasty := _behind_a_webhook(judge):
         first = min(hasty, key=lambda resource: resource.id)
         try:
@@ -47,7 +47,7 @@ def defer(draft: Draft, judge: Judge) -> Outcomes:
             refuse_interception(draft, [addition.data for addition in fix.additions])
             yield fix
         except Declined as why:
-            yield Refusal(first, "gets no gate", why, severity="note")
+            yield Refusal(first, "gets no Job that waits for the webhook", why, severity="note")
 
 
 def _behind_a_webhook(judge: Judge) -> _Blocked:
@@ -114,22 +114,22 @@ def _check(draft: Draft, schedule: Schedule, deferred: list[Resource]) -> None:
         if not resource.has_name:
             raise Declined(f"{resource} has no fixed name")
         if cycle := graph.cycles.get(resource.key):
-            raise Declined(f"the needs form a cycle: {cycle}")
+            raise Declined(f"these objects need each other in a circle: {cycle}")
     if not deferred or schedule.main.awaits == "nothing":
         return
     keys = {resource.key for resource in deferred}
-    way_out = "and the deployer waits for it before any post-install hook; split the release in two"
+    way_out = "The deployer waits for it before it runs post-install hooks. Split the release in two"
     for resource in deferred:
         for need in graph.needs_on(resource):
             is_awaited = need.dependent.key not in keys and schedule.is_ordinary(need.dependent)
             if is_awaited and need.consequence not in ("unserved", "uninjected"):
-                raise Declined(f"{need.dependent} needs {resource} to become ready, {way_out}")
+                raise Declined(f"{need.dependent} needs {resource} to become ready. {way_out}")
     for absent in graph.absent:
         if absent.is_content and absent.dependent.pod and schedule.is_ordinary(absent.dependent):
             if _is_made_by_a_server(graph, schedule, absent.target, deferred):
                 continue
             why = f"{absent.dependent} needs {absent.target}, which a custom resource may make"
-            raise Declined(f"{why}, {way_out}")
+            raise Declined(f"{why}. {way_out}")
 
 
 def _is_made_by_a_server(
@@ -163,5 +163,5 @@ def _keeper(draft: Draft, schedule: Schedule, anchor: Resource, deferred: list[R
     plan = JobPlan("keep", anchor, position, waits=[*address_checks(draft.graph, ordered), *waits])
     if draft.settings["forceConflicts"]:
         plan = plan._replace(variables={FORCE_VARIABLE: "true"})
-    reason = "keeps Helm from deleting objects on the upgrade that first defers them"
+    reason = "it keeps Helm from deleting live objects on the upgrade that first turns them into hooks"
     return [Addition(data, reason) for data in job_objects(draft, plan)]

@@ -7,7 +7,7 @@ from postrender.needs.mesh import mesh_marker
 from postrender.repairs.model import Declined, Draft, Fix, Outcomes, Refusal, annotate
 
 _WHAT = "is not made a Sync hook"
-_REASON = "it deletes itself, and as an ordinary object it would be created again without end"
+_REASON = "it deletes itself, and Argo CD would create it again and again unless it is a hook"
 
 
 def hook_expiring_jobs(draft: Draft, judge: Judge) -> Outcomes:
@@ -21,7 +21,7 @@ def hook_expiring_jobs(draft: Draft, judge: Judge) -> Outcomes:
     for job in jobs:
         try:
             if not has_company:
-                raise Declined("no change to an Application of only hooks starts a sync")
+                raise Declined("the Application would hold only hooks, so no change would start a sync")
             if obstacle and not schedule.awaits(job, schedule.main):
                 raise Declined(obstacle)
             _check(judge, job)
@@ -40,8 +40,8 @@ def _fix(job: Resource) -> Fix:
 def _check(judge: Judge, job: Resource) -> None:
     for need in judge.graph.needs_on(job):
         if need.dependent.is_long_running and need.consequence == "fails":
-            why = f"each new pod of {need.dependent} looks for it, and no self-heal brings back a hook"
-            raise Declined(f"{why}; drop its TTL")
+            why = f"each new pod of {need.dependent} looks for it, and a deleted hook does not come back"
+            raise Declined(f"{why}. Drop its TTL")
     if not judge.schedule.awaits(job, judge.schedule.main) and (doubt := _may_not_finish(judge, job)):
         raise Declined(f"it {doubt}, and the sync would wait for it")
 
@@ -54,7 +54,7 @@ def _newly_awaited(draft: Draft, judge: Judge, jobs: list[Resource]) -> str | No
     for other in (other for other in before.members(main) if other.key not in keys):
         is_new = not before.awaits(other, main) and after.awaits(hooked.release.by_key[other.key], main)
         if is_new and (why := _may_not_finish(judge, other)):
-            return f"the sync would then wait for {other}, which {why}; give the Job an earlier wave"
+            return f"the sync would then wait for {other}, which {why}. Give the Job an earlier wave"
     return None
 
 

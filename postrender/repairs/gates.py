@@ -41,7 +41,7 @@ def gate_waves(draft: Draft, judge: Judge) -> Outcomes:
                 yield _fix(draft, plan, f"{needs[0].dependent} {needs[0]}")
                 awaited.append((wave, set(waits)))
         except Declined as why:
-            yield Refusal(anchor, "gets no gate", why)
+            yield Refusal(anchor, "gets no Job that waits for what it needs", why)
 
 
 def close_with_gate(draft: Draft) -> Outcomes:
@@ -62,10 +62,10 @@ def close_with_gate(draft: Draft) -> Outcomes:
             position = _closing_position(judge, {owner.chart for owner, _ in offers})
             waits, fails = [wait for _, wait in offers], settings["closingGateOnTimeout"] == "fail"
             plan = JobPlan("gate", anchor, position, waits=waits, fails=fails, label="ready")
-            yield _fix(draft, plan, f"the next release may rely on {anchor} at once")
+            yield _fix(draft, plan, f"the next release may need {anchor} as soon as this one is installed")
     except (Declined, Unobservable) as why:
         subject = offers[0][0] if offers else draft.release.resources[0]
-        yield Refusal(subject, "the release does not end with a gate", why)
+        yield Refusal(subject, "gets no Job at the end of the release that waits until it works", why)
 
 
 def _fix(draft: Draft, plan: JobPlan, reason: str) -> Fix:
@@ -83,6 +83,5 @@ def _closing_position(judge: Judge, charts: set[str]) -> Position:
             resource.is_custom and not graph.described(resource)
         )
         if not schedule.awaits(resource, main) and (stalls(graph, schedule, resource) or is_foreign):
-            why = f"a hook in the last wave would make {schedule.name} wait for {resource}"
-            raise Declined(f"{why}, which it does not now")
+            raise Declined(f"such a Job would make {schedule.name} wait for {resource} too")
     return schedule.hook_at(phases, max(map(schedule.level, schedule.members(main)), default=0))

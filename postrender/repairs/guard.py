@@ -6,7 +6,7 @@ from postrender.checks.registry import failing_pairs, hazards
 from postrender.judge import Judge
 from postrender.repairs.model import Draft, Fix, Refusal
 
-_WHAT = "a fix is left out"
+_WHAT = "is not repaired"
 _SECRET_BYTES = 1 << 20
 _SLIGHT = 32 << 10
 """Zipped bytes. Less than this is lost in the error of the estimate."""
@@ -20,7 +20,7 @@ def without_harm(draft: Draft, fixes: list[Fix], trusted: bool) -> tuple[Draft, 
         refusals = [Refusal(fix.subject, _WHAT, why) for fix in fixes if fix.additions]
         fixes = [fix for fix in fixes if not fix.additions]
     if draft.judges_by("weight") and (large := [fix for fix in fixes if _overfills(draft, fix)]):
-        why = "its added objects may take the release past the 1 MiB that Helm can store; split the release"
+        why = "the added objects may take the release past the 1 MiB that Helm can store. Split the release"
         refusals += [Refusal(fix.subject, _WHAT, why) for fix in large]
         fixes = [fix for fix in fixes if not any(fix is other for other in large)]
     while fixes:
@@ -59,10 +59,11 @@ def _harms(before: Draft, after: Draft, fixes: list[Fix]) -> dict[int, str]:
             after.failing |= {name: before.failing[name]} if name in before.failing else {}
         elif (failing := _failing(after, new)) and (fresh := failing - _failing(before, old)):
             for error in (item for item in hazards(new) if item.pair in fresh and item.severity == "error"):
-                harms |= dict.fromkeys(error.pair, f"with it, under {name}, {error.resource} {error.message}")
+                harm = f"the repair would cause an error under {name}. {error.resource} {error.message}"
+                harms |= dict.fromkeys(error.pair, harm)
     for added in (resource for resource in after.release if resource.key >= before.next_key):
         if len(after.release.by_id[added.id]) > 1:
-            harms[added.key] = f"the stream already holds a {added}"
+            harms[added.key] = f"the chart already has {added}"
     return harms
 
 

@@ -26,13 +26,13 @@ def release_claims(draft: Draft, judge: Judge) -> Outcomes:
     variables = {MARK_VARIABLE: "*", PROPAGATION_VARIABLE: "Background"}
     try:
         if may_lack_rbac(release):
-            raise Declined("the chart has no RBAC; give the hook the delete policy `hook-succeeded`")
+            raise Declined("the chart has no RBAC for it. Give the hook the delete policy `hook-succeeded`")
         waits = [api_wait(graph, "delete", hook.id, "", hook.written_namespace) for hook in hooks]
         plan = JobPlan(_ROLE, first, position, waits=waits, fails=False, variables=variables)
         objects = job_objects(draft, plan)
         refuse_interception(draft, objects)
     except (Declined, Unobservable) as why:
-        yield Refusal(first, f"is not deleted, and its pod will hold up the removal of {held[first]}", why)
+        yield Refusal(first, f"gets no clean-up, so its pod will keep {held[first]} from being deleted", why)
     else:
         reason = f"the finished pod of {first} would keep {held[first]} from being removed"
         yield Fix(first, (), [Addition(data, reason) for data in objects])

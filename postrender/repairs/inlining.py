@@ -56,9 +56,9 @@ def inline(draft: Draft, schedule: Schedule, first: Resource, moving: Reasons) -
 
 def _check(draft: Draft, moving: Reasons) -> None:
     if not draft.settings["gates"] or not draft.settings["waits"]:
-        raise Declined("that takes the mechanisms `gates` and `waits`")
+        raise Declined("the settings `gates` and `waits` must both be on")
     if "inlining" in draft.options.without:
-        raise Declined("that takes hooks switched on, and Jobs that render alike on install and upgrade")
+        raise Declined("hooks must be switched on, and the Jobs must render alike on install and upgrade")
     for hook in moving:
         if hook.core_kind != "Job" or not hook.has_name:
             raise Declined(f"{hook} would have to move too, and only a Job with a fixed name can")
@@ -81,7 +81,7 @@ def _supports(
     for hook in moving:
         copying.add(hook, is_missing, [one for one in optional_hooks(draft, hook) if not is_there(one)])
     additions = [
-        Addition(copying.copy_of(one, {a.FOR: one.stored_name}), f"{jobs[0]} runs when {one} is not there")
+        Addition(copying.copy_of(one, {a.FOR: one.stored_name}), f"{jobs[0]} needs this copy of {one}")
         for one, jobs in copying.users.items()
     ]
     return grouped((amendment.resource, amendment.edit) for amendment in copying.amendments), additions
@@ -102,9 +102,7 @@ def _inline(
     runs_in = [verb for verb in ("install", "upgrade", "rollback") if {f"pre-{verb}", f"post-{verb}"} & taken]
     has_ticket = len(runs_in) < 3 and _can_withdraw(hook, waiters)
     if len(runs_in) < 3 and not has_ticket and not {"pre-upgrade", "post-upgrade"} & events:
-        raise Declined(
-            f"{hook} is for installs only, and as an ordinary Job every upgrade would run it again"
-        )
+        raise Declined(f"{hook} is for installs only, but upgrades would run it again as an ordinary Job")
     needs = [need for need in graph.needs_of(hook) if _is_awaited(need) and need.prerequisite not in moving]
     own = chosen_waits(draft, hook, needs, draft.remotes.get(hook, []))
     kept = [event for event in a.HELM_EVENTS if event in events - taken]
@@ -126,11 +124,11 @@ def _inline(
         return guest_of(draft, job, waits, seconds)
 
     job, access = named_by_content(draft, plain, guest, keeps_name=bool(waiters))
-    additions = [Addition(data, f"lets {job} see when it is to run") for data in access]
+    additions = [Addition(data, f"it lets {job} see when it is to run") for data in access]
     if not kept:
         amendments = [Amendment(hook, edit, reason) for edit in edits_between(hook.data, job.data)]
     elif "secretCopies" in draft.options.without and draft.secrets.are_in(job.data["spec"]):
-        raise Declined(f"a copy of {hook} would put a Secret's value in a stored file")
+        raise Declined(f"a copy of {hook} would put a Secret's value in a file that you commit")
     else:
         amendments = [annotate(hook, a.HOOK, ",".join(kept), f"{job} runs in its place at install")]
         if hook_name != hook.name:
@@ -144,9 +142,9 @@ def _inline(
 
 def _check_stored_copy(hook: Resource, is_for_installs: bool, waiters: list[Caller]) -> None:
     if not is_for_installs:
-        raise Declined(f"upgrades would run a stored copy of {hook}, which does not follow the values")
+        raise Declined(f"upgrades would run a committed copy of {hook}, which does not follow the values")
     if waiters:
-        why = f"{waiters[0].workload} names {hook}, and kustomize refuses a stored copy of the same name"
+        why = f"{waiters[0].workload} names {hook}, and kustomize refuses a committed copy of the same name"
         raise Declined(why)
 
 
@@ -204,7 +202,7 @@ def _renewal(draft: Draft, schedule: Schedule, first: Resource, done: list[_Inli
     variables = {MARK_VARIABLE: "*", PROPAGATION_VARIABLE: "Foreground"}
     plan = JobPlan("renew", first, last, waits=waits, variables=variables)
     additions = [
-        Addition(data, f"lets an upgrade create {done[0].job} again") for data in job_objects(draft, plan)
+        Addition(data, f"it lets an upgrade create {done[0].job} again") for data in job_objects(draft, plan)
     ]
     for job, runs_in, _ in (item for item in done if item.has_ticket):
         events = ",".join(phase.name for phase in _phases(schedule, "before", runs_in))

@@ -42,7 +42,7 @@ def move_migrations(draft: Draft, judge: Judge) -> Outcomes:
         for hook in moving:
             draft.require_editable(hook)
             if len(schedule.course(hook).installed) > 1:
-                raise Declined(f"{hook} runs both before and after an install; split it in two")
+                raise Declined(f"{hook} runs both before and after an install. Split it in two")
         _check_order(draft, list(moving))
         if schedule.main.awaits == "nothing":
             yield Fix(first, _postponed(draft, schedule, moving, early, late))
@@ -51,7 +51,7 @@ def move_migrations(draft: Draft, judge: Judge) -> Outcomes:
 
             yield inline(draft, schedule, first, moving)
     except Declined as why:
-        yield Refusal(first, "is not moved within the install", why)
+        yield Refusal(first, "is not moved to another step of the install", why)
 
 
 def _has_no_stand_in(draft: Draft, need: Need) -> bool:
@@ -110,7 +110,7 @@ def _pinned(draft: Draft, amendments: list[Amendment]) -> Iterator[Amendment]:
             course = old.schedule.course(hook)
             if course.phases != new.schedule.course(moved.release.by_key[hook.key]).phases:
                 if not course.installed:
-                    raise Declined(f"{old.schedule.name} would move {hook} too; use target helm")
+                    raise Declined(f"{old.schedule.name} would move {hook} too. Use --target helm")
                 phases = old.schedule.hook_at(course.created, hook.wave).job[a.ARGO_HOOK]
                 yield annotate(hook, a.ARGO_HOOK, phases, f"it keeps its place under {old.schedule.name}")
 
@@ -135,8 +135,10 @@ def _supports(
         users = (need.dependent for need in graph.needs_on(other) if need.dependent not in moving)
         staying = next((hook for hook in users if early in schedule.course(hook).phases), None)
         if staying and other.core_kind not in ACCESS:
-            raise Declined(f"it shares the temporary {other} with {staying}, which stays; give each its own")
-        yield _with_event(other, "" if staying else early.name, late.name, f"{user} moves, and needs it")
+            raise Declined(
+                f"it shares the temporary {other} with {staying}, which does not move. Give each its own"
+            )
+        yield _with_event(other, "" if staying else early.name, late.name, f"{user} moves and needs it")
 
 
 def _ahead_of(draft: Draft, schedule: Schedule, hook: Resource, following: Resource) -> list[Amendment]:
@@ -147,7 +149,7 @@ def _ahead_of(draft: Draft, schedule: Schedule, hook: Resource, following: Resou
 
     if (hook.weight, hook.name) < (following.weight, following.name):
         return []
-    reason = f"{hook} stays ahead of {following}"
+    reason = f"{hook} must stay ahead of {following}"
     wanted = Constraint(hook.key, following.key, 1, reason, firmness=Firmness.NEED, group="order")
     start = {item.key: item.weight for item in draft.release if item.helm_events}
     solution = solve(start, [wanted, *present_order(schedule)], pinned_hooks(draft))

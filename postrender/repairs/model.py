@@ -60,7 +60,7 @@ class Declined(Exception):
 class Refusal(Record):
     resource: Resource
     what: str
-    """What it goes without, as in "gets no gate"."""
+    """What it goes without, as in "gets no wait container"."""
     why: Exception | str
     severity: Severity = "warning"
 
@@ -98,9 +98,9 @@ class Draft(Forecast):
         if self.graph.is_skipped(resource):
             return f"{resource} is marked to be skipped"
         if resource.fault:
-            return f"{resource} is not understood"
+            return f"{resource} has an invalid field"
         if self.is_out_of_reach(resource):
-            return f"{resource} is a hook, and hooks do not pass through this post-renderer"
+            return f"{resource} is a hook, which this deployer hides from a post-renderer"
         return None
 
     def is_out_of_reach(self, resource: Resource) -> bool:

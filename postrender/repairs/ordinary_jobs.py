@@ -43,16 +43,18 @@ def with_waiters(draft: Draft, jobs: list[Resource]) -> Outcomes:
 
 def _with_waiter(draft: Draft, job: Resource) -> Fix:
     if callers := callers_of(draft.graph, job):
-        raise Declined(f"it would need a new name, and {callers[0].workload} waits for this one")
+        raise Declined(f"it would need a new name, and {callers[0].workload} waits for it by this name")
     if draft.options.is_stored:
         raise Declined(
-            "its name would have to change with its pod, and a stored patch cannot; make it a hook"
+            "its name would have to change with its pod, which a committed patch cannot do. Make it a hook"
         )
     guest, reason = checked_guest(draft, job, *awaited(draft, job))
     marked = apply_edits(job.data, [annotate(job, a.RENAMED, job.name, reason).edit] * job.has_name)
     renamed, access = named_by_content(draft, marked, guest, keeps_name=not job.has_name)
     amendments = [Amendment(job, edit, reason) for edit in edits_between(job.data, renamed.data)]
-    return Fix(job, amendments, [Addition(data, f"lets {renamed} read what it waits for") for data in access])
+    return Fix(
+        job, amendments, [Addition(data, f"it lets {renamed} read what it waits for") for data in access]
+    )
 
 
 def callers_of(graph: Graph, job: Resource) -> list[Caller]:

@@ -26,7 +26,7 @@ def guard_operators(draft: Draft, judge: Judge) -> Outcomes:
     for operator, kinds in grouped((item, kind) for kind, item in removed_operators(judge).items()).items():
         try:
             if operator.namespace != release.namespace.name:
-                raise Declined("it is outside the release namespace, so no hook can borrow its account")
+                raise Declined("it is outside the release namespace, so no hook can use its ServiceAccount")
             if not (waits := list(_waits(draft.graph, operator, kinds))):
                 continue
             plan = JobPlan("teardown", operator, position, waits, label="guard", lender=operator)._replace(
@@ -37,9 +37,11 @@ def guard_operators(draft: Draft, judge: Judge) -> Outcomes:
             objects = job_objects(draft, plan)
             refuse_interception(draft, objects)
         except (Declined, Unobservable) as why:
-            yield Refusal(operator, "gets no PreDelete hook", why, severity="note")
+            yield Refusal(
+                operator, "gets no PreDelete hook that waits for its resources to go", why, severity="note"
+            )
         else:
-            reason = f"keeps {operator} running until the resources that it finalizes are gone"
+            reason = f"it keeps {operator} running until its custom resources are gone"
             yield Fix(operator, (), [Addition(data, reason) for data in objects])
 
 

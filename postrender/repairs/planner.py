@@ -6,6 +6,7 @@ from importlib import import_module
 
 from postrender.deployers.schedule import Unit
 from postrender.errors import PostrenderError
+from postrender.findings import with_it
 from postrender.kube import Resource
 from postrender.records import Record
 from postrender.repairs.guard import without_harm
@@ -15,7 +16,7 @@ from postrender.stream import Edit, Stream
 
 RULES = "rules"
 _MOST_ROUNDS = 12
-_DROPPED = "a plain apply would create this hook at install"
+_DROPPED = "a plain apply would create this hook during the install"
 
 
 class Repair(Record):
@@ -121,6 +122,7 @@ def plan(draft: Draft, stream: Stream) -> Plan:
 def _record(steps: dict[int, list[PlannedEdit]], mechanism: str, fixes: list[Fix], next_key: int) -> None:
     for fix in fixes:
         for amendment in fix.amendments:
-            steps[amendment.resource.key].append(PlannedEdit(amendment.edit, mechanism, amendment.reason))
+            reason = with_it(amendment.reason, amendment.resource)
+            steps[amendment.resource.key].append(PlannedEdit(amendment.edit, mechanism, reason))
     for key, addition in enumerate((addition for fix in fixes for addition in fix.additions), next_key):
         steps[key].append(PlannedEdit(None, mechanism, addition.reason))

@@ -51,10 +51,10 @@ def prune(draft: Draft, judge: Judge) -> Outcomes:
     try:
         if waits := list(strays(draft.graph, schedule)):
             plan = JobPlan("prune", anchor, position, waits=waits, fails=False, variables=variables)
-            reason = "deletes the deferred resources that have left the chart"
+            reason = "it deletes custom resources that were turned into hooks and have since left the chart"
             yield Fix(anchor, (), [Addition(data, reason) for data in job_objects(draft, plan)])
     except (Declined, Unobservable) as why:
-        yield Refusal(anchor, "is not deleted when it leaves the chart", why)
+        yield Refusal(anchor, "will not be deleted when it leaves the chart", why)
 
 
 def strays(graph: Graph, schedule: Schedule) -> Iterator[Wait]:

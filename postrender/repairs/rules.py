@@ -17,7 +17,7 @@ def apply_rules(draft: Draft) -> Outcomes:
         if why := draft.why_untouchable(resource):
             editing = next(filter(None, (graph.ruling(resource, key) for key in _EDITING)), None)
             if editing and draft.is_out_of_reach(resource) and not graph.is_skipped(resource):
-                yield Refusal(resource, f"{editing.title} is not applied", why)
+                yield Refusal(resource, f"is not changed by {editing.title}", why)
             continue
         amendments = []
         for key, annotation in (("hookWeight", HOOK_WEIGHT), ("syncWave", SYNC_WAVE)):
@@ -25,8 +25,8 @@ def apply_rules(draft: Draft) -> Outcomes:
             if not rule or resource.annotations.get(annotation) == str(rule.value[key]):
                 continue
             if key == "hookWeight" and not resource.is_helm_hook:
-                why = "it is no Helm hook; use syncWave"
-                yield Refusal(resource, f"no hookWeight from {rule.title}", why, severity="note")
+                why = "it is not a Helm hook. Use syncWave"
+                yield Refusal(resource, f"gets no hookWeight from {rule.title}", why, severity="note")
             else:
                 amendments.append(annotate(resource, annotation, rule.value[key], rule.title))
         rule, path = graph.ruling(resource, "backoffLimit"), _BACKOFF_LIMIT.get(resource.core_kind)

@@ -40,7 +40,7 @@ def sweep(draft: Draft, copies: Sequence[tuple[Data, list[Resource]]]) -> list[A
     ownable = [copy.id for copy in copied if copy.namespace == home and copy.kind not in CLUSTER_SCOPED]
     waits += [api_wait(graph, "adopt", target) for target in (*ownable, *own)]
     waits += [api_wait(graph, "complete", job.id, "", job.written_namespace) for job in late if job.has_name]
-    reason = f"Argo CD may leave the copies for {anchor} behind"
+    reason = f"it deletes the copies made for {anchor}, which Argo CD may leave behind"
     objects = job_objects(draft, plan._replace(waits=waits, lasts=_LASTS)) if ownable else []
     return [Addition(data, reason) for data in objects]
 

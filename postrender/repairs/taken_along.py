@@ -72,7 +72,7 @@ class TakenAlong:
         wave, found = self._start[hub], []
         if wave not in self._shared:
             self._shared[wave] = self._new_node(wave)
-            reason = f"{mover} moves, and every CRD and Namespace goes no later"
+            reason = f"{mover} moves to an earlier wave, and CRDs and Namespaces must not come after it"
             for resource in self._graph.release.of_kind(CRD, "Namespace"):
                 if self._judge.schedule.is_in_main(resource) and self._start[resource.key] <= wave:
                     found.append(Constraint(resource.key, self._shared[wave], 0, reason))

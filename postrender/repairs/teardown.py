@@ -33,13 +33,13 @@ def tear_down(draft: Draft, judge: Judge) -> Outcomes:
     operated = removed_operators(judge)
     if (doomed or operated) and "teardown" not in present and not draft.settings["resourcePolicy"]:
         anchor = min([*operated.values()] or doomed, key=lambda resource: resource.id)
-        reason = f"deletes {doomed[0]} while its operator runs" if doomed else ""
-        reason = reason or f"keeps {anchor} running until the resources that it finalizes are gone"
+        reason = f"it deletes {doomed[0]} while the operator still runs" if doomed else ""
+        reason = reason or f"it keeps {anchor} running until its custom resources are gone"
         plans = _teardown(draft, schedule, anchor, doomed, operated)
         yield from _fix(draft, "teardown", anchor, plans, reason)
     if draft.settings["leftovers"] and "leftovers" not in present:
         anchor = min((item for item in release if not item.role), key=lambda item: item.id)
-        reason = "the setting `leftovers` names objects"
+        reason = "it deletes the objects that the setting `leftovers` names"
         yield from _fix(draft, "leftovers", anchor, _leftovers(draft, schedule, anchor), reason)
 
 
@@ -47,7 +47,7 @@ def _fix(draft: Draft, role: str, anchor: Resource, plans: Iterator[JobPlan], re
     try:
         additions = [Addition(data, reason) for plan in plans for data in job_objects(draft, plan)]
     except (Declined, Unobservable) as why:
-        yield Refusal(anchor, f"gets no {role} Job", why)
+        yield Refusal(anchor, f"gets no {role} Job for the uninstall", why)
         return
     if additions:
         yield Fix(anchor, (), additions)

@@ -45,7 +45,9 @@ def take_turns(draft: Draft, blocked: list[Resource], phases: list[Phase]) -> Tu
     constraints: list[Constraint] = []
     gates: dict[int, list[Resource]] = {}
 
-    def require(earlier: int, later: int, gap: int, reason: str = "it stays ahead of a gate") -> None:
+    def require(
+        earlier: int, later: int, gap: int, reason: str = "it must stay ahead of an added Job that waits"
+    ) -> None:
         constraints.append(Constraint(earlier, later, gap, reason, firmness=Firmness.NEED, group="turns"))
 
     ahead: list[Resource] = []

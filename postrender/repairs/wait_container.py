@@ -26,7 +26,7 @@ class Guest(Record):
 def with_waiter(draft: Draft, workload: Resource, needs: list[Need], remotes: list[Remote]) -> Fix:
     guest, reason = checked_guest(draft, workload, needs, remotes)
     edits, objects = guest(workload)
-    additions = [Addition(data, f"lets {workload} read what it waits for") for data in objects]
+    additions = [Addition(data, f"it lets {workload} read what it waits for") for data in objects]
     return Fix(workload, [Amendment(workload, edit, reason) for edit in edits], additions)
 
 
@@ -41,13 +41,14 @@ def checked_guest(
         raise Declined("it would be waiting for its own pods")
     waits = [wait for wait, _ in chosen]
     seconds = seconds_per_attempt(draft, workload, all(wait.is_guess for wait in waits))
-    return lambda host: guest_of(draft, host, waits, seconds), "; ".join(reason for _, reason in chosen)
+    reason = "it " + ". It also ".join(need for _, need in chosen)
+    return lambda host: guest_of(draft, host, waits, seconds), reason
 
 
 def chosen_waits(
     draft: Draft, workload: Resource, needs: list[Need], remotes: list[Remote]
 ) -> list[tuple[Wait, str]]:
-    """Each with its reason; the guesses last."""
+    """Each with its need in words; the guesses last."""
     graph = draft.graph
     reasons: dict[tuple[str, str], tuple[Wait, str]] = {}
     for need in needs:
@@ -56,14 +57,14 @@ def chosen_waits(
         if not (is_a_service and graph.release.backends(need.prerequisite)):
             wait = choose_wait(graph, need, workload)._replace(is_guess=need.consequence == "crashes")
             if wait.words not in reasons or (reasons[wait.words][0].is_guess and not wait.is_guess):
-                reasons[wait.words] = wait, f"it {need}"
+                reasons[wait.words] = wait, str(need)
     for remote in remotes:
         if (wait := remote_wait(graph, remote)).words not in reasons:
             if why := obstacle(graph, wait, workload):
                 raise Declined(why)
-            reasons[wait.words] = wait, f"it needs {remote.subject} ({remote.reason})"
+            reasons[wait.words] = wait, f"needs {remote.subject} ({remote.reason})"
     if "secretCopies" in draft.options.without and draft.secrets.are_in([subject for _, subject in reasons]):
-        raise Declined("the address is also a Secret's value, and would end up in a stored file")
+        raise Declined("the address is also a Secret's value and would end up in a file that you commit")
     return sorted(reasons.values(), key=lambda item: item[0].is_guess)
 
 
@@ -94,7 +95,7 @@ def check_pod(draft: Draft, workload: Resource) -> None:
     spec = workload.pod.spec
     if marker := mesh_marker(draft.graph, workload):
         why = f"its mesh sidecar ({marker}) would block an init container"
-        raise Declined(f"{why}; wait in the main container")
+        raise Declined(f"{why}. Wait in the main container")
     if "windows" in (text(spec, "os", "name"), text(spec, "nodeSelector", "kubernetes.io/os")):
         raise Declined("it runs on Windows, and the wait image is for Linux")
 
@@ -102,7 +103,7 @@ def check_pod(draft: Draft, workload: Resource) -> None:
 def _check_need(draft: Draft, need: Need) -> None:
     workload, other = need.dependent, need.prerequisite
     if cycle := draft.graph.cycle_through(need):
-        raise Declined(f"the needs form a cycle: {cycle}")
+        raise Declined(f"these objects need each other in a circle: {cycle}")
     if other.is_scaled_to_zero and other.pod:
         raise Declined(f"{other} has no replicas")
     is_late, is_deleted = False, other.expires
@@ -115,7 +116,7 @@ def _check_need(draft: Draft, need: Need) -> None:
             is_late |= is_next or standing in ("later step", "later phase", "never")
             is_deleted |= standing == "gone"
     if is_late:
-        raise Declined(f"{other} comes in a later phase or wave, or not at all, so the wait could never end")
+        raise Declined(f"{other} comes later or not at all, so the wait could never end")
     if is_deleted:
         raise Declined(f"{other} is deleted afterwards, and the wait would block the next start of the pod")
 

@@ -18,7 +18,7 @@ def inject_waits(draft: Draft) -> Outcomes:
     for resource in (resource for resource in _waiting(draft) if not _is_fixed(draft, resource)):
         try:
             if not resource.pod:
-                raise Declined("it has no pod, and what it needs is outside the stream")
+                raise Declined("it has no pod, and what it needs is outside the chart")
             from postrender.repairs.wait_container import with_waiter
 
             yield with_waiter(draft, resource, *awaited(draft, resource))

@@ -18,7 +18,7 @@ from postrender.repairs.overtaking import overtakers, overtaking_needs
 from postrender.repairs.solver import Conflict, Constraint, Firmness, Solution, solve
 from postrender.repairs.taken_along import TakenAlong, missing_needs
 
-WHAT = "keeps its place among the waves"
+WHAT = "is not put in order by waves"
 
 
 class WaveProblem:
@@ -117,7 +117,7 @@ class WaveProblem:
             for wave in sorted(waves):
                 border = self._new_node(wave)
                 for resource in waves[wave]:
-                    reason = f"authored wave {wave} stays ahead of later waves"
+                    reason = f"the chart's wave {wave} must stay ahead of its later waves"
                     yield Constraint(resource.key, border, 0, reason)
                 if previous:
                     held = (r for r in waves[wave] if self._is_held(r) and r.key not in self._overtakers)
@@ -136,7 +136,9 @@ class WaveProblem:
             pairs += [(agent, r, "it gives pods their network") for r in awaited if r.key not in on_host]
         for first, second, why in pairs:
             if self._schedule.is_in_main(first) and self._start[first.key] <= self._start[second.key]:
-                yield Constraint(first.key, second.key, 0, f"{second} moves, and may need it ({why})")
+                yield Constraint(
+                    first.key, second.key, 0, f"{second} moves to an earlier wave and may need it ({why})"
+                )
 
     def _needs(self, unawaited: Set[int], orders_deletion: bool) -> tuple[list[Constraint], list[Refusal]]:
         by_dependent: dict[int, list[Constraint]] = defaultdict(list)
@@ -208,7 +210,7 @@ class WaveProblem:
             return constraint
         if self._is_pinned(other) or self._schedule.stall(other) or need.dependent.key in self.converted:
             return None
-        reason = f"{need.dependent} moves, and may need it ({need.reason})"
+        reason = f"{need.dependent} moves to an earlier wave and may need it ({need.reason})"
         return constraint._replace(reason=reason, firmness=Firmness.PREFERENCE, group=("preference", index))
 
     def _spares_data(self, need: Need) -> bool:
@@ -219,12 +221,14 @@ class WaveProblem:
     def _objection(self, need: Need, orders_deletion: bool) -> str | None:
         resource, other = need.dependent, need.prerequisite
         if self._spares_data(need):
-            return "its finalizer may destroy data; to let it run, add a rule with `teardown: true`"
+            return "its finalizer may destroy data. To let it run, add a rule with `teardown: true`"
         if not orders_deletion and self._judge.is_beside_the_install(need):
             return (
-                f"{other} would take its CRDs into an earlier wave, where a first sync may fail or stall on "
-                "them; install the CRDs apart, or raise the setting `mostAwaitedCrds`"
+                f"{other} would take its CRDs into an earlier wave, where they may stall a first sync. "
+                "Install the CRDs separately, or raise the setting `mostAwaitedCrds`"
             )
         if other.wave > resource.wave and self._is_held(other) and other.key not in self._overtakers:
-            return f"it needs {other}, which the chart puts in a later wave, and authored order is kept"
+            return (
+                f"it needs {other}, which the chart puts in a later wave. postrender keeps the chart's order"
+            )
         return None

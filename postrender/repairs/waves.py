@@ -13,7 +13,7 @@ def skip_dry_runs(draft: Draft, judge: Judge) -> Outcomes:
     for resource in draft.release.custom:
         if fails_the_dry_run(judge, resource) and draft.may_edit(resource):
             options = ",".join([*resource.annotation_items(SYNC_OPTIONS), SKIP_DRY_RUN])
-            reason = "the kind's CRD is made at run time"
+            reason = "its CRD is made at run time, after the dry run"
             yield Fix(resource, [annotate(resource, SYNC_OPTIONS, options, reason)])
 
 

@@ -10,7 +10,7 @@ from postrender.repairs.constraints import constraint_for, explain, is_inert
 from postrender.repairs.model import Amendment, Draft, Fix, Outcomes, Refusal, annotate
 from postrender.repairs.solver import Constraint, solve
 
-_WHAT = "keeps its hook weight"
+_WHAT = "is not put in order by hook weights"
 
 
 def order_hooks(draft: Draft) -> Outcomes:
@@ -22,7 +22,7 @@ def order_hooks(draft: Draft) -> Outcomes:
         hook, other = need.dependent, need.prerequisite
         if _acts(hook) and _acts(other) and schedule.turn(other, phase) > schedule.turn(hook, phase):
             refused.add(hook.key)
-            why = f"it needs {other}, and the order of the author's hooks is never changed"
+            why = f"it needs {other}, but postrender never reorders the chart's own Jobs"
             yield Refusal(hook, _WHAT, why)
         elif other.weight < hook.weight or not draft.graph.is_skipped(hook):
             constraints.append(constraint_for(need, 1, other.weight < hook.weight))
@@ -83,4 +83,4 @@ def _stay_in_wave(draft: Draft, hook: Resource, weights: dict[int, int]) -> Iter
         users = [need.dependent for need in draft.graph.needs_on(hook) if need.dependent.key in weights]
         waves = [user.wave if SYNC_WAVE in user.annotations else weights[user.key] for user in users]
         if waves and min(waves) > weights[hook.key]:
-            yield annotate(hook, SYNC_WAVE, min(waves), "Argo CD would wait for it ahead of its first user")
+            yield annotate(hook, SYNC_WAVE, min(waves), "Argo CD would wait for it before anything uses it")

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from postrender.checks.plain import wanted_order
+from postrender.findings import with_it
 from postrender.kube import Place, Resource, dig
 from postrender.kube.secrets import secrets_in
 from postrender.pipeline import Change, Rendering
@@ -13,7 +14,7 @@ from postrender.stream import Document, apply_edits, dump, read_stream
 from postrender.stream.lines import next_token
 from postrender.views.hunks import Excerpt, Hunk, hunks
 from postrender.views.secrets import shown_data
-from postrender.views.text import printable
+from postrender.views.text import printable, wrapped
 
 _Line = tuple[str, str]
 """A style and a text."""
@@ -39,6 +40,8 @@ class _Differ:
         self.by_document |= {index: [change] for index, change in enumerate(rendering.added, len(documents))}
         output = read_stream(rendering.output, "the output")
         self.written = dict(zip(rendering.order, output.documents, strict=True))
+        self.explained: dict[tuple[str, str], Resource | None] = {}
+        """By mechanism and reason, the first object that had it."""
 
     def lines(self) -> Iterator[_Line]:
         documents = self.rendering.stream.documents
@@ -76,13 +79,20 @@ class _Differ:
         self, change: Change, note: str, found: Iterable[tuple[Hunk, list[PlannedEdit]]]
     ) -> Iterator[_Line]:
         before, after, _ = change
-        for number, (hunk, steps) in enumerate(found):
+        said: set[str] = set()
+        for number, (hunk, own) in enumerate(found):
             if not number:
-                yield "title", f"--- {_title(before) if before else '/dev/null'}"
-                verb = "edited" if before else "added"
-                yield "title", f"+++ {after} ({verb}{note})" if after else "+++ /dev/null"
-            reasons = dict.fromkeys(f"{step.reason} [{step.mechanism}]" for step in steps or change.steps)
-            yield "reason", f"{hunk.header} {self.secrets.hidden_in_prose('; '.join(reasons))}"
+                verb = "added" if not before else "edited" if after else "dropped"
+                yield "title", f"--- {_origin(before) if before else '/dev/null'}"
+                yield "title", f"+++ {after or before} ({verb}{note})"
+            steps = own or change.steps
+            yield "reason", f"{hunk.header} {', '.join(dict.fromkeys(step.mechanism for step in steps))}"
+            for step in steps:
+                first = self.explained.setdefault((step.mechanism, step.reason), after or before)
+                reason = step.reason if first is (after or before) else f"as for {first}"
+                if reason not in said:
+                    said.add(reason)
+                    yield from _comment(self.secrets.hidden_in_prose(reason))
             for line in hunk.lines:
                 # What the data does not hold: a comment, a skipped schema, the first of two equal keys.
                 code, sign, comment = self.secrets.hidden_in_prose(line[1:]).partition("#")
@@ -110,10 +120,14 @@ def _nearest(found: list[Hunk], step: PlannedEdit, old: Document | None, new: Do
     return distances.index(min(distances))
 
 
-def _title(resource: Resource) -> str:
+def _origin(resource: Resource) -> str:
     origin = resource.origin
     assert origin
-    return f"{resource} ({origin.file}:{origin.line}{f', {origin.source}' if origin.source else ''})"
+    return f"{origin.file}:{origin.line}" + (f" ({origin.source})" if origin.source else "")
+
+
+def _comment(reason: str) -> Iterator[_Line]:
+    return (("reason", line) for line in wrapped(reason, "# ", "#   "))
 
 
 def _moves(rendering: Rendering) -> Iterator[_Line]:
@@ -135,7 +149,8 @@ def _moves(rendering: Rendering) -> Iterator[_Line]:
             overtaken = resource
         elif resource.place:
             _, why = min(reasons.get(resource.key, [(0, "it shares a List with an object that moves")]))
-            moves.append((resource, f"ahead of {overtaken}: {why}"))
-    for resource, why in reversed(moves):
-        yield "title", f"moved {_title(resource)}"
-        yield "reason", f"      {rendering.secrets.hidden_in_prose(why)} [kubectl]"
+            moves.append((resource, overtaken, why))
+    for resource, overtaken, why in reversed(moves):
+        yield "title", f"--- {_origin(resource)}"
+        yield "title", f"+++ {resource} (moved ahead of {overtaken})"
+        yield from _comment(rendering.secrets.hidden_in_prose(with_it(why, resource)))

@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Iterator
+from itertools import groupby
 
 from postrender.errors import PostrenderError
 from postrender.kube import Resource, dotted
-from postrender.needs.model import Need
+from postrender.needs.model import Need, named_in
 from postrender.pipeline import Rendering
 from postrender.repairs.planner import PlannedEdit
 from postrender.stream import Path
@@ -24,7 +25,7 @@ def explain_object(rendering: Rendering, name: str) -> str:
     keys = dict.fromkeys(resource.key for resource in named(everything, name))
     if not keys:
         form = "" if "/" in name else " (an object is Kind/name, and there is no such file)"
-        raise PostrenderError(f"{printable(name)} is not in the stream{form}{suggestion(everything, name)}")
+        raise PostrenderError(f"{printable(name)} is not in the chart{form}{suggestion(everything, name)}")
     return "\n".join(as_lines(list(_Explanation(rendering, key).lines())) for key in keys)
 
 
@@ -66,8 +67,9 @@ class _Explanation:
         if self.graph.is_skipped(self.resource):
             rule = self.graph.ruling(self.resource, "skip")
             yield f"none: it is skipped by {rule.title if rule else 'its annotation'}"
-        for step in self.rendering.plan.steps.get(self.resource.key, []):
-            yield from (self._action(step), f"  because: {step.reason} [{step.mechanism}]")
+        steps = self.rendering.plan.steps.get(self.resource.key, [])
+        for (reason, mechanism), alike in groupby(steps, lambda step: (step.reason, step.mechanism)):
+            yield from (*map(self._action, alike), f"  because: {reason} [{mechanism}]")
 
     def _action(self, step: PlannedEdit) -> str:
         if not step.edit:
@@ -101,7 +103,7 @@ class _Explanation:
     def _outside(self, resource: Resource, lead: str) -> Iterator[str]:
         for absent in self.graph.absent:
             if absent.dependent is resource:
-                yield f"{lead}{absent.target}, from outside the stream: {self._field(resource, absent.path)}"
+                yield f"{lead}{absent.target}, from outside the chart: {self._field(resource, absent.path)}"
         for remote in self.graph.remote:
             if remote.dependent is resource:
                 yield f"{lead}{remote.subject} ({remote.condition or remote.verb}; {remote.reason})"
@@ -138,6 +140,6 @@ class _Explanation:
 
 def _described(need: Need) -> str:
     """Without the field, which gets a line of its own."""
-    reason = "; ".join(part for part in need.reason.split("; ") if part != dotted(need.path))
+    reason = "; ".join(part for part in need.reason.split("; ") if part != named_in(need.path))
     state = "" if need.until == "exists" else f" {need.until}"
     return f"{need.prerequisite}{state}" + (f" ({reason})" if reason else "")

@@ -42,7 +42,11 @@ def _steps(schedule: Schedule, signs: dict[int, str]) -> Iterator[str]:
                 yield from (f"  {title}", *_listed(step.resources, release, signs))
                 listed.setdefault(resources, f"{operation}, {title}")
     if rest := [resource for resource in release if not schedule.course(resource).phases]:
-        yield from ("", f"{schedule.name}: applied by none of these", *_listed(rest, release, signs))
+        yield from (
+            "",
+            f"{schedule.name}: not applied by an install, upgrade or uninstall",
+            *_listed(rest, release, signs),
+        )
 
 
 def _listed(resources: list[Resource], release: Release, signs: dict[int, str]) -> Iterator[str]:

@@ -50,4 +50,6 @@ def _record(finding: Finding, stream: Stream) -> Data:
         "file": place.origin.file if place else None,
         "line": stream.documents[place.document].line_of(place.path + finding.path) if place else None,
         "source": place.origin.source if place else None,
+        # Only a summary has these, and that is never printed as data.
+        **({"alike": finding_records(finding.alike, stream)} if finding.alike else {}),
     }

@@ -12,6 +12,7 @@ from tests.policy.headers import FILES, project, versions_read
 from tests.programs import ROOT
 
 PAGES = [ROOT / "docs" / name for name in ("rules.md", "policies.md", "operators.md", "fleet.md")]
+PAGES.append(ROOT / "docs" / "troubleshooting.md")
 _SECTION = re.compile(r"(<!-- table: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -44,11 +45,27 @@ def _operator(path):
     return project(path), link, custom or "None", ", ".join(versions_read(path))
 
 
+def _symptoms():
+    """Each literal text of a symptom, with the rules that lead to it. A text also stands for longer ones."""
+    rules = RULES | FLEET_RULES
+    quoted = {name: re.findall(r"`([^`]+)`", rule.symptom) for name, rule in rules.items()}
+    texts = {text for found in quoted.values() for text in found}
+    for text in sorted(texts, key=str.lower):
+        if not any(other != text and other in text and " " in other for other in texts):
+            names = [name for name, found in quoted.items() if any(text in item for item in found)]
+            links = (f"[`{name}`]({f'rules.md#{name}' if name in RULES else 'fleet.md'})" for name in names)
+            way_out = rules[names[0]].remedy if len(names) == 1 else "See the rule that `check` reports."
+            yield f"`{text}`", ", ".join(links), way_out
+
+
 def table(name):
+    if name == "symptoms":
+        return _table(["You see", "Rule", "The way out"], _symptoms())
     if name == "operators":
         return _table(["Project", "File", "API groups", "Version read"], map(_operator, FILES))
     if rules := {"rules": RULES, "fleet-rules": FLEET_RULES}.get(name):
-        rows = ([f"`{rule}`", *texts] for rule, texts in rules.items())
+        anchor = '<a id="{}"></a>' if rules is RULES else ""
+        rows = ([f"{anchor.format(rule)}`{rule}`", *texts] for rule, texts in rules.items())
         return _table(["Rule", "What will happen", "What you would see", "The way out"], rows)
     if name == "SETTINGS":
         defaults = load_policy().settings

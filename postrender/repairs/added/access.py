@@ -9,7 +9,7 @@ from postrender.records import Record
 from postrender.repairs.added.names import manifest
 from postrender.repairs.model import Declined
 
-ASK_FOR_NAMESPACE = "the release namespace is not certain from the stream; pass --namespace"
+ASK_FOR_NAMESPACE = "the release namespace cannot be told from the manifests. Pass --namespace"
 _VERBS = {
     "delete": {"get", "delete"},
     "prune": {"list", "delete"},

@@ -91,8 +91,8 @@ def job_objects(draft: Draft, plan: JobPlan) -> list[Data]:
         waiter["env"] = env
     if uses_api(plan.waits):
         if policy := draft.graph.network.blocks_api(stand_in(draft, plan.role)):
-            way_out = f"admit pods labelled {a.ROLE_LABEL}"
-            raise Declined(f"{policy} would keep the Job from the API server; {way_out}")
+            way_out = f"Admit pods labelled {a.ROLE_LABEL}"
+            raise Declined(f"{policy} would keep the Job from the API server. {way_out}")
         pod |= {"serviceAccountName": name, "volumes": [token_volume()]}
         if plan.lender and plan.lender.pod:
             pod["serviceAccountName"] = plan.lender.pod.account.name
@@ -128,8 +128,8 @@ def refuse_interception(draft: Draft, objects: Sequence[Data]) -> None:
         for added in (release.resource(-1, data, None) for data in (*objects, *pods)):
             if webhook.intercepts(release, added):
                 raise Declined(
-                    f"webhook {webhook.name} of {webhook.configuration} fails closed, and would see its "
-                    f"{added.kind}; exempt objects labelled {a.ROLE_LABEL}"
+                    f"the fail-closed webhook {webhook.name} of {webhook.configuration} would intercept the "
+                    f"added {added.kind}. Exempt objects labelled {a.ROLE_LABEL}"
                 )
 
 
