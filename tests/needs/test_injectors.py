@@ -94,7 +94,8 @@ def test_only_a_pod_that_asks_needs_the_injector(case):
     assert result.needs(SHOP) - {"Namespace/team"} == ({CONFIGURATION, BACKEND} if asks else set())
     if asks:
         assert (result.wave(CONFIGURATION), result.wave(BACKEND), result.wave(SHOP)) == (-1, -1, 0)
-    assert result.unchanged != asks
+    # A known operator gets its guard whether or not a pod asks.
+    assert any(change.before for change in result.rendering.changes) == asks
     assert warnings(result) == []
     for target in ("helm", "flux"):
         assert ["check.example.com" in text for text in warnings(run(objects, target=target))] == [
