@@ -15,6 +15,7 @@ kinds:
     suppliesCA: {to: [{kind: MutatingWebhookConfiguration, name: "envoy-gateway-topology-injector.*"}]}
   - group: aigateway.envoyproxy.io
     kind: AIGatewayRoute
+    health: none
     needs:
       - group: gateway.networking.k8s.io
         kind: Gateway

@@ -8,4 +8,4 @@ needs:
 objects:
 - object: Service/hello
   annotations: {argocd.argoproj.io/sync-options: SkipDryRunOnMissingResource=true}
-findings: []
+findings: [added-image]
