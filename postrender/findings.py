@@ -21,8 +21,8 @@ class Finding(Record):
     """The field of `resource` at fault."""
     other: Resource | None = None
     """The prerequisite of an unmet need, or another object that the finding is about."""
-    obstacle: str = ""
-    """Of an unmet need, the part of `message` that says what is in the way."""
+    obstacle: tuple[str, ...] = ()
+    """Of an unmet need, the end of `message`: what is in the way, then each sentence that follows."""
     deployer: str = ""
     at_uninstall: bool = False
     fixable: bool = False
@@ -41,7 +41,7 @@ class Finding(Record):
 
     def extended(self, words: str) -> "Finding":
         """With one more sentence."""
-        obstacle = self.obstacle and f"{sentence(self.obstacle)} {words}"
+        obstacle = (*self.obstacle, words) if self.obstacle else ()
         return self._replace(message=f"{sentence(self.message)} {words}", obstacle=obstacle)
 
 

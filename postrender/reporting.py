@@ -35,8 +35,34 @@ def said_once(findings: list[Finding]) -> list[Finding]:
         is_moot = "impaired" in item.cases and (item.resource, item.rule, item.deployer) in stopped
         return is_moot or (item.resource in misplaced and item.rule == "not-awaited")
 
-    alike = grouped((item._replace(resource=None, path=()), item) for item in findings if not follows(item))
-    return [first._replace(alike=tuple(rest)) for first, *rest in alike.values()]
+    alike = grouped((_cause(item), item) for item in findings if not follows(item))
+    entries = (first._replace(alike=tuple(rest)) for first, *rest in alike.values())
+    twins = grouped((_apart_from_its_deployer(item), item) for item in entries)
+    return [item for entries in twins.values() for item in _for_both_deployers(entries)]
+
+
+def _cause(finding: Finding) -> Finding:
+    """What the finding says, whichever object it is about."""
+    shared = finding._replace(resource=None, path=())
+    if not finding.obstacle:
+        return shared
+    # Each kind has a CRD of its own, and one obstacle stands before them all.
+    is_for_its_kind = finding.rule in ("crd-not-ready", "crd-race")
+    return shared._replace(message="", other=None if is_for_its_kind else finding.other)
+
+
+def _apart_from_its_deployer(entry: Finding) -> object:
+    if not entry.obstacle:
+        return entry
+    pairs = frozenset(item.pair for item in entry.alike)
+    return entry.rule, entry.severity, entry.fixable, entry.pair, entry.obstacle[1:], pairs
+
+
+def _for_both_deployers(entries: list[Finding]) -> list[Finding]:
+    first, twin = entries[0], entries[-1]
+    if len(entries) != 2 or first.deployer == twin.deployer:
+        return entries
+    return [first.extended(f"Under {twin.deployer}, {twin.obstacle[0]}")._replace(twin=twin)]
 
 
 def _repaired(finding: Finding, stops: dict[tuple[str, bool], Finding]) -> Finding:

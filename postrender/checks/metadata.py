@@ -29,7 +29,7 @@ def unreadable_documents(stream: Stream) -> Iterator[Finding]:
         data = document.data
         claims_to_be_one = isinstance(data, dict) and "apiVersion" in data and "kind" in data
         if claims_to_be_one and not is_object(data):
-            message = f"{document.origin} is left as it is: apiVersion and kind must be strings"
+            message = f"{document.origin} is left as it is: its apiVersion or kind is not a valid name"
             yield Finding("not-understood", "warning", None, message)
 
 

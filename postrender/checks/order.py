@@ -44,7 +44,7 @@ def about(need: Need, phase: Phase, rule: str, severity: Severity, but: str) -> 
     other, ends = need.prerequisite, phase.operation == "uninstall"
     wish = f"needs {other} until its finalizer is removed" if phase.does == "delete" else need
     finding = Finding(rule, severity, need.dependent, f"{wish}, but {but}", path=need.path, other=other)
-    return finding._replace(at_uninstall=ends, obstacle=but)
+    return finding._replace(at_uninstall=ends, obstacle=(but,))
 
 
 def that(need: Need) -> str:

@@ -96,7 +96,9 @@ class _Blocks:
                 where = f" at{_GLUE}{_place(other)}" if other["file"] else ""
                 yield from _filled(f"also {printable(_name(other))}{where}", "    ", "         ")
         else:
-            yield from _filled(" ".join(_packed(others)), "    also ", "      ")
+            yield from _filled(
+                "; ".join(_packed(others)), f"    also {len(others)} more (name:line): ", " " * 6
+            )
 
 
 def _by_remedy(records: list[Data]) -> dict[str, list[Data]]:
@@ -112,7 +114,7 @@ def _packed(records: Sequence[Data]) -> Iterator[str]:
     """Many objects in few lines, with each kind named once."""
     for kind, alike in grouped((record["object"]["kind"], record) for record in records).items():
         names = (item["object"]["name"] + (f":{item['line']}" if item["line"] else "") for item in alike)
-        yield printable(f"{counted(len(alike), f'{kind} object')} (name:line): {', '.join(names)}.")
+        yield printable(f"{kind}/{', '.join(names)}")
 
 
 def _repairs(fixer: str) -> str:

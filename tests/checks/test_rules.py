@@ -270,7 +270,7 @@ def test_an_error_is_fixable_only_if_the_deployer_then_finishes(event, fixable):
     found = run(objects, target="helm", settings={"migrations": False}).rendering.input_findings
     (finding,) = [item for item in found if item.severity == "error" and item.resource.name == "j"]
     assert finding.fixable == fixable
-    assert ("Job/other still fails on its need for PersistentVolumeClaim/data" in finding.message) != fixable
+    assert ("Job/other still lacks PersistentVolumeClaim/data" in finding.message) != fixable
 
 
 @pytest.mark.parametrize(("kind", "errors"), [("RuntimeClass", 1), ("PriorityClass", 0)])

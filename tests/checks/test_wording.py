@@ -71,13 +71,13 @@ def test_the_way_out_names_what_would_repair_a_migration(target, is_on, ending):
 def test_a_trouble_that_objects_share_is_said_once():
     hooks = [deployment(name, **POST) for name in "abcdefg"]
     (finding,) = checked(hooks, target="helm")
-    assert finding["message"].endswith("Deployment/d, Deployment/e and 2 more")
+    assert [item["object"]["name"] for item in (finding, *finding["alike"])] == list("abcdefg")
 
 
 def test_silencing_the_first_of_them_hides_no_other():
     silenced = deployment("a", annotations={"postrender/ignore": "long-lived-hook: meant"}, **POST)
     (finding,) = checked(silenced, deployment("b", **POST), target="helm")
-    assert (finding["object"]["name"], "the same goes" in finding["message"]) == ("b", False)
+    assert (finding["object"]["name"], "alike" in finding) == ("b", False)
 
 
 def test_different_troubles_under_one_rule_stay_apart():

@@ -42,8 +42,8 @@ def test_an_error_fails_whether_or_not_render_repairs_it(cli, text, fixable):
 
 def test_text_names_the_line_the_template_and_the_way_out(cli):
     out = cli("check", written("a.yaml", REPAIRABLE)).out
-    assert "  at       a.yaml:23 (shop/templates/migrate.yaml)\n" in out
-    assert "  way out  `postrender render` repairs this." in out
+    assert "    at a.yaml:23 (shop/templates/migrate.yaml)\n" in out
+    assert "  Way out: `postrender render` repairs this." in out
 
 
 def test_each_file_is_its_own_release(cli):
@@ -61,7 +61,7 @@ def test_a_finding_without_an_object_names_the_file_and_passes(cli, tmp_path):
     arguments = ("-p", policy, written("a.yaml", CLEAN))
     status, out, _ = cli("check", *arguments)
     assert status == 0
-    assert "  at       a.yaml\n" in out
+    assert "    at a.yaml\n" in out
     (result,) = sarif_run(cli, *arguments)["results"]
     assert result["locations"][0]["physicalLocation"]["artifactLocation"] == {"uri": "a.yaml"}
 

@@ -76,7 +76,7 @@ def test_the_validator_also_checks_which_keys_go_together(cli, tmp_path, body):
 def test_validate_knows_the_rules_that_can_be_silenced(cli, tmp_path):
     path = policy_file(tmp_path, "rules: [{ignore: [{rule: job-tll, reason: known}]}]")
     status, _, err = cli("policy", "validate", path)
-    assert (status, "did you mean job-ttl?" in err) == (2, True)
+    assert (status, "Did you mean job-ttl?" in err) == (2, True)
 
 
 def test_validate_reports_every_file(cli, tmp_path):

@@ -53,7 +53,7 @@ def test_diff_is_coloured_on_a_terminal(executable, variables, coloured):
     with open(ours, "rb", buffering=0) as screen, open(theirs, "wb") as terminal:
         executable("diff", "-t", "argocd", stdin=REPAIRABLE, stdout=terminal, TERM="xterm", **variables)
         shown = screen.read(4096)
-    assert b"--- Secret/login" in shown
+    assert b"+++ Secret/login" in shown
     assert (b"\x1b[" in shown) == coloured
 
 

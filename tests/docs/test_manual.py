@@ -34,10 +34,11 @@ def test_every_link_leads_to_a_file(page):
 
 
 def anchors(page):
-    """As GitHub makes them from headings."""
+    """Those that GitHub makes from headings, and those that the page sets itself."""
     prose = re.sub(r"(?ms)^```.*?^```", "", page.read_text())
     headings = re.findall(r"(?m)^#+ (.*)", prose)
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+    named = {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+    return named | set(re.findall(r'<a id="([^"]+)">', prose))
 
 
 @pytest.mark.parametrize("page", MANUAL, ids=lambda page: str(page.relative_to(ROOT)))
@@ -52,6 +53,12 @@ def test_the_readmes_before_and_after_is_what_the_demo_prints():
     changed = [line for line in shown.splitlines() if line.startswith(("+", "-"))]
     assert changed
     assert [line for line in changed if line not in printed] == []
+
+
+def test_the_sample_finding_is_what_check_prints(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    (shown,) = blocks("docs/rules.md", "text")
+    assert shown in postrender("check", DEMO.relative_to(ROOT))
 
 
 @pytest.mark.programs

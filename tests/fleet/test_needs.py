@@ -59,8 +59,8 @@ def test_an_order_counts_only_if_it_waits_as_long_as_the_need_asks(base, app, se
 def test_the_finding_names_both_releases_the_object_and_the_field():
     (finding,) = found({"base": [obj("Namespace", "team")], "app": [obj("Secret", "s", "team")]})
     assert finding["message"] == (
-        "Release/app needs Release/base, but does not wait for it: "
-        "Secret/s needs Namespace/team (it lives there), by its field `metadata.namespace`"
+        "Release/app needs Release/base, but does not wait for it. "
+        "Secret/s needs Namespace/team (its namespace), as its field `metadata.namespace` shows"
     )
 
 
@@ -244,4 +244,4 @@ def test_a_release_that_keeps_trying_only_races_for_a_namespace():
 
 def test_the_field_behind_a_need_for_a_crd_is_named():
     (finding,) = found({"base": [crd()], "app": [WIDGET]})
-    assert finding["message"].endswith("by its field `kind`")
+    assert finding["message"].endswith("as its field `kind` shows")

@@ -110,7 +110,7 @@ def test_a_policy_overrules_the_rights(finalizer, severities):
 
 def test_a_guess_is_said_once_for_a_kind():
     (finding,) = found(run(operator(), [obj("Widget", name) for name in "abc"], target="helm"))
-    assert finding.message.endswith("likewise 2 more of the kind")
+    assert finding.message.endswith("The same goes for 2 more objects of this kind")
 
 
 @pytest.mark.parametrize(

@@ -110,8 +110,8 @@ def test_no_wrong_value_gives_a_traceback_or_stops_the_render(index):
         ),
         (deployment("d") | {"kind": "deployment"}, "kind should be Deployment"),
         (deployment(None), "metadata.name should be given"),
-        (deployment("d") | {"kind": 5}, "apiVersion and kind should be names"),
-        (obj("Widget", "w") | {"apiVersion": "example.com/"}, "apiVersion and kind should be names"),
+        (deployment("d") | {"kind": 5}, "its apiVersion or kind is not a valid name"),
+        (obj("Widget", "w") | {"apiVersion": "example.com/"}, "its apiVersion or kind is not a valid name"),
     ],
 )
 def test_an_object_that_is_not_understood_passes_through_with_a_warning(broken, field):

@@ -29,10 +29,10 @@ def marking(draft, title, key, value):
 @pytest.mark.parametrize(
     ("title", "key", "target", "harmed"),
     [
-        ("Secret/ordinary", WAVE, "all", "Argo CD, Deployment/web"),
+        ("Secret/ordinary", WAVE, "all", "Argo CD. Deployment/web"),
         ("Secret/ordinary", WAVE, "helm", None),
-        ("Secret/ordinary", WEIGHT, "argocd", "Argo CD, Deployment/web"),
-        ("Secret/hook", WEIGHT, "all", "Helm, Job/migrate"),
+        ("Secret/ordinary", WEIGHT, "argocd", "Argo CD. Deployment/web"),
+        ("Secret/hook", WEIGHT, "all", "Helm. Job/migrate"),
         ("Secret/hook", WEIGHT, "argocd", None),
         ("Job/hopeless", WEIGHT, "all", None),
     ],
@@ -67,5 +67,5 @@ def test_an_added_object_may_not_take_the_name_of_another():
     draft = draft_for("all")
     twin = Fix(draft.release.resources[0], (), [Addition(obj("Secret", "ordinary"), "a test")])
     assert [refusal.why for refusal in without_harm(draft, [twin], trusted=False)[2]] == [
-        "the stream already holds a Secret/ordinary"
+        "the chart already has Secret/ordinary"
     ]

@@ -105,7 +105,7 @@ def test_a_gate_reads_readiness_where_a_network_policy_bars_the_connection():
         (
             [*CERT_MANAGER, deployment("web", secrets=["tls"])],
             {"target": "flux"},
-            "Deployment/web needs Certificate/tls",
+            "Deployment/web needs it to become ready",
         ),
         ([*POLICIES, deployment("web", secrets=["unknown"])], {"target": "flux"}, "Secret/unknown"),
         (POLICIES, {"target": "helm", "namespace": None}, "--namespace"),
@@ -117,12 +117,12 @@ def test_a_gate_reads_readiness_where_a_network_policy_bars_the_connection():
                 certificate("tls", "i"),
             ],
             {"target": "helm"},
-            "cycle",
+            "in a circle",
         ),
         (
             [*server("op", 443), webhook("op", "op", "*", ["*"]), obj("Widget", "w")],
             {"target": "helm"},
-            "fails closed",
+            "fail-closed webhook",
         ),
     ],
 )
@@ -182,7 +182,7 @@ def test_no_gate_is_added_that_the_releases_own_webhook_would_see(target, group,
     guard = webhook("op", "op", group, resources, {"objectSelector": unlabelled} if exempt else {})
     result = run(server("op", 443), guard, target=target, settings=CLOSING)
     assert len(result.added("gate")) == gates
-    assert ("fails closed" in result.declined()) != bool(gates)
+    assert ("fail-closed webhook" in result.declined()) != bool(gates)
     assert ("no-gate" in [item.rule for item in result.rendering.findings]) != bool(gates)
 
 
@@ -210,4 +210,4 @@ def test_no_gate_waits_for_what_a_delete_policy_has_removed():
     template = constraint_template(hook="pre-install", delete="hook-succeeded")
     result = run(template, obj("Labels", "owner", hook="post-install"), target="flux")
     assert result.unchanged
-    assert "has removed it by then" in result.left("crd-not-ready")[0]
+    assert "has already been removed by" in result.left("crd-not-ready")[0]

@@ -96,7 +96,7 @@ def test_a_job_that_needs_only_what_can_be_copied_stays(target):
 @pytest.mark.parametrize(
     ("hooks", "policy", "why"),
     [
-        ([migration(hook="pre-install,post-install")], {}, "split it in two"),
+        ([migration(hook="pre-install,post-install")], {}, "Split it in two"),
         ([migration(), job("next", hook="pre-install", weight=1, skip="true")], {}, "skipped"),
         ([migration()], {"settings": {"migrations": False}}, ""),
     ],
@@ -185,7 +185,7 @@ def test_the_hooks_that_an_inlined_job_needs_get_ordinary_copies():
         (
             [job("j", hook="post-install", needs="Deployment/web"), waiting_for("j")],
             {},
-            "in turn waits for Job/j",
+            "in turn waits for it",
         ),
     ],
 )

@@ -47,7 +47,7 @@ def test_a_name_that_the_chart_waits_for_is_not_changed():
     wait = {"name": "wait", "image": "k", "args": ["kubectl", "wait", "--for=condition=complete", "job/load"]}
     web = deployment("web", pod={"initContainers": [wait]})
     result = run(DATABASE, job("load", needs="Deployment/db"), web, target="helm")
-    assert (result.unchanged, "Deployment/web waits for this one" in result.declined()) == (True, True)
+    assert (result.unchanged, "Deployment/web waits for it by this name" in result.declined()) == (True, True)
 
 
 @pytest.mark.parametrize(

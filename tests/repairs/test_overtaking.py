@@ -78,7 +78,7 @@ def test_a_webhooks_backend_goes_ahead_of_what_must_pass_it():
 def test_a_wave_of_zero_that_is_written_is_the_authors():
     result = run(job("migrate", wave=-1, env=DB), deployment("db", wave=0), service("db", 5432))
     assert result.unchanged
-    assert "authored order" in result.declined()
+    assert "keeps the chart's order" in result.declined()
 
 
 def test_nothing_moves_if_it_needs_a_later_authored_wave():

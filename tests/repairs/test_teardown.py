@@ -170,7 +170,7 @@ def test_a_kind_that_the_authors_hook_deletes_is_left_to_it():
 def test_a_job_for_other_releases_sake_does_not_meet_the_releases_webhook():
     result = run(OPERATOR, server("hook"), webhook("w", "hook", "batch", ["jobs"]), target="helm")
     assert result.added("teardown") == []
-    assert "fails closed" in result.declined()
+    assert "fail-closed webhook" in result.declined()
 
 
 def test_leftovers_are_removed_by_name_after_the_uninstall():

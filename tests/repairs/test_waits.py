@@ -138,7 +138,7 @@ TCP = needing({"tcp": "db:5432"})
         ([deployment("w", needs="Secret/s"), isolate("w", policyTypes=["Egress"])], [], "NetworkPolicy/np"),
         ([deployment("w", pod={"hostNetwork": True})], TCP, "DNS"),
         ([deployment("w", pod={"os": {"name": "windows"}})], TCP, "Windows"),
-        ([deployment("w", needs="Job/x"), job("x", hook="post-install")], [], "later phase"),
+        ([deployment("w", needs="Job/x"), job("x", hook="post-install")], [], "comes later"),
         (
             [deployment("w", needs="Job/x"), job("x", hook="pre-install", delete="hook-succeeded")],
             [],

@@ -175,7 +175,7 @@ def test_authored_order_that_contradicts_a_need_is_reported_and_not_changed():
     result = run(obj("Secret", "s", wave=2), deployment("web", secrets=["s"]))
     assert result.unchanged
     assert result.left("wave-order")
-    assert "authored order" in result.declined()
+    assert "keeps the chart's order" in result.declined()
 
 
 def test_a_passive_object_without_a_wave_follows_an_authored_one():

@@ -67,7 +67,7 @@ def test_breaking_a_tie_between_jobs_takes_the_earlier_jobs_along():
 def test_the_authors_jobs_are_never_reordered():
     result = run(job("a", hook="pre-install", needs="Job/b"), job("b", hook="pre-install"), target="helm")
     assert (result.weight("Job/a"), result.weight("Job/b"), result.waits("Job/a")) == (0, 0, [])
-    assert "never changed" in result.declined()
+    assert "never reorders" in result.declined()
     assert result.left("hook-order")
 
 

@@ -49,7 +49,7 @@ def test_hunks_rebuild_the_new_lines():
 def test_line_numbers_are_those_of_the_input_and_the_output():
     rendering = rendered(REPAIRABLE)
     section = diff(rendering).partition("+++ Job/migrate (edited)\n")[2].partition("\n--- ")[0]
-    found = re.findall(r"@@ -(\d+),(\d+) \+(\d+),(\d+) @@.*((?:\n[ +-].*)+)", section)
+    found = re.findall(r"@@ -(\d+),(\d+) \+(\d+),(\d+) @@.*(?:\n#.*)*((?:\n[ +-].*)+)", section)
     assert len(found) == 2
     for *numbers, body in found:
         old_at, old_size, new_at, new_size = map(int, numbers)
@@ -62,7 +62,7 @@ def test_line_numbers_are_those_of_the_input_and_the_output():
 def test_each_hunk_has_its_own_reasons():
     section = diff(rendered(REPAIRABLE)).partition("+++ Job/migrate")[2].partition("\n--- ")[0]
     headers = [line for line in section.splitlines() if line.startswith("@@")]
-    assert [set(re.findall(r"\[([a-zA-Z]+)\]", line)) for line in headers] == [
+    assert [set(line.rpartition("@@ ")[2].split(", ")) for line in headers] == [
         {"syncWaves"},
         {"hookCopies", "backoffLimit"},
     ]
@@ -95,8 +95,8 @@ def test_a_secret_inside_another_object_is_hidden_too(tmp_path):
 def test_dropped_and_moved_objects_have_reasons():
     cleanup = JOB.replace("migrate", "cleanup").replace("pre-install", "pre-delete")
     text = diff(rendered("---\n".join([JOB, cleanup, CLEAN, SECRET]), "kubectl"))
-    assert "+++ /dev/null\n@@ -18,16 +0,0 @@ a plain apply would create this hook at install" in text
-    assert "moved Secret/login (chart.yaml:39)\n      ahead of Job/migrate: Job/migrate needs Secret" in text
+    assert "+++ Job/cleanup (dropped)\n@@ -18,16 +0,0 @@ kubectl\n# a plain apply would create this" in text
+    assert "--- chart.yaml:39\n+++ Secret/login (moved ahead of Job/migrate)\n# Job/migrate needs it" in text
     assert "ConfigMap" not in text
 
 
@@ -104,3 +104,10 @@ def test_a_manifest_cannot_steer_the_terminal():
     text = diff(rendered(REPAIRABLE.replace("name: migrate\n  ann", 'name: "a\\e[2Jb"\n  ann')))
     assert "Job/a\\x1b[2Jb" in text
     assert "\x1b" not in text
+
+
+def test_a_header_is_short_and_a_reason_is_said_once():
+    text = diff(rendered(f"{REPAIRABLE}---\n{JOB.replace('name: migrate', 'name: second')}", "helm"))
+    assert max(len(line) for line in text.splitlines() if line.startswith(("@@", "---", "+++"))) < 60
+    assert text.count("the default of six retries") == 1
+    assert "# as for Job/migrate\n" in text

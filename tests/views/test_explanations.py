@@ -58,7 +58,8 @@ def test_a_test_hook_is_accounted_for():
     text = f"{CLEAN}---\n{JOB.replace('pre-install', 'test')}"
     assert "Left out of the output\n    - Job/migrate\n" in explain_order(rendered(text, "kubectl"))
     assert "\nEdits\n  dropped\n" in explain_object(rendered(text, "kubectl"), "Job/migrate")
-    assert "Argo CD: applied by none of these\n      Job/migrate\n" in explain_order(rendered(text, "argocd"))
+    never = "Argo CD: not applied by an install, upgrade or uninstall\n      Job/migrate\n"
+    assert never in explain_order(rendered(text, "argocd"))
 
 
 def test_an_object_has_its_place_edits_needs_and_findings():
@@ -82,7 +83,7 @@ def test_a_secret_and_its_copy_show_who_needs_them_and_no_value():
 def test_the_chain_of_needs_reaches_fields_and_policy_lines(tmp_path):
     policy = policy_file(tmp_path, "rules:\n  - {match: {kind: Job}, needs: [{tcp: 'db.example:5432'}]}")
     text = explain_object(rendered(f"{CERTIFICATE}---\n{JOB}", policies=[policy]), "Job/migrate")
-    assert f"db.example:5432 (tcp; rule ({policy}:4))" in text
+    assert f"db.example:5432 (tcp; stated in rule ({policy}:4))" in text
     assert "  Certificate/tls ready (it makes Secret/login)\n" in text
     assert "    policy creates, built-in cert-manager.yaml:" in text
     assert "      which needs Issuer/ca ready\n        field  spec.issuerRef.name, chart.yaml:6\n" in text
@@ -94,7 +95,9 @@ def test_a_circle_of_needs_ends():
         for name, other in ("ab", "ba")
     )
     text = explain_object(rendered("---\n".join(jobs)), "Job/a")
-    assert "which needs Job/a complete (annotation postrender/needs); its needs are above" in text
+    assert (
+        "which needs Job/a complete (stated in the annotation postrender/needs); its needs are above" in text
+    )
 
 
 def test_a_reason_that_ends_in_the_name_of_its_field_is_printed_whole():
