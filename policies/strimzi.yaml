@@ -10,6 +10,7 @@ kinds:
     operator: {images: "*strimzi[/-]operator[:@]*", until: exists}
     health: none
     # Only a topic has one, and it is the Kafka's pod that clears it, by deleting the topic's data.
+    # So topics get no order for the deletion: it would destroy data on claims that stay.
     finalizer: false
   - group: kafka.strimzi.io
     kind: [Kafka, KafkaBridge, KafkaConnect, KafkaConnector, KafkaUser]
@@ -60,9 +61,3 @@ kinds:
         kind: KafkaConnect
         name: "{metadata.labels.strimzi.io/cluster}"
         until: ready
-rules:
-  # Argo CD deletes later waves first, so the pod that clears a topic's finalizer outlasts the topic.
-  # `toFinalize` would need `finalizer: true`, which would put that down to the cluster operator.
-  - name: strimzi-kafka-outlasts-its-topics
-    match: {group: kafka.strimzi.io, kind: KafkaTopic, hook: false}
-    needs: [{group: kafka.strimzi.io, kind: Kafka, match: {hook: false}, until: exists}]

@@ -1,12 +1,11 @@
-# All that the Kafka needs to become healthy moves with it.
+# A wave for the sake of the topic's finalizer would make the first sync await the CRDs.
 target: argocd
 namespace: ns
-order:
-- [KafkaNodePool/brokers, Kafka/bus, KafkaTopic/orders]
-- [KafkaNodePool/controllers, Kafka/bus]
-- [StorageClass/fast, KafkaTopic/orders]
-- [Secret/bus-clients-ca, KafkaTopic/orders]
-- [Deployment/operator, KafkaTopic/orders]
+unchanged: true
 needs:
 - {object: Deployment/shop, needs: [KafkaUser/shop]}
+- {object: KafkaTopic/orders, needs: [Kafka/bus]}
+- object: Kafka/bus
+  needs: [KafkaNodePool/brokers, KafkaNodePool/controllers, Secret/bus-clients-ca]
+- {object: KafkaNodePool/brokers, needs: [StorageClass/fast]}
 findings: []
