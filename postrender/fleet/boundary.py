@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from postrender.fleet.model import Demand, Fleet, Member, Want
 from postrender.judge import health_of
-from postrender.kube import Data, ObjectId, Release, Resource
+from postrender.kube import WEBHOOK_CONFIGURATIONS, Data, ObjectId, Release, Resource
 from postrender.kube.catalog import Catalog
 from postrender.kube.namespaces import ReleaseNamespace
 from postrender.needs.graph import Graph
@@ -139,8 +139,18 @@ class Boundary:
             plural = plural or graph.release.catalog.api(*dependent.id.group_kind).plural
             return want._replace(crd=f"{plural}.{dependent.group}")
         return want._replace(
-            is_for_removal=need.consequence == "untended" and graph.operators.finalizes(dependent)
+            is_for_removal=need.consequence == "untended" and graph.operators.finalizes(dependent),
+            ca_receiver=need.via if demand == "before" and self._injects_unchecked(provider, need) else None,
         )
+
+    def _injects_unchecked(self, provider: Member, need: Need) -> bool:
+        """A chart that brings its own injector often ends with a hook that tries the webhook."""
+        via, injector = need.via, need.prerequisite
+        if not via or via.core_kind not in WEBHOOK_CONFIGURATIONS or self.owners[via.key] is not provider:
+            return False
+        suppliers = (item.prerequisite for item in self.graph.needs_of(via) if item.is_for_a_ca)
+        checks = (item for item in provider.release or () if item.pod and "post-install" in item.helm_events)
+        return injector.is_server and injector in suppliers and not any(checks)
 
     def _demand(self, need: Need) -> Demand:
         graph, dependent = self.graph, need.dependent

@@ -110,6 +110,8 @@ class Want(Record):
     """The CRD that the prerequisite makes at run time, unless its readiness shows that."""
     is_for_removal: bool = False
     """The dependent bears a finalizer that only the provider clears."""
+    ca_receiver: Resource | None = None
+    """The webhook configuration into which the prerequisite writes a CA, a moment after it is ready."""
 
     @property
     def needs_readiness(self) -> bool:

@@ -101,6 +101,7 @@ def test_certificates_install_and_are_removed(cluster, repository):
 
     certificates.fleet("fix", "--write")
     cluster.node.release("cert-manager-webhook-*")
+    cluster.node.operator_seconds = 3  # The CA comes well after the injector is ready.
     certificates.helmfile("sync").check()
     wait_for(
         lambda: holds(cluster.api.get("Deployment", "solver-server", "solver"), "Available"), "the solver"

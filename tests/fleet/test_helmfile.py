@@ -221,3 +221,15 @@ def test_a_hook_that_waits_for_a_run_time_crd_counts(repository):
     repository.fix()
     assert "crd/labels.constraints.gatekeeper.sh" in repository.read()
     assert repository.brief() == []
+
+
+@pytest.mark.parametrize("checks_itself", [False, True])
+def test_a_ca_that_comes_after_readiness_gets_a_hook_unless_the_chart_has_a_check(repository, checks_itself):
+    injector = deployment("injector", image="quay.io/jetstack/cert-manager-cainjector:v1.17.2")
+    marks = {"cert-manager.io/inject-ca-from-secret": "default/ca"}
+    guard = webhook("guard", "guard", entry={"clientConfig": {"service": SERVICE}}, annotations=marks)
+    check = [job("check", hook="post-install")] * checks_itself
+    repository.give(base=[crd(), *server("guard", 443), guard, injector, *check], app=[WIDGET])
+    repository.write("releases:\n- name: base\n  chart: a/b\n- name: app\n  chart: a/b\n")
+    assert repository.fix() == []
+    assert ("validatingwebhookconfiguration/guard" in repository.read()) != checks_itself

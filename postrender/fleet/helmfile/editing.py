@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from postrender.errors import PostrenderError
-from postrender.fleet.helmfile.hooks import waiting_hook
+from postrender.fleet.helmfile.hooks import waiting_hooks
 from postrender.fleet.helmfile.sources import is_template
 from postrender.fleet.helmfile.state import Entry
 from postrender.kube.fields import sequence
@@ -18,8 +18,8 @@ class Change(Record):
     key: str
     """`needs`, `hooks`, or a switch to turn on."""
     other: Entry | None = None
-    crd: str = ""
-    """For which a hook is to wait."""
+    awaited: str = ""
+    """The CRD or webhook configuration for which a hook is to wait, as kubectl takes it."""
 
 
 class Editor:
@@ -46,9 +46,9 @@ class Editor:
         yield f"Add to {entry} ({file}{f':{line}' if line else ''}):"
         if needed := [f"  - {change.other.named_by(entry)}" for change in changes if change.other]:
             yield from ("needs:", *needed)
-        yield from (f"{change.key}: true" for change in changes if not change.other and not change.crd)
-        if crds := [change.crd for change in changes if change.crd]:
-            yield from dump({"hooks": [waiting_hook(entry, crds)]}).splitlines()
+        yield from (f"{change.key}: true" for change in changes if not change.other and not change.awaited)
+        if hooks := [*waiting_hooks(entry, (change.awaited for change in changes if change.awaited))]:
+            yield from dump({"hooks": hooks}).splitlines()
 
     def files(self, changes: Iterable[Change]) -> dict[Path, bytes]:
         found = {}
@@ -73,8 +73,10 @@ def _edits(entry: Entry, changes: Sequence[Change]) -> Iterator[Edit]:
     for at, name in enumerate((change.other.named_by(entry) for change in changes if change.other), count):
         yield Edit("insert", (*path, "needs", at), name)
     yield from (
-        Edit("set", (*path, change.key), True) for change in changes if not change.other and not change.crd
+        Edit("set", (*path, change.key), True)
+        for change in changes
+        if not change.other and not change.awaited
     )
-    if crds := [change.crd for change in changes if change.crd]:
-        at = len(sequence(entry.source.written, "hooks"))
-        yield Edit("insert", (*path, "hooks", at), waiting_hook(entry, crds))
+    hooks = waiting_hooks(entry, (change.awaited for change in changes if change.awaited))
+    for at, hook in enumerate(hooks, len(sequence(entry.source.written, "hooks"))):
+        yield Edit("insert", (*path, "hooks", at), hook)

@@ -12,15 +12,19 @@ from postrender.fleet.helmfile.state import Entry, State
 from postrender.fleet.model import Member, Remark, Site
 from postrender.kube import CRD, Data
 from postrender.kube.fields import mapping, strings, text, texts
+from postrender.records import grouped
 from postrender.routes.files import read_yaml
 from postrender.stream import dump
 
 _EXEC = r"\{\{[^}]*(?<![\w.$\"])(?:exec|envExec)\s"
-_WAIT = (
+_WAIT_FOR_CRDS = (
     'for crd; do for until in create condition=Established; do kubectl "$0" wait --for=$until --timeout=2m '
     '"$crd" || exit 0; done; done'
 )
 """`--for=condition` fails at once on an object that is not there, and `--for=create` takes one object."""
+_WAIT_FOR_CAS = (
+    'kubectl "$0" wait --for="jsonpath={.webhooks[0].clientConfig.caBundle}" --timeout=2m "$@" || exit 0'
+)
 
 
 def preparing(entry: Entry) -> bool:
@@ -41,21 +45,24 @@ def applied_crds(entry: Entry) -> bytes:
     return "".join(f"\n---\n# Source: hook/crds/presync\n{dump(crd)}" for crd in found).encode()
 
 
-def awaits(entry: Entry, event: str, crd: str) -> bool:
+def awaits(entry: Entry, event: str, name: str) -> bool:
     commands = map(_command, _on(entry, event))
-    return any(crd in command and re.search(r"\b(wait|until|while)\b", command) for command in commands)
+    return any(name in command and re.search(r"\b(wait|until|while)\b", command) for command in commands)
 
 
-def waiting_hook(entry: Entry, crds: Iterable[str]) -> Data:
-    """It never fails. Without kubectl, or when time is up, the next release tries as it would have."""
-    names = [f"crd/{crd}" for crd in sorted(set(crds))]
-    arguments = ["-c", _WAIT, f"--context={entry.member.cluster}", *names]
-    return {"events": ["postsync"], "command": "sh", "args": arguments}
+def waiting_hooks(entry: Entry, awaited: Iterable[str]) -> Iterator[Data]:
+    """None fails. Without kubectl, or when time is up, the next release tries as it would have."""
+    scripts = (
+        (_WAIT_FOR_CRDS if name.startswith("crd/") else _WAIT_FOR_CAS, name) for name in sorted(set(awaited))
+    )
+    for script, names in grouped(scripts).items():
+        arguments = ["-c", script, f"--context={entry.member.cluster}", *names]
+        yield {"events": ["postsync"], "command": "sh", "args": arguments}
 
 
-def can_await(crd: str) -> bool:
+def can_await(name: str) -> bool:
     """helmfile reads a hook's arguments as templates."""
-    return bool(re.fullmatch(r"[a-z0-9.-]+", crd))
+    return bool(re.fullmatch(r"[a-z0-9.-]+", name))
 
 
 def programs(state: State, anchor: Member, run_hooks: bool) -> Iterator[Remark]:

@@ -78,8 +78,9 @@ class Planner:
                     return
                 changes.append(Change(consumer, "needs", provider))
             switches += ((provider, switch) for switch in _waits(want))
-            if _is_for_a_hook(want) and not awaits(provider, "postsync", want.crd):
-                changes.append(Change(provider, "hooks", crd=want.crd))
+            for kind, name in _hooked(want):
+                if not awaits(provider, "postsync", name):
+                    changes.append(Change(provider, "hooks", awaited=f"{kind}/{name}"))
         self._asked[want] = changes + [Change(entry, key) for entry, key in switches if not entry.has(key)]
 
     def _orders(self, want: Want, consumer: Entry, provider: Entry) -> bool:
@@ -163,6 +164,14 @@ def _is_open(verdict: Verdict) -> bool:
 def _is_for_a_hook(want: Want) -> bool:
     """A wait for a CRD that may never come would slow every sync down."""
     return can_await(want.crd) and not want.need.is_guess
+
+
+def _hooked(want: Want) -> Iterator[tuple[str, str]]:
+    """The kind and name of each object that no switch waits for."""
+    if _is_for_a_hook(want):
+        yield "crd", want.crd
+    if (receiver := want.ca_receiver) and can_await(receiver.name):
+        yield receiver.kind.lower(), receiver.name
 
 
 def _waits(want: Want) -> Iterator[str]:
