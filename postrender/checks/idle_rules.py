@@ -29,7 +29,7 @@ def idle_rules(
         message = f"{rule.title} matches nothing"
         meant = (item for other in _respelt(rule.value, words) for item in objects if applies(other, item))
         if first := next(meant, None):
-            yield rule, Finding("no-effect", "warning", None, f"{message}; did you mean {first}?")
+            yield rule, Finding("no-effect", "warning", None, f"{message}. Did you mean {first}?")
         else:
             doubt = ", which is right if it is meant for another release" if severity == "note" else ""
             yield rule, Finding("no-effect", severity, None, message + doubt)

@@ -117,7 +117,7 @@ def api_wait(graph: Graph, verb: str, target: ObjectId, version: str = "", writt
     api = graph.release.catalog.api(target.group, target.kind)
     if not (version := version or api.version) or (not target.group and GROUP_OF.get(target.kind) != ""):
         why = f"the API group and version of {target.kind} are unknown"
-        raise Unobservable(f"{why}; give `group` and `version`")
+        raise Unobservable(f"{why}. Give `group` and `version`")
     path = (f"/apis/{_escaped(target.group)}" if target.group else "/api") + f"/{_escaped(version)}"
     relative = False
     if api.namespaced and target.namespace != EVERY_NAMESPACE:
@@ -185,7 +185,7 @@ def _verb(graph: Graph, target: ObjectId, until: str, condition: str) -> str:
     if built_in:
         return "replicas" if target.kind in POD_TEMPLATES and target.kind != "CronJob" else "exists"
     why = f"no policy says when the kind {target.kind} is ready"
-    raise Unobservable(f"{why}; give `condition`, or `ready` under `kinds`")
+    raise Unobservable(f"{why}. Give `condition`, or `ready` under `kinds`")
 
 
 def _namespace(graph: Graph, written: str, target: ObjectId) -> str:

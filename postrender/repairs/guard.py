@@ -18,11 +18,11 @@ def without_harm(draft: Draft, fixes: list[Fix], trusted: bool) -> tuple[Draft, 
     """The draft after the fixes that are safe, those fixes, and a refusal for each of the others."""
     refusals = []
     if "addedHooks" in draft.options.without:
-        why = "it needs an added hook, which patches can carry only from Flux 2.8 on; use --chart-out"
+        why = "it needs an added hook, which patches can carry only from Flux 2.8 on. Use --chart-out"
         refusals = [Refusal(fix.subject, _WHAT, why) for fix in fixes if _adds_a_hook(fix)]
         fixes = [fix for fix in fixes if not _adds_a_hook(fix)]
     if not draft.options.add_objects:
-        why = "it needs an added object; pass --inline-objects, or use --chart-out"
+        why = "it needs an added object. Pass --inline-objects, or use --chart-out"
         refusals += [Refusal(fix.subject, _WHAT, why) for fix in fixes if fix.additions]
         fixes = [fix for fix in fixes if not fix.additions]
     if draft.judges_by("weight") and (large := [fix for fix in fixes if _overfills(draft, fix)]):

@@ -55,7 +55,7 @@ class TakenAlong:
             fresh = [Constraint(hub, mover.key, 0, "") for mover in movers]
             fresh += self._shared_by_all(movers[0], hub)
             for resource in self._company(movers, leaving, levels):
-                fresh.append(Constraint(resource.key, hub, 0, f"{movers[0]} moves, and may need it"))
+                fresh.append(Constraint(resource.key, hub, 0, f"{movers[0]} moves and may need it"))
                 levels[resource.key] = self._served[resource.key] = level
                 self._hubs[resource.key].append(hub)
             for constraint in fresh:

@@ -57,6 +57,11 @@ def assert_allowed(accounts, deployer):
     assert all(any(event.by_deployer for event in account.events) for account in accounts)
 
 
+def target_for(deployer, name):
+    """Helm 3 cannot get through these with their hooks as they are, so it gets what Helm 4 gets."""
+    return "helm" if deployer == "helm3" and name in ("hook-secrets", "corpus/zitadel") else deployer
+
+
 def post_rendered(documents, deployer, namespace):
     """Helm keeps crds/ from a post-renderer, and Helm 3 its hooks too."""
 
@@ -142,9 +147,8 @@ def deployer(request):
 @pytest.mark.parametrize("name", EXAMPLE_NAMES)
 def test_an_example_goes_as_scheduled(witness, deployer, helm_env, name):
     plain = example(name, deployer, helm_env)
-    # Helm 3 cannot uninstall this one with its hooks as they are, so it gets what Helm 4 gets.
-    target = "helm" if (deployer, name) == ("helm3", "hook-secrets") else deployer
-    assert_allowed(live(witness, deployer, OWN, plain, post_rendered(plain, target, OWN.namespace)), deployer)
+    documents = post_rendered(plain, target_for(deployer, name), OWN.namespace)
+    assert_allowed(live(witness, deployer, OWN, plain, documents), deployer)
 
 
 @pytest.mark.parametrize("name", PUBLIC)
@@ -152,7 +156,7 @@ def test_an_example_goes_as_scheduled(witness, deployer, helm_env, name):
 def test_a_public_chart_goes_as_scheduled(witness, deployer, name):
     (chart,) = [chart for chart in charts_in(charts_folder(name.partition("/")[0])) if chart.name == name]
     plain = chart.documents()
-    documents = post_rendered(plain, deployer, chart.namespace) if PUBLIC[name] else plain
+    documents = post_rendered(plain, target_for(deployer, name), chart.namespace) if PUBLIC[name] else plain
     assert_allowed(live(witness, deployer, chart, plain, documents), deployer)
 
 

@@ -17,6 +17,7 @@ from tests.lab.waiting import wait_for
 from tests.programs import ROOT, program
 
 PLUGIN_FILE = ROOT / "deploy" / "argocd" / "plugin.yaml"
+_HOOK_FINALIZER = "argocd.argoproj.io/hook-finalizer"
 _NAMESPACE = "argocd"
 _API_VERSION = "argoproj.io/v1alpha1"
 _REDIS, _REPO_SERVER = 6379, 8081
@@ -299,8 +300,16 @@ class Application:
 
     def delete(self, seconds=120):
         """Delete with cascade, and wait until the Application is gone."""
+        self._release_forgotten_hooks()
         self.start_deletion()
         self._wait(lambda: not self._live(), "the deletion to finish", seconds)
+
+    def _release_forgotten_hooks(self):
+        """With a lagging cache, Argo CD takes a finished hook for the new one, whose finalizer stays."""
+        for hook in (item for item in self.status().get("resources", []) if item.get("hook")):
+            live = self.api.get(hook["kind"], hook["name"], hook.get("namespace"))
+            if _HOOK_FINALIZER in dig(live, "metadata", "finalizers", default=[]):
+                self.api.patch(live, {"metadata": {"finalizers": None}})
 
     def _live(self):
         return self.api.get("Application", self.name, _NAMESPACE)

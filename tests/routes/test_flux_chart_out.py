@@ -98,7 +98,7 @@ def test_a_copy_that_would_repeat_a_secret_from_values_is_left_out(shell, writte
     shell.write("login.yaml", secret("login", None, {"values.yaml": b"password: hunter2"}))
     done = shell.run(*FLUX, OUT, "--write", "--values-from=login.yaml", "--report=report.json")
     assert done.returncode == 0
-    assert "ConfigMap/settings would put a Secret's value" in done.stderr
+    assert "ConfigMap/settings would put a Secret's value" in " ".join(done.stderr.split())
     everything = b"".join(read_folder(shell.folder).values()).decode() + done.stderr
     assert "hunter2" not in everything
     assert "aHVudGVyMg" not in everything

@@ -49,7 +49,7 @@ def test_the_api_server_accepts_the_helmrelease(cluster, namespace, flux):
 
 def test_without_added_objects_the_policy_engine_does_not_install(helm_controller):
     done = helm_controller("policy-engine")("install")
-    assert done.returncode
+    assert not done.ok
     assert 'no matches for kind "RequiredLabel"' in done.stderr
 
 

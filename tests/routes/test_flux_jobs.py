@@ -97,16 +97,16 @@ def test_a_copy_for_installs_is_announced_and_upgrades_run_the_live_hook(shell):
 @pytest.mark.parametrize(
     ("objects", "spec", "why"),
     [
-        ([job("load", needs="Deployment/db")], {}, "a stored patch cannot"),
-        ([migration(BEFORE), POLLING], {}, "a stored copy of the same name"),
+        ([job("load", needs="Deployment/db")], {}, "a committed patch cannot"),
+        ([migration(BEFORE), POLLING], {}, "a committed copy of the same name"),
         ([migration(BEFORE, spec={"completions": 2})], {}, "does not follow the values"),
         ([migration(f"{AFTER},test"), POLLING], {}, "does not follow the values"),
         ([migration(BEFORE, pod={"hostname": "h{{ .Release.Revision }}"})], {}, "render alike"),
-        ([migration(AFTER), POLLING], {"upgrade": {"disableHooks": True}}, "hooks switched on"),
+        ([migration(AFTER), POLLING], {"upgrade": {"disableHooks": True}}, "hooks must be switched on"),
     ],
 )
 def test_what_live_values_would_break_is_left_out_whole(shell, objects, spec, why):
-    assert why in refresh(shell, objects, **spec)
+    assert why in " ".join(refresh(shell, objects, **spec).split())
     names = [[data["metadata"] for data in comparable(found)] for found in (
         applied(shell), parse(template(shell, "chart"))
     )]  # fmt: skip
