@@ -1,6 +1,7 @@
 """The summary of skipped tests, from real runs of pytest on a copy of this suite's support files."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -55,7 +56,8 @@ def ending(tmp_path, *options, **modules):
     for name, text in modules.items():
         (tests / f"test_{name}.py").write_text(text)
     command = [sys.executable, "-m", "pytest", "-q", "--color=no", *options]
-    done = subprocess.run(command, cwd=tests.parent, capture_output=True, text=True)
+    env = os.environ | {"PYTEST_ADDOPTS": ""}
+    done = subprocess.run(command, cwd=tests.parent, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     title, *lines, totals = done.stdout.rpartition("\n=")[2].splitlines()
     return title.strip("= "), lines, totals.partition(" in ")[0]
