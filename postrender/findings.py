@@ -59,7 +59,9 @@ def listed(items: Sequence[object], word: str = "and") -> str:
 
 def with_it(text: str, subject: object) -> str:
     """For a text that stands beside the name of `subject`. A chain of arrows keeps its names."""
-    name, words = str(subject), ["", *text.split(" "), ""]
+    if (name := str(subject)) not in text:
+        return text
+    words = ["", *text.split(" "), ""]
     for index, word in enumerate(words):
         if word.strip("(),.:;") == name and "->" not in (words[index - 1], words[index + 1]):
             words[index] = word.replace(name, "It" if words[index - 1].endswith(".") else "it")

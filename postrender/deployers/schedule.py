@@ -6,6 +6,7 @@ question about order is answered from that.
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
+from copy import copy
 from functools import cache
 from itertools import groupby
 from typing import Any, ClassVar, Literal
@@ -98,7 +99,8 @@ class Schedule(ABC):
         self.main = [phase for phase in self.phases if phase.does == "create" and not phase.hooks][-1]
         """In which an install creates the ordinary objects."""
         self.removal = next(phase for phase in self.phases if phase.does == "delete" and not phase.hooks)
-        self.course = cache(self._course)
+        # Bound to a copy: a cycle would keep every draft's release alive, since the command collects none.
+        self.course = cache(copy(self)._course)
 
     # What a deployer states.
 

@@ -26,6 +26,7 @@ class Release:
         self.custom = self._by_kind.get("", [])
         self._backends: dict[int, list[Resource]] = {}
         self._grants: dict[Resource, list[Grant]] = {}
+        self._permissions: dict[Resource, list[Permission]] = {}
 
     def __iter__(self) -> Iterator[Resource]:
         return iter(self.resources)
@@ -120,8 +121,11 @@ class Release:
         return grants
 
     def permissions(self, workload: Resource) -> list[Permission]:
-        roles = (item for _, role in self.grants(workload) if role for item in (role, *self.parts_of(role)))
-        return [permission for role in roles for permission in permissions_in(role)]
+        if workload not in self._permissions:
+            bound = (role for _, role in self.grants(workload) if role)
+            roles = (item for role in bound for item in (role, *self.parts_of(role)))
+            self._permissions[workload] = [rule for role in roles for rule in permissions_in(role)]
+        return self._permissions[workload]
 
     def parts_of(self, role: Resource) -> list[Resource]:
         """The stream's ClusterRoles whose rules the cluster gathers into this one, directly or not."""

@@ -41,7 +41,7 @@ class Demands:
             named = any(
                 value == name and kind.lower() in re.sub("[^a-z0-9]", "", key.lower())
                 for key, value in settings
-                if "namespace" not in key.lower()
+                if not re.search("namespace|image", key, re.IGNORECASE)
             )
             if named and not node.api.get(kind, name, self._namespace_of(resource), resource["apiVersion"]):
                 raise NotYet(f"the program reads {kind}/{name}")
