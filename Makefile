@@ -6,13 +6,16 @@ FUZZ_SECONDS ?= 120
 UNIT := -m "not cluster and not programs"
 INSTALL = $(if $(shell command -v uv),uv pip install --quiet --python $(BIN)/python,$(BIN)/python -m pip install --quiet --disable-pip-version-check)
 
-.PHONY: demo test lint unit versions bench fuzz trial docs clean
+.PHONY: demo test test-slow lint unit versions bench fuzz trial docs clean
 
 demo: .venv/installed
 	@$(BIN)/postrender diff examples/hook-rbac.yaml
 
 test: lint
-	$(BIN)/pytest -n $(WORKERS) --dist worksteal
+	$(BIN)/pytest -n $(WORKERS) --dist worksteal -m "not slow"
+
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -n $(WORKERS) --dist worksteal -m slow
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-"""Fixtures for every test that runs Helm, the order of the tests, and the summary of what was skipped."""
+"""Fixtures for every test that runs Helm, and the summary of what was skipped."""
 
 import os
 import subprocess
@@ -8,11 +8,6 @@ import pytest
 
 from tests.programs import ROOT, locked, program
 from tests.skips import pytest_terminal_summary  # noqa: F401
-
-
-def pytest_collection_modifyitems(items):
-    """The trial's pairs take longest, and would leave the other workers idle if they came last."""
-    items.sort(key=lambda item: item.path.name != "test_trial.py" or not item.get_closest_marker("cluster"))
 
 
 def _isolated_helm_env(home):

@@ -35,6 +35,8 @@ PUBLIC = {
     "wide/snapshot-controller": True,  # a custom resource beside its CRD
     "wide/trust-manager": False,  # a kept CRD, a webhook
 }
+QUICK = ("hydra", "istio-operator", "metrics-server", "node-feature-discovery", "snapshot-controller")
+CHARTS = [pytest.param(name, marks=() if name.endswith(QUICK) else pytest.mark.slow) for name in PUBLIC]
 OWN = Chart(EXAMPLES / "own", "demo", "demo")
 
 
@@ -151,7 +153,7 @@ def test_an_example_goes_as_scheduled(witness, deployer, helm_env, name):
     assert_allowed(live(witness, deployer, OWN, plain, documents), deployer)
 
 
-@pytest.mark.parametrize("name", PUBLIC)
+@pytest.mark.parametrize("name", CHARTS)
 @pytest.mark.parametrize("deployer", ["helm", "helm3", "argocd"], indirect=True)
 def test_a_public_chart_goes_as_scheduled(witness, deployer, name):
     (chart,) = [chart for chart in charts_in(charts_folder(name.partition("/")[0])) if chart.name == name]

@@ -15,19 +15,22 @@ from tests.trial.report import describe
 pytestmark = pytest.mark.cluster
 
 # Chart, deployer, and whether postrender must do better than the plain chart.
-PAIRS = [
+SLOW = [
     ("corpus/zitadel", "argocd", False),  # copies for a post-delete hook
     ("corpus/longhorn", "argocd", True),  # a hook that needs ordinary RBAC, among many CRDs
     ("corpus/gatekeeper-policies-only", "argocd", True),  # kinds that appear at run time
-    ("corpus/gatekeeper-policies-only", "helm", True),
     ("wide/knative-operator", "helm", True),  # kinds of another project
-    ("wide/openebs-lvm", "helm", True),  # a custom resource beside its CRD
     ("wide/spark-operator", "helm", True),  # a custom resource behind the release's webhook
     ("wide/argo-events", "helm-wait", True),  # deferred resources with finalizers that no policy describes
     ("corpus/istio-operator", "helm", True),  # a finalizer that outlives its operator
     ("corpus/external-secrets", "helm-wait", False),  # an operator that waits for other releases
     ("corpus/gatekeeper-probe-job", "helm", False),  # a wait and a single attempt
     ("corpus/ingress-nginx", "helm", False),
+]
+PAIRS = [
+    *(pytest.param(*pair, marks=pytest.mark.slow) for pair in SLOW),
+    ("corpus/gatekeeper-policies-only", "helm", True),
+    ("wide/openebs-lvm", "helm", True),  # a custom resource beside its CRD
     # These need no edit, and run only if they get one.
     ("wide/zalando-postgres-operator", "argocd", False),  # the operator reads a custom resource to start
     ("wide/strimzi", "argocd", False),  # an awaited wave of CRDs stalls
