@@ -168,7 +168,9 @@ class ArgoCD:
             status = self.named(name).status()
             compared = dig(status, "sync", "comparedTo", default={})
             sources = compared.get("sources") or [compared.get("source", {})]
-            return status if compared and any("plugin" in one for one in sources) == by_plugin else None
+            # An ApplicationSet's Application can have an empty `comparedTo` before it is compared.
+            is_compared = all(one.get("repoURL") for one in sources)
+            return status if is_compared and any("plugin" in one for one in sources) == by_plugin else None
 
         status = wait_for(comparison, f"the comparison of {name}", 300)
         if errors := [condition["message"] for condition in status.get("conditions", [])]:
