@@ -8,7 +8,7 @@ from postrender.errors import PostrenderError
 from postrender.fleet.helmfile.hooks import waiting_hooks
 from postrender.fleet.helmfile.sources import is_template
 from postrender.fleet.helmfile.state import Entry
-from postrender.kube.fields import sequence
+from postrender.kube.fields import Data, sequence
 from postrender.records import Record, grouped
 from postrender.stream import BadEdit, Edit, UnsafeEdit, dump, write_stream
 
@@ -46,8 +46,8 @@ class Editor:
         yield f"Add to {entry} ({file}{f':{line}' if line else ''}):"
         if needed := [f"  - {change.other.named_by(entry)}" for change in changes if change.other]:
             yield from ("needs:", *needed)
-        yield from (f"{change.key}: true" for change in changes if not change.other and not change.awaited)
-        if hooks := [*waiting_hooks(entry, (change.awaited for change in changes if change.awaited))]:
+        yield from (f"{switch}: true" for switch in _switches(changes))
+        if hooks := _hooks(entry, changes):
             yield from dump({"hooks": hooks}).splitlines()
 
     def files(self, changes: Iterable[Change]) -> dict[Path, bytes]:
@@ -72,11 +72,14 @@ def _edits(entry: Entry, changes: Sequence[Change]) -> Iterator[Edit]:
     path, count = ("releases", entry.source.position), len(sequence(entry.source.written, "needs"))
     for at, name in enumerate((change.other.named_by(entry) for change in changes if change.other), count):
         yield Edit("insert", (*path, "needs", at), name)
-    yield from (
-        Edit("set", (*path, change.key), True)
-        for change in changes
-        if not change.other and not change.awaited
-    )
-    hooks = waiting_hooks(entry, (change.awaited for change in changes if change.awaited))
-    for at, hook in enumerate(hooks, len(sequence(entry.source.written, "hooks"))):
+    yield from (Edit("set", (*path, switch), True) for switch in _switches(changes))
+    for at, hook in enumerate(_hooks(entry, changes), len(sequence(entry.source.written, "hooks"))):
         yield Edit("insert", (*path, "hooks", at), hook)
+
+
+def _switches(changes: Sequence[Change]) -> list[str]:
+    return [change.key for change in changes if not change.other and not change.awaited]
+
+
+def _hooks(entry: Entry, changes: Sequence[Change]) -> list[Data]:
+    return list(waiting_hooks(entry, (change.awaited for change in changes if change.awaited)))
