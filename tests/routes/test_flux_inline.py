@@ -238,7 +238,7 @@ def test_a_contradiction_is_named(shell, value, options, words):
 
 def test_without_the_option_the_finding_names_it(shell):
     shell.write("release.yaml", helmrelease())
-    assert "--inline-objects" in shell.run(*FLUX, f"--chart={OPERATOR}").stderr
+    assert "Pass --inline-objects" in " ".join(shell.run(*FLUX, f"--chart={OPERATOR}").stderr.split())
 
 
 def test_helm_4_takes_an_added_hook_for_one_and_helm_3_does_not(shell, flux):
@@ -266,4 +266,4 @@ def test_before_flux_2_8_only_ordinary_objects_are_added(shell, version, roles):
     done = shell.run(*FLUX, INLINE, "--policy=policy.yaml", f"--flux-version={version}")
     result = as_flux_does(parse(done.stdout)[0]["spec"], parse(shell.output(*TEMPLATE, "chart")))
     assert {role_of(one) for one in result if is_ours(one)} == roles
-    assert ("from Flux 2.8 on. Use --chart-out" in " ".join(done.stderr.split())) == (version == "2.7")
+    assert ("only from Flux 2.8 on. Use --chart-out" in " ".join(done.stderr.split())) == (version == "2.7")

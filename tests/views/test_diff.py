@@ -95,7 +95,8 @@ def test_a_secret_inside_another_object_is_hidden_too(tmp_path):
 def test_dropped_and_moved_objects_have_reasons():
     cleanup = JOB.replace("migrate", "cleanup").replace("pre-install", "pre-delete")
     text = diff(rendered("---\n".join([JOB, cleanup, CLEAN, SECRET]), "kubectl"))
-    assert "+++ Job/cleanup (dropped)\n@@ -18,16 +0,0 @@ kubectl\n# a plain apply would create this" in text
+    why = "# a plain apply would create this hook during the install\n"
+    assert f"+++ Job/cleanup (dropped)\n@@ -18,16 +0,0 @@ kubectl\n{why}" in text
     assert "--- chart.yaml:39\n+++ Secret/login (moved ahead of Job/migrate)\n# Job/migrate needs it" in text
     assert "ConfigMap" not in text
 

@@ -6,9 +6,8 @@ from postrender.pipeline import Options, render
 from postrender.views.records import finding_records
 from postrender.views.text import WIDTH, full
 from tests.charts import crd, custom, deployment, job, obj, rbac, run
+from tests.checks.samples import POST, PRE
 from tests.corpus import namespace_of, read_corpus
-
-PRE, POST = {"hook": "pre-install"}, {"hook": "post-install"}
 
 
 def text_of(rendering):
