@@ -10,8 +10,9 @@ from postrender.kube import CRD, Resource
 
 def fails_the_dry_run(judge: Judge, resource: Resource) -> bool:
     graph, kind = judge.graph, (resource.group, resource.kind)
-    is_made_later = graph.kinds.makers_of(*kind) or graph.policy.describe(*kind).get("definedAtRunTime")
-    return bool(is_made_later) and kind not in graph.release.crds and judge.schedule.dry_runs(resource)
+    if kind in graph.release.crds or not judge.schedule.dry_runs(resource):
+        return False
+    return bool(graph.kinds.makers_of(*kind) or graph.policy.describe(*kind).get("definedAtRunTime"))
 
 
 def unknown_kinds(judge: Judge) -> Iterator[Finding]:

@@ -21,22 +21,26 @@ def lasts(schedule: Schedule, resource: Resource) -> bool:
 
 def long_lived_hooks(forecast: Forecast) -> Iterator[Finding]:
     for hook in (resource for resource in forecast.release if resource.is_any_hook):
+        is_active = hook.is_long_running or hook.core_kind in WEBHOOK_CONFIGURATIONS
+        holds = hook.core_kind in ("PersistentVolumeClaim", "Namespace")
+        users = [need.dependent for need in forecast.graph.needs_on(hook) if need.dependent.is_long_running]
+        is_relied_on = holds or (hook.core_kind in ("ServiceAccount", "Secret") and users)
+        if not is_active and not is_relied_on:
+            continue
         courses = {item: item.course(hook) for item in forecast.schedules if lasts(item, hook)}
         again = (item for item in courses for phase in courses[item].created if phase.operation == item.again)
         is_recreated = any(schedule.renews(hook) for schedule in again)
         leaving = [schedule.name for schedule, course in courses.items() if not course.is_removed]
         if not is_recreated and not leaving:
             continue
-        users = [need.dependent for need in forecast.graph.needs_on(hook) if need.dependent.is_long_running]
         fate = "every upgrade or sync recreates it" if is_recreated else "it stays after an uninstall"
         # A Secret with the same content comes back unnoticed; an account's tokens do not.
         severity: Severity = "warning" if is_recreated and hook.kind != "Secret" else "note"
-        holds = hook.core_kind in ("PersistentVolumeClaim", "Namespace")
-        if holds or (hook.core_kind in ("ServiceAccount", "Secret") and users):
+        if is_relied_on:
             loss = " with all that it holds" if holds else f". {users[0]} uses it"
             message = f"is a hook, so {fate}{loss}"
             yield Finding("long-lived-hook", severity, hook, message, path=_HOOK)
-        for name in leaving if hook.is_long_running or hook.core_kind in WEBHOOK_CONFIGURATIONS else ():
+        for name in leaving if is_active else ():
             message = "is a hook, so it stays after an uninstall"
             yield Finding("long-lived-hook", "warning", hook, message, path=_HOOK, deployer=name)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from postrender.findings import Finding, Severity, listed
 from postrender.judge import Forecast
 from postrender.kube import annotations as a
-from postrender.kube import dig, dotted, is_object
+from postrender.kube import dotted, is_object
 from postrender.kube.shapes import unquoted_marks
 from postrender.policy.types import nearest
 from postrender.stream import Path, Stream
@@ -36,9 +36,9 @@ def unreadable_documents(stream: Stream) -> Iterator[Finding]:
 def order_values(forecast: Forecast) -> Iterator[Finding]:
     """Every deployer fails on an annotation that is no string. Only its reader wants a number."""
     read = {key for schedule in forecast.schedules for key in schedule.level_keys}
-    for resource in forecast.release:
-        for key in (a.HOOK_WEIGHT, a.SYNC_WAVE):
-            value = dig(resource.data, *_at(key))
+    for key in (a.HOOK_WEIGHT, a.SYNC_WAVE):
+        for resource in (resource for resource in forecast.release if key in resource.annotations):
+            value = resource.data["metadata"]["annotations"][key]
             if value is not None and not isinstance(value, str):
                 message = f"has a value for {key} that is not a string"
                 yield Finding("bad-order-value", "error", resource, message, path=_at(key))
@@ -74,9 +74,9 @@ def stray_hook_annotations(forecast: Forecast) -> Iterator[Finding]:
     schedules = forecast.schedules
     read = {key for schedule in schedules for key in (*schedule.reads, *schedule.level_keys)}
     for_hooks = [key for key in (a.HOOK_WEIGHT, a.HOOK_DELETE_POLICY, a.ARGO_DELETE_POLICY) if key in read]
-    for resource in forecast.release:
+    for resource in (item for item in forecast.release if not item.annotations.keys().isdisjoint(for_hooks)):
         keys = [key for key in for_hooks if key in resource.annotations]
-        if not keys or any(schedule.is_hook(resource) for schedule in schedules):
+        if any(schedule.is_hook(resource) for schedule in schedules):
             continue
         moves = [
             f". {schedule.name} puts it in {schedule.main.unit} {schedule.level(resource)} for that"

@@ -35,9 +35,8 @@ def unmet_needs(judge: Judge) -> Iterator[Finding]:
         yield finding._replace(cases=tuple(_cases(judge, verdict, rule)))
 
 
-def failing_pairs(judge: Judge) -> set[tuple[int, int]]:
-    errors = (verdict.need for verdict in judge.unmet if _severity(judge, verdict) == "error")
-    return {(need.dependent.key, need.prerequisite.key) for need in errors}
+def failing_pairs(judge: Judge, verdicts: list[Verdict]) -> set[tuple[int, int]]:
+    return {verdict.need.pair for verdict in verdicts if _severity(judge, verdict) == "error"}
 
 
 def about(need: Need, phase: Phase, rule: str, severity: Severity, but: str) -> Finding:
@@ -53,10 +52,10 @@ def that(need: Need) -> str:
 
 
 def _severity(judge: Judge, verdict: Verdict) -> Severity:
-    severity = _severity_if_true(judge, verdict)
+    if (severity := _severity_if_true(judge, verdict)) != "error":
+        return severity
     is_unsure = verdict.need.is_guess or _guesses_a_finalizer(judge, verdict)
-    is_unsure |= _is_left_to_a_hook(judge, verdict)
-    return "warning" if severity == "error" and is_unsure else severity
+    return "warning" if is_unsure or _is_left_to_a_hook(judge, verdict) else "error"
 
 
 def _guesses_a_finalizer(judge: Judge, verdict: Verdict) -> bool:

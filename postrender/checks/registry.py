@@ -20,18 +20,21 @@ from postrender.findings import Finding
 from postrender.judge import Forecast, Judge
 
 _OF_A_SCHEDULE: list[Callable[[Judge], Iterator[Finding]]] = [
-    plain_apply,
     kinds.unknown_kinds,
     awaiting.unbound_claims,
     awaiting.stalled_objects,
+    webhooks.refused_deletions,
+]
+_WARNINGS_OF_A_SCHEDULE: list[Callable[[Judge], Iterator[Finding]]] = [
+    plain_apply,
     awaiting.unchecked_health,
     lifetimes.deferred_leftovers,
     events.lacking_events,
     jobs.expiring_jobs,
     jobs.early_upgrade_hooks,
-    webhooks.refused_deletions,
     webhooks.placeholder_cas,
 ]
+"""These find no errors, so a fix is not held against them."""
 _OF_A_RELEASE: list[Callable[[Forecast], Iterator[Finding]]] = [
     metadata.unreadable_objects,
     metadata.order_values,
@@ -55,14 +58,23 @@ _OF_A_RELEASE: list[Callable[[Forecast], Iterator[Finding]]] = [
 
 def hazards(judge: Judge) -> list[Finding]:
     """What goes wrong in one deployer's order."""
-    found = (finding for check in (order.unmet_needs, *_OF_A_SCHEDULE) for finding in check(judge))
+    checks = order.unmet_needs, *_OF_A_SCHEDULE, *_WARNINGS_OF_A_SCHEDULE
+    found = (finding for check in checks for finding in check(judge))
     return [finding._replace(deployer=judge.schedule.name) for finding in found]
 
 
-def failing_pairs(judge: Judge) -> set[tuple[int, int]]:
-    """Of the errors among the hazards, without the cost of their words."""
-    found = (finding for check in _OF_A_SCHEDULE for finding in check(judge))
-    return order.failing_pairs(judge) | {finding.pair for finding in found if finding.severity == "error"}
+def newly_failing(before: Judge, after: Judge) -> set[tuple[int, int]]:
+    """The pairs of objects that have an error among the hazards only `after`, without the cost of words."""
+    failing = order.failing_pairs(after, after.unmet) | _failing_checks(after)
+    needs = [need for need in before.graph.needs if need.pair in failing] if failing else []
+    fresh = failing - order.failing_pairs(before, before.unmet_among(needs))
+    return fresh and fresh - _failing_checks(before)
+
+
+def _failing_checks(judge: Judge) -> set[tuple[int, int]]:
+    return {
+        finding.pair for check in _OF_A_SCHEDULE for finding in check(judge) if finding.severity == "error"
+    }
 
 
 def findings(forecast: Forecast) -> list[Finding]:

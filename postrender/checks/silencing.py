@@ -50,7 +50,7 @@ def without_effect(forecast: Forecast) -> Iterator[Finding]:
     yield from idle_templates(forecast.graph.policy, forecast.release)
     for message in unknown_rules(forecast.graph.policy):
         yield Finding("no-effect", "warning", None, message)
-    for resource in forecast.release:
+    for resource in (resource for resource in forecast.release if IGNORE in resource.annotations):
         for name, reason in _annotated(resource.annotations):
             if not _is_a_rule(name) or not reason:
                 lacks_why = f'silences {name} without a reason. Write "{name}: why"'

@@ -24,7 +24,7 @@ def _serving(release: Release, service: Resource) -> list[Resource]:
 
 def outlived_backends(forecast: Forecast) -> Iterator[Finding]:
     release = forecast.release
-    closed = [(item.configuration, item.endpoint) for item in fail_closed_webhooks(release)]
+    closed = [(item.configuration, item.endpoint) for item in forecast.graph.interceptions.webhooks]
     served = [
         (api, endpoint) for api in release.of_kind("APIService") for _, endpoint in endpoints_of(release, api)
     ]
@@ -47,10 +47,10 @@ def outlived_backends(forecast: Forecast) -> Iterator[Finding]:
 def refused_deletions(judge: Judge) -> Iterator[Finding]:
     """The removal takes a webhook's backend first, and then sends it a deletion."""
     release, schedule = judge.graph.release, judge.schedule
-    for closed in fail_closed_webhooks(release) if not judge.graph.policy.settings["resourcePolicy"] else ():
-        owner, endpoint = closed.configuration, closed.endpoint
-        webhook = Webhook(owner, closed.data, closed.path, endpoint, "DELETE")
-        if not (endpoint and webhook.groups and schedule.course(owner).is_removed):
+    is_kept = judge.graph.policy.settings["resourcePolicy"]
+    for webhook in fail_closed_webhooks(release, "DELETE") if not is_kept else ():
+        owner = webhook.configuration
+        if not (webhook.groups and (endpoint := webhook.endpoint) and schedule.course(owner).is_removed):
             continue
         removed = (item for item in _serving(release, endpoint.service) if schedule.course(item).is_removed)
         backend = min(removed, key=lambda item: _moment(schedule, item), default=None)
@@ -80,16 +80,16 @@ def _deleted_in_between(judge: Judge, webhook: Webhook, backend: Resource) -> It
     start, end = _moment(schedule, backend), _moment(schedule, webhook.configuration)
     for item in schedule.members(schedule.removal):
         # The API server calls no webhook about a webhook's configuration.
-        is_seen = item.core_kind not in WEBHOOK_CONFIGURATIONS and webhook.intercepts(schedule.release, item)
+        is_seen = item.core_kind not in WEBHOOK_CONFIGURATIONS and webhook.intercepts(item)
         if is_seen and start < _moment(schedule, item) < end and not judge.is_deleted_by_hook(item):
             yield item
 
 
 def self_blocking(forecast: Forecast) -> Iterator[Finding]:
     release = forecast.release
-    for webhook in fail_closed_webhooks(release):
+    for webhook in forecast.graph.interceptions.webhooks:
         owner = webhook.configuration
-        sees_pods = not webhook.is_conditional and webhook.covers(release, "", "v1", "Pod")
+        sees_pods = not webhook.is_conditional and webhook.covers("", "v1", "Pod")
         for server in release.backends(webhook.endpoint.service) if sees_pods and webhook.endpoint else ():
             around = release.namespace_labels(server.namespace)
             if server.pod and webhook.selects(around, server.pod.labels):

@@ -16,7 +16,7 @@ _PRE_DELETE = Phase("uninstall", "PreDelete", hooks="before", pace="at once", aw
 _DELETION = "the deletion of the Application"
 _CASCADE = Phase("uninstall", _DELETION, does="delete", unit="wave", pace="at once", awaits="removal")
 _POST_DELETE = Phase("uninstall", "PostDelete", hooks="after", pace="at once", awaits="jobs")
-_LAST_CLEARING = _CLEARING._replace(operation="uninstall")
+_LAST_CLEARING = Phase("uninstall", _CLEARING.name, does="delete", hooks="after", pace="at once")
 _SYNCING = _PRE_SYNC, _SYNC, _POST_SYNC
 
 _HELM_EVENTS = {
@@ -32,6 +32,7 @@ _POLICIES = {
     "hook-succeeded": "HookSucceeded",
     "hook-failed": "HookFailed",
 }
+_SWITCHES = {"Deployment": "paused", "Job": "suspend"}
 _RANKS = {kind: rank for rank, kind in enumerate(KIND_ORDER)}
 
 
@@ -128,8 +129,7 @@ class ArgoCd(Schedule):
             return "is healthy only once it has an address"
         if kind == "HorizontalPodAutoscaler":
             return "is Degraded until it has metrics"
-        switch = "paused" if kind == "Deployment" else "suspend" if kind == "Job" else None
-        is_suspended = switch and dig(resource.data, "spec", switch) is True
+        is_suspended = kind in _SWITCHES and dig(resource.data, "spec", _SWITCHES[kind]) is True
         return "is suspended, and so never healthy" if is_suspended else None
 
     def unknown_hooks(self, resource: Resource) -> Iterator[tuple[str, str, Sequence[str]]]:

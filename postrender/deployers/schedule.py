@@ -6,7 +6,6 @@ question about order is answered from that.
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
-from copy import copy
 from functools import cache
 from itertools import groupby
 from typing import Any, ClassVar, Literal
@@ -24,22 +23,32 @@ Marks = dict[str, str]
 """Annotations that give an object its position."""
 
 
-class Phase(Record):
-    operation: Operation
-    name: str
-    does: Literal["create", "update", "delete"] = "create"
-    hooks: Literal["before", "after", ""] = ""
-    """For a phase of hooks alone, on which side of the operation's ordinary objects it lies."""
-    unit: Unit = ""
-    """What divides it into steps."""
-    pace: Literal["in turn", "by kind", "as written", "at once"] = "by kind"
-    """Within a step. "in turn" awaits each object before the next; "by kind" sends a kind's at once."""
-    awaits: Awaited = "nothing"
-    """Before the next step. "health" takes in custom resources, and fails on one that is Degraded."""
-    looks_up_kinds_first: bool = False
-    """The kinds of its objects must be served before the operation begins."""
+class Phase:
+    """Equal only to itself."""
 
-    __eq__, __hash__ = object.__eq__, object.__hash__  # type: ignore[misc]
+    def __init__(
+        self,
+        operation: Operation,
+        name: str,
+        *,
+        does: Literal["create", "update", "delete"] = "create",
+        hooks: Literal["before", "after", ""] = "",
+        unit: Unit = "",
+        pace: Literal["in turn", "by kind", "as written", "at once"] = "by kind",
+        awaits: Awaited = "nothing",
+        looks_up_kinds_first: bool = False,
+    ) -> None:
+        self.operation, self.name, self.does = operation, name, does
+        self.hooks = hooks
+        """For a phase of hooks alone, on which side of the operation's ordinary objects it lies."""
+        self.unit = unit
+        """What divides it into steps."""
+        self.pace = pace
+        """Within a step. "in turn" awaits each object before the next; "by kind" sends a kind's at once."""
+        self.awaits = awaits
+        """Before the next step. "health" takes in custom resources, and fails on one that is Degraded."""
+        self.looks_up_kinds_first = looks_up_kinds_first
+        """The kinds of its objects must be served before the operation begins."""
 
 
 class Position(Record):
@@ -99,8 +108,8 @@ class Schedule(ABC):
         self.main = [phase for phase in self.phases if phase.does == "create" and not phase.hooks][-1]
         """In which an install creates the ordinary objects."""
         self.removal = next(phase for phase in self.phases if phase.does == "delete" and not phase.hooks)
-        # Bound to a copy: a cycle would keep every draft's release alive, since the command collects none.
-        self.course = cache(copy(self)._course)
+        # Bound to a blank schedule: a cycle would keep every draft's release alive, as nothing collects any.
+        self.course = cache(object.__new__(type(self))._course)
 
     # What a deployer states.
 
@@ -160,12 +169,12 @@ class Schedule(ABC):
     # What follows from that.
 
     def _course(self, resource: Resource) -> Course:
-        marks = map(resource.annotations.get, self.reads)
-        likeness = (type(self), resource.in_crds_folder, resource.core_kind == CRD, *marks)
-        if likeness not in _COURSES:
+        marks = resource.annotations and tuple(map(resource.annotations.get, self.reads))
+        likeness = type(self), resource.in_crds_folder, resource.core_kind == CRD, marks or None
+        if not (course := _COURSES.get(likeness)):
             own = [phase for phase in self.phases if self.takes(phase, resource)]
-            _COURSES[likeness] = Course(own, self.phases)
-        return _COURSES[likeness]
+            course = _COURSES[likeness] = Course(own, self.phases)
+        return course
 
     def is_in_main(self, resource: Resource) -> bool:
         return self.main in self.course(resource).phases

@@ -139,7 +139,7 @@ class Boundary:
             plural = plural or graph.release.catalog.api(*dependent.id.group_kind).plural
             return want._replace(crd=f"{plural}.{dependent.group}")
         return want._replace(
-            is_for_removal=need.consequence == "untended" and graph.operators.finalizes(dependent),
+            is_for_removal=need.finalizer == "known",
             ca_receiver=need.via if demand == "before" and self._injects_unchecked(provider, need) else None,
         )
 

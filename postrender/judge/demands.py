@@ -19,7 +19,7 @@ class Demands:
         consequence = need.consequence
         if consequence == "rejected" or consequence == "unknown kind":
             return self._lead_on_the_server(need, phase)
-        if consequence == "nothing" or self.is_incidental(need):
+        if consequence == "nothing" or (consequence == "impaired" and self.is_incidental(need)):
             return None
         if consequence == "uninjected":
             # After the install, the injector is in place.
@@ -41,17 +41,14 @@ class Demands:
 
     def is_for_the_removal(self, need: Need) -> bool:
         """The dependent is to go with the release, and surely or likely bears this operator's finalizer."""
-        resource, schedule, operators = need.dependent, self.schedule, self.graph.operators
-        if need.consequence != "untended":
+        if not need.finalizer:
             return False
-        kind = resource.id.group_kind
-        if not operators.finalizes(resource) and not operators.may_finalize(need.prerequisite, *kind):
-            return False
-        return schedule.removes(resource) or (resource.is_deferred and not resource.is_kept)
+        resource = need.dependent
+        return self.schedule.removes(resource) or (resource.is_deferred and not resource.is_kept)
 
     def guesses_a_finalizer(self, need: Need) -> bool:
         """It is for the removal, and only the operator's rights say so."""
-        return self.is_for_the_removal(need) and not self.graph.operators.finalizes(need.dependent)
+        return need.finalizer == "likely" and self.is_for_the_removal(need)
 
     def is_beside_the_install(self, need: Need) -> bool:
         """The install ends as well without it."""

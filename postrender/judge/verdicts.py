@@ -1,6 +1,7 @@
 """The judge: from a schedule and a need to a verdict."""
 
 from bisect import bisect
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from postrender.deployers.schedule import Phase, Schedule, Standing
@@ -43,28 +44,35 @@ class Judge(Demands):
     @lazy
     def unmet(self) -> list[Verdict]:
         """For every need, in every phase that creates its dependent, and in the removal."""
+        return self.unmet_among(self.graph.needs)
+
+    def unmet_among(self, needs: Iterable[Need]) -> list[Verdict]:
         found = []
         course, removal = self.schedule.course, self.schedule.removal
-        for need in self.graph.needs:
+        for need in needs:
             for phase in course(need.dependent).created:
-                if (outcome := self.outcome(need, phase)) != "met":
-                    found.append(Verdict(need, phase, outcome, self.standing(need, phase)))
-            if need.dependent.is_custom and self._is_stranded(need):
+                standing = self.standing(need, phase)
+                if (outcome := self._outcome(need, phase, standing)) != "met":
+                    found.append(Verdict(need, phase, outcome, standing))
+            if need.finalizer and need.dependent.is_custom and self._is_stranded(need):
                 found.append(Verdict(need, removal, "gone", "gone"))
         return found
 
     def outcome(self, need: Need, phase: Phase) -> Outcome:
-        schedule, standing = self.schedule, self.standing(need, phase)
-        if standing in ("earlier phase", "earlier step") and need.consequence in _HARMLESS_TO_START:
+        return self._outcome(need, phase, self.standing(need, phase))
+
+    def _outcome(self, need: Need, phase: Phase, standing: Standing) -> Outcome:
+        schedule, consequence = self.schedule, need.consequence
+        if standing in ("earlier phase", "earlier step") and consequence in _HARMLESS_TO_START:
             return "met"
         if (lead := self.lead(need, phase, None)) is None:
             return "met"
         if standing == "gone" or standing == "never":
             return standing
-        if need.consequence == "unknown kind" and phase.looks_up_kinds_first:
+        if consequence == "unknown kind" and phase.looks_up_kinds_first:
             return "too late"
-        turn_matters = phase.pace == "in turn" or need.consequence in ("rejected", "unknown kind")
-        turn_matters |= need.is_for_injection and need.until == "exists"
+        turn_matters = phase.pace == "in turn" or consequence in ("rejected", "unknown kind")
+        turn_matters |= consequence == "uninjected" and need.until == "exists"
         if standing in ("later step", "later phase") or (standing == "same step" and turn_matters):
             if not schedule.precedes(need.prerequisite, need.dependent, phase):
                 return self._late(need, phase)
@@ -86,6 +94,8 @@ class Judge(Demands):
         """By a gate, or by the dependent's own wait container, which comes too late for its admission."""
         if not need.is_for_admission and covers(self.graph, waits_in(need.dependent), need):
             return True
+        if not self._gates:
+            return False
         ahead = (waits for gate, waits in self._gates if self.schedule.is_ahead(gate, need.dependent, phase))
         return any(covers(self.graph, waits, need) for waits in ahead)
 

@@ -1,6 +1,7 @@
 """All the objects of one stream, with the look-ups that the other layers share."""
 
 from collections.abc import Callable, Iterable, Iterator
+from operator import attrgetter
 from typing import Any
 
 from postrender.kube.annotations import FOR, HOOK
@@ -42,8 +43,10 @@ class Release:
         return ObjectId(group, kind, (namespace or self.namespace.name) if namespaced else "", name)
 
     def of_kind(self, *core_kinds: str) -> list[Resource]:
-        found = [resource for kind in core_kinds for resource in self._by_kind.get(kind, [])]
-        return sorted(found, key=lambda resource: resource.key)
+        found: list[Resource] = []
+        for kind in core_kinds:
+            found += self._by_kind.get(kind, ())
+        return sorted(found, key=attrgetter("key"))
 
     def find(self, identity: ObjectId, user: Resource | None = None) -> Resource | None:
         """Of a hook and an ordinary object with one name, a hook uses the hook that shares an event."""
@@ -110,8 +113,9 @@ class Release:
         return self._grants[workload]
 
     def account_grants(self, namespace: str, account: str, user: Resource) -> list[Grant]:
-        grants = []
-        bindings = self._bindings.get((namespace, account), [])
+        grants: list[Grant] = []
+        if not (bindings := self._bindings.get((namespace, account))):
+            return grants
         bindings = [binding for binding in bindings if _concerns(binding, user)]
         bindings = [item for item in bindings if self.find(item.id, user) in (item, None)]
         replaced = {binding.annotations.get(FOR) for binding in bindings if binding.role == "copy"}

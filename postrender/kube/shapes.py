@@ -96,10 +96,13 @@ def first_fault(data: Data, built_in_kind: str) -> tuple[Path, str] | None:
 
 def unquoted_marks(data: Data, built_in_kind: str) -> Iterator[Path]:
     """The labels and annotations, of an object and of its templates, that are neither a string nor null."""
-    templates = (found for pattern in _TEMPLATES.get(built_in_kind, ()) for found in walk(data, pattern))
-    for at, holder in (((), data), *templates):
+    holders: list[tuple[Path, Any]] = [((), data)]
+    for pattern in _TEMPLATES.get(built_in_kind, ()):
+        holders += walk(data, pattern)
+    for at, holder in holders:
+        metadata = mapping(holder, "metadata")
         for field in ("annotations", "labels"):
-            for key, value in mapping(holder, "metadata", field).items():
+            for key, value in mapping(metadata, field).items() if field in metadata else ():
                 if value is not None and not isinstance(value, str):
                     yield (*at, "metadata", field, key)
 

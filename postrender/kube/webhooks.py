@@ -7,7 +7,7 @@ from postrender.kube.kinds import CRD, WEBHOOK_CONFIGURATIONS
 from postrender.kube.release import Release
 from postrender.kube.resource import Resource
 from postrender.kube.selectors import Selector
-from postrender.records import Record
+from postrender.records import Record, lazy
 from postrender.stream import Path
 
 _CLIENTS: dict[str, Path] = {
@@ -25,10 +25,17 @@ class Endpoint(Record):
 def endpoints_of(release: Release, owner: Resource) -> Iterator[tuple[Path, Endpoint]]:
     """The stream's Services behind a webhook configuration, a CRD or an APIService."""
     for path, client in walk(owner.data, _CLIENTS[owner.kind]):
-        reference = mapping(client, "service")
-        identity = release.identify("Service", text(reference, "namespace"), text(reference, "name"))
-        if service := release.find(identity, owner):
-            yield path, Endpoint(service, number(reference, "port") or 443)
+        if endpoint := _endpoint(release, owner, client):
+            yield path, endpoint
+
+
+def _endpoint(release: Release, owner: Resource, client: object) -> Endpoint | None:
+    if client is None:
+        return None
+    reference = mapping(client, "service")
+    identity = release.identify("Service", text(reference, "namespace"), text(reference, "name"))
+    service = release.find(identity, owner)
+    return Endpoint(service, number(reference, "port") or 443) if service else None
 
 
 def ca_bundles(owner: Resource) -> list[str]:
@@ -50,23 +57,31 @@ def as_admitted(release: Release, resource: Resource) -> tuple[str | None, Mappi
 
 
 class Webhook:
-    def __init__(
-        self, configuration: Resource, data: Data, path: Path, endpoint: Endpoint | None, verb: str = "CREATE"
-    ) -> None:
-        self.configuration, self.data, self.path, self.endpoint = configuration, data, path, endpoint
+    def __init__(self, release: Release, configuration: Resource, data: Data, path: Path, verb: str) -> None:
+        self._release, self.configuration, self.data, self.path = release, configuration, data, path
         self.name = text(data, "name")
         default = "Ignore" if configuration.version == "v1beta1" else "Fail"
         self.fails_closed = (text(data, "failurePolicy") or default) == "Fail"
         self.is_conditional = bool(data.get("matchConditions"))
-        self.namespaces = Selector(data.get("namespaceSelector"))
-        self.objects = Selector(data.get("objectSelector"))
         rules = mappings(data, "rules")
         self._rules = [rule for rule in rules if {"*", verb} & {*texts(rule, "operations")}]
         self.groups = {group for rule in self._rules for group in texts(rule, "apiGroups")}
 
-    def covers(self, release: Release, group: str, version: str, kind: str) -> bool:
+    @lazy
+    def endpoint(self) -> Endpoint | None:
+        return _endpoint(self._release, self.configuration, self.data.get("clientConfig"))
+
+    @lazy
+    def namespaces(self) -> Selector:
+        return Selector(self.data.get("namespaceSelector"))
+
+    @lazy
+    def objects(self) -> Selector:
+        return Selector(self.data.get("objectSelector"))
+
+    def covers(self, group: str, version: str, kind: str) -> bool:
         """Whether the rules take in this kind, for the operation `verb`."""
-        api = release.catalog.api(group, kind)
+        api = self._release.catalog.api(group, kind)
         exact = text(self.data, "matchPolicy") == "Exact"
         return any(
             {"*", group} & {*texts(rule, "apiGroups")}
@@ -76,8 +91,9 @@ class Webhook:
             for rule in self._rules
         )
 
-    def intercepts(self, release: Release, resource: Resource) -> bool:
-        if not self.covers(release, resource.group, resource.version, resource.kind):
+    def intercepts(self, resource: Resource) -> bool:
+        release = self._release
+        if not self.covers(resource.group, resource.version, resource.kind):
             return False
         namespace, labels = as_admitted(release, resource)
         return self.selects(None if namespace is None else release.namespace_labels(namespace), labels)
@@ -95,12 +111,11 @@ class Webhook:
         return bool(keys - {"kubernetes.io/metadata.name"})
 
 
-def webhooks_in(release: Release, *kinds: str) -> Iterator[Webhook]:
+def webhooks_in(release: Release, *kinds: str, verb: str = "CREATE") -> Iterator[Webhook]:
     for configuration in release.of_kind(*kinds):
-        endpoints = dict(endpoints_of(release, configuration))
         for path, data in walk(configuration.data, ("webhooks", "*")):
-            yield Webhook(configuration, mapping(data), path, endpoints.get((*path, "clientConfig")))
+            yield Webhook(release, configuration, mapping(data), path, verb)
 
 
-def fail_closed_webhooks(release: Release) -> Iterator[Webhook]:
-    return (webhook for webhook in webhooks_in(release, *WEBHOOK_CONFIGURATIONS) if webhook.fails_closed)
+def fail_closed_webhooks(release: Release, verb: str = "CREATE") -> Iterator[Webhook]:
+    return (item for item in webhooks_in(release, *WEBHOOK_CONFIGURATIONS, verb=verb) if item.fails_closed)

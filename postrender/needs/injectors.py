@@ -29,7 +29,7 @@ def injection_needs(survey: Survey, others: Sequence[Edge]) -> Iterator[Need]:
     release = survey.release
     injects = grouped((r, entry["injects"]) for r, entry in survey.products.described if "injects" in entry)
     mutating = webhooks_in(release, "MutatingWebhookConfiguration")
-    webhooks = [webhook for webhook in mutating if webhook.covers(release, "", "v1", "Pod")]
+    webhooks = [webhook for webhook in mutating if webhook.covers("", "v1", "Pod")]
     if not webhooks and not injects:
         return
     askers = [workload for workload in release.workloads if _counts(workload)]

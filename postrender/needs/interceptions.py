@@ -32,7 +32,7 @@ class Interceptions:
             shelf = self._shelves.get(scope, {})
             for group in sorted(shelf if "*" in webhook.groups else webhook.groups & shelf.keys()):
                 for (version, kind), index in shelf[group].items():
-                    if webhook.covers(self._release, group, version, kind):
+                    if webhook.covers(group, version, kind):
                         yield from index.select(webhook.objects)
 
     @lazy

@@ -9,6 +9,7 @@ from postrender.records import Record
 from postrender.stream import Path
 
 Until = Literal["exists", "ready", "complete"]
+Finalizer = Literal["known", "likely", ""]
 
 
 def named_in(path: Path) -> str:
@@ -68,10 +69,16 @@ class Need(Record):
     """The evidence is likely but not sure. Unmet, it is a warning at most."""
     is_by_chart: bool = False
     """Only their chart joins the two, so it says nothing between two releases of that chart."""
+    finalizer: Finalizer = ""
+    """The dependent bears one that is not removed without the prerequisite."""
 
     @property
     def consequence(self) -> Consequence:
         return self.cause.consequence
+
+    @property
+    def pair(self) -> tuple[int, int]:
+        return self.dependent.key, self.prerequisite.key
 
     @property
     def stops_the_dependent(self) -> bool:

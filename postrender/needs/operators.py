@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from postrender.kube import Release, Resource
 from postrender.kube.rbac import WRITE
+from postrender.needs.model import Finalizer
 from postrender.policy import Policy
 from postrender.policy.matching import any_fits
 from postrender.records import grouped, lazy
@@ -39,6 +40,11 @@ class Operators:
         """Likely, from its rights. Scaffolds grant this one unasked, so a policy that knows better wins."""
         is_open = not self._policy.describe(group, kind) and not operator.is_scaled_to_zero
         return is_open and self._writes(operator, group, kind, "finalizers")
+
+    def finalizer(self, resource: Resource, operator: Resource) -> Finalizer:
+        if self.finalizes(resource):
+            return "known"
+        return "likely" if self.may_finalize(operator, resource.group, resource.kind) else ""
 
     def serving(self, resource: Resource) -> list[Resource]:
         """Without those that only their rights show, and whose rights end at other namespaces."""

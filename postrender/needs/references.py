@@ -29,7 +29,8 @@ def custom_resource_needs(survey: Survey) -> Iterator[Need]:
         described = survey.policy.describe(*kind)
         until: Until = described.get("operator", {}).get("until", "ready") if described else "exists"
         for operator in survey.operators.serving(resource):
-            yield need(operator, until=until, cause=Cause.OPERATOR, reason="the operator for that kind")
+            reason, finalizer = "the operator for that kind", survey.operators.finalizer(resource, operator)
+            yield need(operator, until=until, cause=Cause.OPERATOR, reason=reason, finalizer=finalizer)
 
 
 def reference_needs(survey: Survey) -> Iterator[Edge]:
@@ -71,4 +72,5 @@ def _for_the_finalizer(survey: Survey, edge: Edge) -> Edge:
     """A prerequisite with a finalizer of its own is taken to stay while it is in use."""
     if not isinstance(edge, Need) or edge.cause is not Cause.REFERENCE or edge.prerequisite.has_finalizers:
         return edge
-    return edge._replace(cause=Cause.FINALIZER) if survey.operators.finalizes(edge.dependent) else edge
+    is_known = survey.operators.finalizes(edge.dependent)
+    return edge._replace(cause=Cause.FINALIZER, finalizer="known") if is_known else edge

@@ -137,7 +137,7 @@ def _around_a_ca(judge: Judge, hook: Resource) -> Iterator[tuple[Resource, Resou
         owner = webhook.configuration
         for other in schedule.members(main):
             is_ahead = other.key != hook.key and schedule.precedes(other, owner, main)
-            if not is_ahead or not webhook.intercepts(graph.release, other):
+            if not is_ahead or not webhook.intercepts(other):
                 continue
             # In the wave of the configuration it would be awaited, which it may not be now.
             may_stall = other.is_custom or stalls(graph, schedule, other)

@@ -1,9 +1,6 @@
 """The last line of defence: a fix after which the judge sees a new error is taken back."""
 
-import zlib
-
-from postrender.checks.registry import failing_pairs, hazards
-from postrender.judge import Judge
+from postrender.checks.registry import hazards, newly_failing
 from postrender.kube import mapping
 from postrender.kube.annotations import HOOK
 from postrender.repairs.model import Draft, Fix, Refusal
@@ -54,6 +51,8 @@ def _overfills(draft: Draft, fix: Fix) -> bool:
     """Helm stores the manifests, zipped and in base64, with the chart, which is taken to be as large."""
     if not fix.additions:
         return False
+    import zlib
+
     added = len(zlib.compress(repr([addition.data for addition in fix.additions]).encode(errors="replace")))
     return added > _SLIGHT and (2 * len(zlib.compress(draft.raw)) + added) * 4 / 3 > _SECRET_BYTES
 
@@ -65,9 +64,8 @@ def _harms(before: Draft, after: Draft, fixes: list[Fix]) -> dict[int, str]:
     for old, new in zip(before.judges, after.judges, strict=True):
         name, reads = new.schedule.name, (*new.schedule.reads, *new.schedule.level_keys)
         if after.graph.is_carried_over and edited.isdisjoint(reads):
-            # This deployer cannot tell the difference.
-            after.failing |= {name: before.failing[name]} if name in before.failing else {}
-        elif (failing := _failing(after, new)) and (fresh := failing - _failing(before, old)):
+            continue  # This deployer cannot tell the difference.
+        if fresh := newly_failing(old, new):
             for error in (item for item in hazards(new) if item.pair in fresh and item.severity == "error"):
                 harm = f"the repair would cause an error under {name}. {error.resource} {error.message}"
                 harms |= dict.fromkeys(error.pair, harm)
@@ -75,9 +73,3 @@ def _harms(before: Draft, after: Draft, fixes: list[Fix]) -> dict[int, str]:
         if len(after.release.by_id[added.id]) > 1:
             harms[added.key] = f"the chart already has {added}"
     return harms
-
-
-def _failing(draft: Draft, judge: Judge) -> set[tuple[int, int]]:
-    if (name := judge.schedule.name) not in draft.failing:
-        draft.failing[name] = failing_pairs(judge)
-    return draft.failing[name]

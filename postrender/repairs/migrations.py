@@ -25,7 +25,9 @@ def move_migrations(draft: Draft, judge: Judge) -> Outcomes:
     (early,), (late,) = schedule.hook_phases("before", "install"), schedule.hook_phases("after", "install")
     too_early: dict[Resource, Need] = {}
     too_late: dict[Resource, Need] = {}
-    for need, phase, outcome, standing in reversed(judge.unmet):
+    first_hooks = set(schedule.members(early))
+    of_hooks = (n for n in draft.graph.needs if n.prerequisite.runs_once or n.dependent in first_hooks)
+    for need, phase, outcome, standing in reversed(judge.unmet_among(of_hooks)):
         resource, other = need.dependent, need.prerequisite
         if standing != "later phase" or outcome != "deadlock" or need.is_guess:
             continue

@@ -81,8 +81,6 @@ class Draft(Forecast):
         self.options, self.raw = options, raw
         self.next_key = max(next_key, max(self.release.by_key, default=-1) + 1)
         """No key is used twice, not even that of an object that was dropped."""
-        self.failing: dict[str, set[tuple[int, int]]] = {}
-        """The pairs of objects that have an error, by deployer, as far as the guard has asked."""
 
     @lazy
     def authored(self) -> Schedule:

@@ -41,7 +41,7 @@ def test_the_index_finds_what_a_webhook_intercepts(selectors, names):
     release = release_of(guard, *others)
     (hook,) = fail_closed_webhooks(release)
     assert {item.name for item in Interceptions(release, sorted_by_kind=False).of(hook)} == names
-    assert {item.name for item in release.resources[1:] if hook.intercepts(release, item)} == names
+    assert {item.name for item in release.resources[1:] if hook.intercepts(item)} == names
 
 
 def test_a_value_that_is_not_all_text_is_read_as_far_as_it_goes_and_hidden_as_it_is_written():

@@ -126,7 +126,7 @@ def refuse_interception(draft: Draft, objects: Sequence[Data]) -> None:
     pods = [{"apiVersion": "v1", "kind": "Pod", "metadata": own} for own in metadata]
     for webhook in fail_closed_webhooks(release):
         for added in (release.resource(-1, data, None) for data in (*objects, *pods)):
-            if webhook.intercepts(release, added):
+            if webhook.intercepts(added):
                 raise Declined(
                     f"the fail-closed webhook {webhook.name} of {webhook.configuration} would intercept the "
                     f"added {added.kind}. Exempt objects labelled {a.ROLE_LABEL}"
