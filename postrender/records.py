@@ -49,7 +49,10 @@ else:
             return _new_tuple(cls, first)
 
         def _replace(self, **changes):
-            return _new_tuple(type(self), map(changes.pop, self._fields, self))
+            values = list(self)
+            for name, value in changes.items():
+                values[self._fields.index(name)] = value
+            return _new_tuple(type(self), values)
 
 
 __all__ = ["Record", "grouped", "lazy"]

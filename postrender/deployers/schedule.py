@@ -5,12 +5,11 @@ question about order is answered from that.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any, ClassVar, Literal
 
-from postrender.kube import CRD, Release, Resource
+from postrender.kube import Release, Resource
 from postrender.records import Record, lazy
 
 Operation = Literal["install", "upgrade", "rollback", "uninstall", "test"]
@@ -93,7 +92,7 @@ class Schedule(ABC):
     phases: ClassVar[tuple[Phase, ...]]
     """In their order, the install's first."""
     reads: ClassVar[tuple[str, ...]] = ()
-    """The annotations that decide an object's phases."""
+    """The annotations that decide an object's phases. Each is among `annotations.OF_PHASES`."""
     level_keys: ClassVar[tuple[str, ...]] = ()
     """Those that give its level, of which the first is the one to write."""
     operation_names: ClassVar[dict[Operation, str]] = {}
@@ -108,8 +107,7 @@ class Schedule(ABC):
         self.main = [phase for phase in self.phases if phase.does == "create" and not phase.hooks][-1]
         """In which an install creates the ordinary objects."""
         self.removal = next(phase for phase in self.phases if phase.does == "delete" and not phase.hooks)
-        # Bound to a blank schedule: a cycle would keep every draft's release alive, as nothing collects any.
-        self.course = cache(object.__new__(type(self))._course)
+        self._courses = _COURSES.setdefault(type(self), {})
 
     # What a deployer states.
 
@@ -168,13 +166,12 @@ class Schedule(ABC):
 
     # What follows from that.
 
-    def _course(self, resource: Resource) -> Course:
-        marks = resource.annotations and tuple(map(resource.annotations.get, self.reads))
-        likeness = type(self), resource.in_crds_folder, resource.core_kind == CRD, marks or None
-        if not (course := _COURSES.get(likeness)):
+    def course(self, resource: Resource) -> Course:
+        try:
+            return self._courses[resource.likeness]
+        except KeyError:
             own = [phase for phase in self.phases if self.takes(phase, resource)]
-            course = _COURSES[likeness] = Course(own, self.phases)
-        return course
+            return self._courses.setdefault(resource.likeness, Course(own, self.phases))
 
     def is_in_main(self, resource: Resource) -> bool:
         return self.main in self.course(resource).phases
@@ -241,5 +238,5 @@ class Schedule(ABC):
         return is_first or course.before[phase] == "earlier phase"
 
 
-_COURSES: dict[Hashable, Course] = {}
-"""Shared by all objects that look alike to a deployer."""
+_COURSES: dict[type[Schedule], dict[object, Course]] = {}
+"""By deployer and likeness."""

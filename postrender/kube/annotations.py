@@ -15,6 +15,9 @@ SYNC_WAVE = "argocd.argoproj.io/sync-wave"
 SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
 SKIP_DRY_RUN = "SkipDryRunOnMissingResource=true"
 
+OF_PHASES = HOOK, HOOK_DELETE_POLICY, RESOURCE_POLICY, ARGO_HOOK, ARGO_DELETE_POLICY, SYNC_OPTIONS
+"""All that decide, under one deployer or another, in which phases an object is created and deleted."""
+
 SKIP = "postrender/skip"
 NEEDS = "postrender/needs"
 IGNORE = "postrender/ignore"

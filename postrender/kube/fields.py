@@ -10,19 +10,22 @@ T = TypeVar("T")
 
 
 def _reader(wanted: type, absent: Callable[[], T]) -> Callable[..., T]:
-    """A function of data and the steps of a path. It calls no other, since nothing runs more often."""
+    """A function of data and the steps of a path. Nothing runs more often, so two steps take no loop."""
 
-    def read(data: Any, *path: str | int) -> Any:
-        for step in path:
-            if isinstance(data, dict):
-                data = data.get(step)
-            elif isinstance(data, list) and isinstance(step, int) and step < len(data):
-                data = data[step]
-            else:
-                return absent()
+    def read(data: Any, first: str | int | None = None, second: str | int | None = None, *rest: Any) -> Any:
+        if first is not None:
+            data = data.get(first) if isinstance(data, dict) else _item(data, first)
+        if second is not None and data is not None:
+            data = data.get(second) if isinstance(data, dict) else _item(data, second)
+            if rest:
+                return read(data, *rest)
         return data if isinstance(data, wanted) else absent()
 
     return read
+
+
+def _item(data: Any, step: str | int) -> Any:
+    return data[step] if isinstance(data, list) and isinstance(step, int) and step < len(data) else None
 
 
 dig: Callable[..., Any] = _reader(object, lambda: None)
@@ -52,8 +55,12 @@ def as_text(value: Any) -> str:
 
 
 def text_map(data: Any, *path: str | int) -> dict[str, str]:
+    """If all its values are strings, this is the map itself."""
     found = mapping(data, *path)
-    return {key: as_text(value) for key, value in found.items()} if found else {}
+    for value in found.values():
+        if not isinstance(value, str):
+            return {key: as_text(value) for key, value in found.items()}
+    return found
 
 
 def walk(data: Any, pattern: Path, at: Path = ()) -> Iterator[tuple[Path, Any]]:

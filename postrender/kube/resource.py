@@ -1,18 +1,19 @@
 """One Kubernetes object of the stream."""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from postrender.kube import annotations as a
 from postrender.kube.catalog import Catalog
 from postrender.kube.fields import Data, dig, mapping, number, sequence, text, text_map
-from postrender.kube.kinds import PASSIVE, POD_TEMPLATES, is_built_in
+from postrender.kube.kinds import CRD, PASSIVE, POD_TEMPLATES, is_built_in
 from postrender.kube.pods import Pod
 from postrender.kube.shapes import first_fault
 from postrender.records import Record, lazy
 from postrender.stream import Origin, Path
 
 _CHART = re.compile(r"[^/]+(?:/charts/[^/]+)*(?=/)")
+_NONE: dict[str, str] = {}
 
 
 class ObjectId(Record):
@@ -61,6 +62,11 @@ def _helm_events(hook: str) -> frozenset[str]:
     return names if names.issubset(a.HELM_EVENTS) else frozenset()
 
 
+@cache
+def _likeness(*_: object) -> object:
+    return object()
+
+
 class Resource:
     """Immutable. An edit makes a new Resource with the same `key`, which is its position in the stream."""
 
@@ -72,7 +78,8 @@ class Resource:
         self.data = data
         self.place = place
         """None for an object that this run adds."""
-        self.in_crds_folder = is_in_crds_folder(self.source)
+        self.source = (place and place.origin.source) or ""
+        self.in_crds_folder = "/crds/" in self.source and is_in_crds_folder(self.source)
         self.group, _, self.version = data["apiVersion"].rpartition("/")
         self.kind: str = data["kind"]
         metadata = mapping(data, "metadata")
@@ -82,8 +89,8 @@ class Resource:
         is_namespaced = catalog.api(self.group, self.kind).namespaced
         self.namespace = (self.written_namespace or home) if is_namespaced else ""
         self.id = ObjectId(self.group, self.kind, self.namespace, self.name)
-        self.labels = text_map(metadata, "labels")
-        self.annotations = marks = text_map(metadata, "annotations")
+        self.labels = text_map(metadata, "labels") if "labels" in metadata else _NONE
+        self.annotations = marks = text_map(metadata, "annotations") if "annotations" in metadata else _NONE
 
         self.is_custom = not is_built_in(self.group)
         self.core_kind = kind = "" if self.is_custom else self.kind
@@ -99,6 +106,8 @@ class Resource:
         """For Helm or for Argo CD."""
         self.is_kept = a.RESOURCE_POLICY in marks
         """Helm's uninstall spares an object with any resource policy, even an empty one."""
+        self.likeness = _likeness(self.in_crds_folder, kind == CRD, *map(marks.get, a.OF_PHASES))
+        """Shared by the objects that every deployer takes through the same phases."""
         self.weight = a.go_integer(marks.get(a.HOOK_WEIGHT)) or 0
         wave = a.go_integer(marks.get(a.SYNC_WAVE))
         self.wave = self.weight if wave is None else wave
@@ -114,7 +123,7 @@ class Resource:
         self.is_long_running = self.pod is not None and not self.runs_once
 
     def __str__(self) -> str:
-        return str(self.id)
+        return f"{self.kind}/{self.name}"
 
     def __repr__(self) -> str:
         return f"<{self}>"
@@ -143,10 +152,6 @@ class Resource:
     @property
     def origin(self) -> Origin | None:
         return self.place.origin if self.place else None
-
-    @property
-    def source(self) -> str:
-        return (self.place and self.place.origin.source) or ""
 
     @property
     def chart(self) -> str:

@@ -9,7 +9,6 @@ from postrender.kube.fields import Data, mappings, text_map
 from postrender.records import Record, lazy
 
 HIDDEN = "(hidden)"
-_KINDS = ("Secret", "SecretList")
 _SHORTEST = 4
 _SHORTEST_TELLING = 8
 """A shorter value, such as `info`, turns up elsewhere by chance."""
@@ -45,7 +44,7 @@ def secrets_in(value: Any) -> Iterator[Data]:
     for item in work:
         if (kind := type(item)) is list:
             work += item
-        elif kind is dict and item.get("kind") in _KINDS and is_secret(item):
+        elif kind is dict and "kind" in item and is_secret(item):
             yield from (item, *mappings(item, "items"))
         elif kind is dict:
             work += item.values()

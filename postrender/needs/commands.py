@@ -63,8 +63,8 @@ def expand(text: str, environment: Mapping[str, str]) -> str:
 
 def command_line(container: Container, environment: Mapping[str, str], programs: Set[str]) -> list[str]:
     """An image that is named after one of the `programs` has it as its entry point."""
-    words = [expand(word, environment) for word in container.words]
-    program = re.split(r"[:@]", container.image.rpartition("/")[2])[0]
+    words = [expand(word, environment) for word in container.words] if environment else container.words
+    program = container.image.rpartition("/")[2].partition("@")[0].partition(":")[0]
     is_entry_point = not container.has_command and program in programs
     if is_entry_point and (not words or program_of(words[0]) not in _SHELLS | {program}):
         return [program, *words]
@@ -73,8 +73,11 @@ def command_line(container: Container, environment: Mapping[str, str], programs:
 
 def script_of(words: list[str], environment: Mapping[str, str], files: Mapping[str, str]) -> str:
     """The source that a command line runs, if any. The flags of its shell become a first line."""
-    shell = next((index for index, word in enumerate(words) if program_of(word) in _SHELLS), len(words))
-    if not _RUN_ELSEWHERE.isdisjoint(map(program_of, words[:shell])):
+    programs = [program_of(word) for word in words]
+    if not files and _SHELLS.isdisjoint(programs):
+        return ""
+    shell = next((index for index, program in enumerate(programs) if program in _SHELLS), len(words))
+    if not _RUN_ELSEWHERE.isdisjoint(programs[:shell]):
         return ""
     rest = list(pairwise(words[shell:]))
     flags = [word for _, word in takewhile(lambda pair: _is_flag(*pair), rest)]
@@ -134,7 +137,8 @@ def program_of(word: str) -> str:
 
 
 def probe_in(command: list[str]) -> Probe | None:
-    if socket := re.search(_DEV_TCP, " ".join(command)):
+    line = " ".join(command)
+    if "/dev/tcp/" in line and (socket := re.search(_DEV_TCP, line)):
         return Probe([socket[1]], [int(socket[2][:5])])
     rest = command[1:] if command[:1] == ["exec"] else command
     if rest[:1] == ["timeout"]:

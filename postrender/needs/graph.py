@@ -55,17 +55,10 @@ class Graph(Survey):
         is_same = earlier and not changed and earlier.interceptions.keys == self.interceptions.keys
         self.is_carried_over = bool(is_same)
         """Its needs are those of `earlier`."""
-        for edge in earlier._edges_in(release) if earlier and is_same else self._found():
-            if isinstance(edge, Absent):
-                self.absent.append(edge)
-            elif isinstance(edge, Remote):
-                self.remote.append(edge)
-            elif edge.consequence == "nothing":
-                self.mentions.append(edge)
-            else:
-                self.needs.append(edge)
-        self._of = grouped((need.dependent.key, need) for need in self.needs)
-        self._on = grouped((need.prerequisite.key, need) for need in self.needs)
+        if earlier and is_same:
+            self._carry_over(earlier)
+        else:
+            self._find()
 
     def edited(self, edits: Edits, added: Sequence[Resource]) -> "Graph":
         """The graph after edits, by key. What is not edited stays the same Resource."""
@@ -80,20 +73,38 @@ class Graph(Survey):
         release = Release([*resources.values(), *added], old.namespace, old.catalog)
         return Graph(release, self.policy, self.sorted_by_kind, self, changed)
 
-    def _found(self) -> Iterable[Edge]:
+    def _find(self) -> None:
         seen = set()
         edges = list(migrations.on_inlined_jobs(self, (edge for source in SOURCES for edge in source(self))))
         for edge in (*edges, *injection_needs(self, edges)):
-            if not isinstance(edge, Need) or edge.consequence == "nothing":
-                yield edge
+            if isinstance(edge, Absent):
+                self.absent.append(edge)
+            elif isinstance(edge, Remote):
+                self.remote.append(edge)
+            elif edge.consequence == "nothing":
+                self.mentions.append(edge)
             elif edge.dependent is not edge.prerequisite and (same := _substance(edge)) not in seen:
                 seen.add(same)
-                yield edge
+                self.needs.append(edge)
 
-    def _edges_in(self, later: Release) -> Iterable[Edge]:
-        new = {old: item for old, item in zip(self.release, later, strict=True) if old is not item}
-        edges: list[Edge] = [*self.needs, *self.mentions, *self.absent, *self.remote]
-        return (renewed(edge, new) for edge in edges)
+    def _carry_over(self, earlier: "Graph") -> None:
+        new = {old: item for old, item in zip(earlier.release, self.release, strict=True) if old is not item}
+        self.needs = [renewed(need, new) for need in earlier.needs]
+        self.mentions = [renewed(need, new) for need in earlier.mentions]
+        self.absent = [
+            item._replace(dependent=self.release.by_key[item.dependent.key]) for item in earlier.absent
+        ]
+        self.remote = [
+            item._replace(dependent=self.release.by_key[item.dependent.key]) for item in earlier.remote
+        ]
+
+    @lazy
+    def _of(self) -> dict[int, list[Need]]:
+        return grouped((need.dependent.key, need) for need in self.needs)
+
+    @lazy
+    def _on(self) -> dict[int, list[Need]]:
+        return grouped((need.prerequisite.key, need) for need in self.needs)
 
     def needs_of(self, resource: Resource) -> list[Need]:
         return self._of.get(resource.key, [])
@@ -103,7 +114,8 @@ class Graph(Survey):
 
     def ruling(self, resource: Resource, key: str) -> Part | None:
         """The last matching rule that sets `key`."""
-        return next((rule for rule in reversed(self.rules[resource.key]) if key in rule.value), None)
+        rules = self.rules[resource.key]
+        return next((rule for rule in reversed(rules) if key in rule.value), None) if rules else None
 
     def ruled(self, resource: Resource, key: str) -> Any:
         rule = self.ruling(resource, key)

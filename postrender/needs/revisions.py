@@ -4,11 +4,10 @@ They are those of the fields that no source reads, unless the policy names one, 
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 from postrender.kube import Resource
 from postrender.kube.annotations import HOOK_WEIGHT, SYNC_OPTIONS, SYNC_WAVE
-from postrender.needs.model import Edge, Need
+from postrender.needs.model import Need
 from postrender.needs.survey import Survey
 from postrender.stream import Edit, Path
 
@@ -39,19 +38,15 @@ def _adds_our_waiter(edit: Edit, old: Resource, new: Resource) -> bool:
     return before == after
 
 
-def renewed(edge: Edge, new: Mapping[Resource, Resource]) -> Edge:
-    """The edge between the new versions of its objects."""
-    if not isinstance(edge, Need):
-        return edge._replace(dependent=new.get(edge.dependent, edge.dependent))
-    changes: dict[str, Any] = {}
-    if edge.dependent in new:
-        changes["dependent"] = new[edge.dependent]
-    if edge.prerequisite in new:
-        changes["prerequisite"] = new[edge.prerequisite]
-    if edge.via and edge.via in new:
-        changes["via"] = new[edge.via]
-    if edge.address and edge.address.resource and edge.address.resource in new:
-        changes["address"] = edge.address._replace(resource=new[edge.address.resource])
-    if edge.remote and edge.dependent in new:
-        changes["remote"] = edge.remote._replace(dependent=new[edge.dependent])
-    return edge._replace(**changes) if changes else edge
+def renewed(need: Need, new: Mapping[Resource, Resource]) -> Need:
+    """The need between the new versions of its objects."""
+    dependent, other, via, address = need.dependent, need.prerequisite, need.via, need.address
+    if dependent in new or other in new:
+        need = need._replace(dependent=new.get(dependent, dependent), prerequisite=new.get(other, other))
+    if via and via in new:
+        need = need._replace(via=new[via])
+    if address and address.resource and address.resource in new:
+        need = need._replace(address=address._replace(resource=new[address.resource]))
+    if need.remote and dependent in new:
+        need = need._replace(remote=need.remote._replace(dependent=new[dependent]))
+    return need

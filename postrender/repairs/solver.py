@@ -69,7 +69,7 @@ def _circles(groups: _Groups, leaving: Leaving) -> Conflicts:
     for members in groups:
         inside = set(members)
         within = [item for node in members for item in leaving.get(node, ()) if item.later in inside]
-        if not any(item.gap for item in within):
+        if not within or not any(item.gap for item in within):
             continue
         weakest = min(within, key=lambda item: item.firmness)
         needs = grouped((item.later, item.earlier) for item in within)
@@ -100,10 +100,13 @@ def _lower(
     levels: dict[int, int] = {}
     reasons: dict[int, str] = {}
     for members in latest_first:
-        out = [item for node in members for item in leaving.get(node, ())]
-        bounds = [levels[item.later] - item.gap for item in out if item.later in levels]
-        level = min(*(start[node] for node in members), *bounds, start[members[0]])
-        levels |= dict.fromkeys(members, level)
+        level = min(map(start.__getitem__, members))
+        for node in members:
+            for item in leaving.get(node, ()):
+                if item.later in levels and (bound := levels[item.later] - item.gap) < level:
+                    level = bound
+        for node in members:
+            levels[node] = level
         for node in members:
             if level < start[node]:
                 binding = [item for item in leaving[node] if levels[item.later] - item.gap == level]

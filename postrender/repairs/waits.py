@@ -5,6 +5,8 @@ from postrender.needs.model import Need, Remote
 from postrender.needs.waits import Unobservable
 from postrender.repairs.model import Declined, Draft, Outcomes, Refusal
 
+_AWAITED = ("fails", "crashes")
+
 
 def inject_fixed_waits(draft: Draft) -> Outcomes:
     """These come first, since such a Job gets a new name, which other waits then hold."""
@@ -32,7 +34,8 @@ def awaited(draft: Draft, resource: Resource) -> tuple[list[Need], list[Remote]]
 
 
 def _waiting(draft: Draft) -> list[Resource]:
-    near = (item for item in draft.release if (not item.pod.waiter if item.pod else item in draft.remotes))
+    keen = {need.dependent for need in draft.graph.needs if need.consequence in _AWAITED} | {*draft.remotes}
+    near = (item for item in draft.release if item in keen and not (item.pod and item.pod.waiter))
     return [resource for resource in near if any(awaited(draft, resource)) and draft.may_edit(resource)]
 
 
@@ -43,7 +46,7 @@ def _is_fixed(draft: Draft, resource: Resource) -> bool:
 
 def _wants_wait(draft: Draft, need: Need) -> bool:
     """A stated need gets one. An inferred one does where it races, but in no test and no uninstall."""
-    if need.retries or need.consequence not in ("fails", "crashes"):
+    if need.retries or need.consequence not in _AWAITED:
         return False
     job = need.dependent
     phases = ((judge, phase) for judge in draft.judges for phase in judge.schedule.course(job).created)
