@@ -1,3 +1,3 @@
-from postrender.cli import main
+from postrender.cli import program
 
-main()
+program()

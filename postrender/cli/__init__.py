@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 
 from postrender.cli.console import complain
@@ -9,15 +10,23 @@ from postrender.cli.shortcut import try_render
 from postrender.errors import PostrenderError
 
 
-def main() -> None:
+def program() -> None:
+    """The executable."""
+    main(is_the_process=True)
+
+
+def main(is_the_process: bool = False) -> None:
     # The process is short and makes few cycles, so collecting would only cost time, also at exit.
     gc.disable()
     atexit.register(gc.freeze)
     try:
-        if not try_render(sys.argv[1:]):
+        if not (_kept := try_render(sys.argv[1:])):
             from postrender.cli.app import run
 
             run(sys.argv[1:])
+        elif is_the_process:
+            # All is written, unbuffered. Freeing the objects and modules would be a tenth of a small run.
+            os._exit(0)
     except PostrenderError as error:
         complain(f"postrender: error: {error}\n")
         sys.exit(2)

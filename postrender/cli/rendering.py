@@ -1,12 +1,16 @@
 """The `render` command, free of typer so that `shortcut` can run it too."""
 
 import os
+from typing import TYPE_CHECKING
 
 from postrender.cli.caller import is_helm_3
 from postrender.cli.console import emit, read_input
 from postrender.cli.outcome import conclude
 from postrender.cli.patterns import compiled_on_first_use
 from postrender.records import Record
+
+if TYPE_CHECKING:
+    from postrender.pipeline import Rendering
 
 
 class Request(Record):
@@ -23,7 +27,7 @@ def policy_paths(given: list[str] | tuple[str, ...] | None) -> list[str]:
     return list(given or filter(None, os.environ.get("POSTRENDER_POLICY", "").split(os.pathsep)))
 
 
-def run(request: Request) -> None:
+def run(request: Request) -> "Rendering":
     with compiled_on_first_use():
         from postrender.pipeline import Options, render
         from postrender.policy import load_policy
@@ -36,3 +40,4 @@ def run(request: Request) -> None:
     output = rendering.output
     conclude(rendering, request.strict, request.report)
     emit(output)
+    return rendering

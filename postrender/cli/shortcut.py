@@ -5,9 +5,12 @@ Anything that is not plainly a render is left to typer. A test compares the two 
 
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from postrender.cli import rendering
+
+if TYPE_CHECKING:
+    from postrender.pipeline import Rendering
 
 VALUE_OPTIONS = {
     "-p": "policy",
@@ -21,11 +24,9 @@ VALUE_OPTIONS = {
 _BOOLEANS = {"": False, "0": False, "false": False, "1": True, "true": True}
 
 
-def try_render(arguments: list[str]) -> bool:
+def try_render(arguments: list[str]) -> "Rendering | None":
     request = None if "_POSTRENDER_COMPLETE" in os.environ else parse(arguments, os.environ)
-    if request:
-        rendering.run(request)
-    return request is not None
+    return rendering.run(request) if request else None
 
 
 def parse(arguments: list[str], environment: Mapping[str, str]) -> rendering.Request | None:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from textwrap import dedent
 from typing import Literal
 
 from postrender.kube import Data
@@ -101,6 +100,8 @@ def calls_in(words: list[str], readers: str = "") -> list[Call]:
 
 def manifests_in(text: str, namespace: str) -> Iterator[Call]:
     """The objects of a here-document. It is not YAML until the shell has filled it in."""
+    from textwrap import dedent
+
     for document in re.split(r"(?m)^---.*", dedent(text)):
         kind = re.search(r"""(?m)^kind: *["']?(\w+)""", document)
         group = re.search(r"""(?m)^apiVersion: *["']?([\w.-]+)/""", document)
