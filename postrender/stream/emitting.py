@@ -1,6 +1,7 @@
 """Plain data as new YAML text that every reader takes the same way."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -24,6 +25,17 @@ class BlockStyle(Record):
     dash_width: int = 2
     literals: bool = True
     """Whether a string of several lines may be a `|` block."""
+
+    @staticmethod
+    def like(examples: Iterable[tuple[str, int]], with_lists: bool = True) -> "BlockStyle":
+        """The first example of each kind of indentation, by the name of its field, decides."""
+        seen: dict[str, int] = {}
+        for name, width in examples:
+            seen.setdefault(name, width)
+            if len(seen) == 3 or (name == "indent" and not with_lists):
+                break
+        indent = seen.get("indent", 2)
+        return BlockStyle(indent, seen.get("list_indent", indent), seen.get("dash_width", 2))
 
     def entry(self, key: str, value: Any, column: int) -> list[str]:
         head, lines = self.after_key(value, column)

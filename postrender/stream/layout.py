@@ -1,13 +1,17 @@
 """Works out how a document is laid out, so that new text looks like its neighbours."""
 
+from collections.abc import Iterator
+
 from postrender.stream.emitting import BlockStyle, FlowStyle
 from postrender.stream.lines import before_blanks, next_token, starts_line
 from postrender.stream.nodes import Collection, Node, walk
 
 
 def block_style(root: Node, text: str) -> BlockStyle:
-    """The first example of each kind of indentation decides."""
-    seen: dict[str, int] = {}
+    return BlockStyle.like(_examples(root, text))
+
+
+def _examples(root: Node, text: str) -> Iterator[tuple[str, int]]:
     for node in walk(root):
         if not isinstance(node, Collection) or node.flow:
             continue
@@ -15,13 +19,9 @@ def block_style(root: Node, text: str) -> BlockStyle:
             if not isinstance(member, Collection) or member.flow:
                 continue
             if node.keys:
-                seen.setdefault("indent" if member.keys else "list_indent", member.column - node.column)
+                yield "indent" if member.keys else "list_indent", member.column - node.column
             elif margin_of(text, member.opening) is None:
-                seen.setdefault("dash_width", member.column - node.column)
-        if len(seen) == 3:
-            break
-    indent = seen.get("indent", 2)
-    return BlockStyle(indent, seen.get("list_indent", indent), seen.get("dash_width", 2))
+                yield "dash_width", member.column - node.column
 
 
 def flow_style(node: Node, text: str) -> FlowStyle | None:

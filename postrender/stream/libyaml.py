@@ -26,6 +26,15 @@ ParseError: type[Exception] = yaml.YAMLError
 FIX_THE_YAML = "Fix the YAML there; for a chart, `helm template --debug` prints what was rendered."
 
 
+def opening(start: Event, text: str) -> tuple[int, int]:
+    """The offset and column of a block's first entry, or of what follows the bracket."""
+    mark = start.end_mark
+    # A list whose dashes line up with its key is reported to open after the first dash.
+    if type(start) is LIST_START and not start.flow_style and text[mark.index] != "-":
+        return mark.index - 1, mark.column - 1
+    return mark.index, mark.column
+
+
 class Source(Excerpt):
     """A text as libyaml is given it. The marks of its events count in that text, not in the original."""
 

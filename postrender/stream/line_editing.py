@@ -1,12 +1,9 @@
-"""The usual edits, a new key or a new word in a block map, made on lines. Only the new text is parsed again.
+"""The usual edits, a new key or a new word in a block map, made without a tree of the document's nodes.
 
-Each key of a block map starts a line at the map's column. A line within a quoted or flow value can look the
-same, but then there are more such lines than keys. So if the lines at that column spell exactly the keys that
-were parsed, they are those keys, and each value ends where the next key starts.
+The parser has said where each block map ends, so new entries go there, and only they are parsed again.
 """
 
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -15,11 +12,10 @@ from postrender.stream.document import Document
 from postrender.stream.edits import Edit, apply_edits
 from postrender.stream.emitting import BlockStyle, inline
 from postrender.stream.errors import BadEdit, Fault
-from postrender.stream.limits import Budget
-from postrender.stream.lines import has_unusual_breaks
-from postrender.stream.parsing import parse_whole
-
-_ENTRY = re.compile(r"""(["']?)(\w[\w./-]*)\1:(?: +|$)(?:#.*|(.*))""")
+from postrender.stream.excerpts import Excerpt, Splice, spliced
+from postrender.stream.limits import MAX_DEPTH, Budget
+from postrender.stream.lines import before_blanks, starts_line
+from postrender.stream.parsing import parse_outline, parse_whole
 
 
 class _Unsure(Exception):
@@ -28,87 +24,85 @@ class _Unsure(Exception):
 
 def edited_lines(document: Document, edits: Sequence[Edit]) -> str | None:
     """What `editing` would give, or None if only that can tell."""
-    text, old = document.text, document.outline.data
-    enters_list = any(int in map(type, edit.path[:-1]) for edit in edits)
-    if enters_list or not text.endswith("\n") or "\r" in text or has_unusual_breaks(text):
+    text, outline = document.text, document.outline
+    excerpt = Excerpt(text, outline.skipped)
+    # In ASCII, a line ends in no other way, and the parser's offsets are beyond doubt.
+    if not (outline.blocks and text.endswith("\n") and "\r" not in text and excerpt.text.isascii()):
         return None
-    lines = text.split("\n")
     try:
-        new = apply_edits(old, edits)
-        Budget().charge_copy([edit.value for edit in edits], max(len(edit.path) for edit in edits))
-        root = _BlockMap(lines, range(len(lines) - 1), old)
-        first_map = root.member(next(key for key in old if isinstance(old[key], dict)))
-        style = BlockStyle(indent=first_map.column - root.column)
-        if any(edit.op == "insert" or isinstance(edit.value, (dict, list)) for edit in edits):
-            from postrender.stream.layout import block_style
-
-            style = block_style(document.tree(document.outline), text)
-        root.revise(new, style)
-    except (_Unsure, StopIteration, BadEdit, Fault):
+        return _Editor(document, edits, excerpt.original_offset).result()
+    except (_Unsure, BadEdit, Fault):
         return None
-    return "\n".join(lines)
 
 
-class _BlockMap:
-    def __init__(self, lines: list[str], rows: range, data: Any) -> None:
-        first = next((lines[row] for row in rows if _has_content(lines[row])), "")
-        self.column = column = len(first) - len(first.lstrip(" "))
-        margin = first[:column]
-        # A dash at this column belongs to a list that is not indented below its key.
-        starts = [
-            row
-            for row in rows
-            if lines[row][column : column + 1] not in " #"
-            and lines[row].startswith(margin)
-            and not lines[row].startswith("- ", column)
-        ]
-        if not starts or not isinstance(data, dict) or len(starts) != len(data):
+class _Editor:
+    def __init__(self, document: Document, edits: Sequence[Edit], offset: Callable[[int], int]) -> None:
+        self._text, self._old, self._offset = document.text, document.outline.data, offset
+        self._blocks = {id(block[0]): block for block in document.outline.blocks}
+        self._new = apply_edits(self._old, edits)
+        self._splices: list[Splice] = []
+        self._has_new_word = False
+        with_lists = False
+        for _, path, value in edits:
+            with_lists |= isinstance(value, (dict, list)) or int in map(type, path)
+            if with_lists or len(path) >= MAX_DEPTH:
+                Budget().charge_copy([value], len(path))
+        self._style = BlockStyle.like(self._examples(self._old), with_lists)
+
+    def result(self) -> str:
+        self._revise(self._old, self._new)
+        # The sort is stable: of two insertions at one place, the inner was made first and stays first.
+        edited = spliced(self._text, sorted(self._splices, key=lambda splice: splice.start))
+        if self._has_new_word and not same(parse_outline(edited, Budget()).data, self._new):
             raise _Unsure
-        self._entries: dict[str, tuple[str | None, int, int]] = {}
-        for key, row, stop in zip(data, starts, [*starts[1:], rows.stop], strict=True):
-            if not (entry := _ENTRY.match(lines[row], column)) or entry[2] != key:
-                raise _Unsure
-            self._entries[key] = entry[3], row, stop
-        self._lines, self._data, self._last_row = lines, data, rows.stop - 1
-        self._members: dict[str, _BlockMap] = {}
+        return edited
 
-    def member(self, key: str) -> "_BlockMap":
-        if key not in self._members:
-            beside, row, stop = self._entries[key]
-            # What stands beside a key may be an anchor or a bracket.
-            if beside:
-                raise _Unsure
-            self._members[key] = _BlockMap(self._lines, range(row + 1, stop), self._data[key])
-        return self._members[key]
-
-    def revise(self, new: Any, style: BlockStyle) -> None:
-        if not isinstance(new, dict) or not self._data.keys() <= new.keys():
+    def _revise(self, old: Any, new: Any) -> None:
+        if not (isinstance(old, dict) and isinstance(new, dict) and id(old) in self._blocks):
             raise _Unsure
-        for key, value in self._data.items():
-            if new[key] is not value and isinstance(value, dict):
-                self.member(key).revise(new[key], style)
-            elif new[key] is not value:
-                self._replace(key, new[key])
-        if added := {key: value for key, value in new.items() if key not in self._data}:
-            text = "\n".join(style.lines(added, self.column))
+        _, _, column, end = self._blocks[id(old)]
+        text, end = self._text, before_blanks(self._text, self._offset(end))
+        if not starts_line(text, end) or not old.keys() <= new.keys():
+            raise _Unsure
+        added = {}
+        for key, value in new.items():
+            if key not in old:
+                added[key] = value
+            elif value is not old[key] and isinstance(value, str):
+                self._replace(f"\n{' ' * column}{key}: ", old[key], value, end)
+            elif value is not old[key]:
+                self._revise(old[key], value)
+        if added:
+            lines = "\n".join(self._style.lines(added, column)) + "\n"
             # A last line that is blank or starts with `#` may or may not be part of a value.
-            if not _has_content(self._lines[self._last_row]) or not same(_read(text), added):
+            last_line = text[text.rfind("\n", 0, end - 1) + 1 : end - 1]
+            if last_line.lstrip(" \t")[:1] in "#" or not same(_read(lines), added):
                 raise _Unsure
-            # It joins that line, so that all rows keep their numbers.
-            self._lines[self._last_row] += "\n" + text
+            self._splices.append(Splice(end, end, lines))
 
-    def _replace(self, key: str, new: Any) -> None:
-        """One string for another, where the line holds the old one and nothing else."""
-        (beside, row, stop), old = self._entries[key], self._data[key]
-        if stop > row + 1 or not beside or beside not in (old, f'"{old}"') or not isinstance(new, str):
-            raise _Unsure
-        line = self._lines[row] = self._lines[row].removesuffix(beside) + inline(new)
-        if new == old or "\n" in new or _read(line) != {key: new}:
-            raise _Unsure
+    def _replace(self, lead: str, old: Any, new: str, end: int) -> None:
+        """One string for another, where a line holds the old one and nothing else."""
+        for written in (old, f'"{old}"') if isinstance(old, str) and old != new and "\n" not in new else ():
+            if (start := self._text.rfind(f"{lead}{written}\n", 0, end)) >= 0:
+                self._splices.append(Splice(start + len(lead), start + len(lead + written), inline(new)))
+                self._has_new_word = True
+                return
+        raise _Unsure
 
-
-def _has_content(line: str) -> bool:
-    return line.lstrip(" \t")[:1] not in "#"
+    def _examples(self, outer: Any) -> Iterator[tuple[str, int]]:
+        """As `layout` finds them in the tree."""
+        if id(outer) not in self._blocks:
+            return
+        members = outer.values() if isinstance(outer, dict) else outer
+        inner = [block for member in members if (block := self._blocks.get(id(member)))]
+        for member, opening, column, _ in inner:
+            width = column - self._blocks[id(outer)][2]
+            if isinstance(outer, dict):
+                yield "indent" if isinstance(member, dict) else "list_indent", width
+            elif not starts_line(self._text, before_blanks(self._text, self._offset(opening))):
+                yield "dash_width", width
+        for member, _, _, _ in inner:
+            yield from self._examples(member)
 
 
 @lru_cache(maxsize=256)

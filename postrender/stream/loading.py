@@ -11,19 +11,23 @@ from postrender.stream.scalars import MAY_NOT_BE_TEXT, is_merge_key, key_text, p
 # What the open collection expects next, when that is not the value of an ordinary key.
 _ITEM, _KEY, _MERGED = object(), object(), object()
 
+Block = tuple[Any, int, int, int]
+"""A map or list without brackets: its data, the offset and column of its first entry, and the next token."""
 
-def load(text: str, budget: limits.Budget) -> tuple[Any, bool]:
-    """The data, and whether the text defines an anchor.
+
+def load(text: str, budget: limits.Budget) -> tuple[Any, bool, list[Block]]:
+    """The data, whether the text defines an anchor, and the blocks if each value is written once, in place.
 
     Every event of every document passes through this loop, so it keeps its state in local variables.
     """
     roots: list[Any] = []
     collection: Any = roots
     slot: Any = _ITEM
-    enclosing: list[tuple[Any, Any, str | None]] = []
+    enclosing: list[tuple[Any, Any, libyaml.Event]] = []
+    blocks: list[Block] = []
     anchors: dict[str, Any] = {}
     source = libyaml.Source(text, budget)
-    event = None
+    event, is_plain = None, not source.pad
     count, most = 0, budget.events
     try:
         for count, event in enumerate(source.events()):
@@ -48,14 +52,17 @@ def load(text: str, budget: limits.Budget) -> tuple[Any, bool]:
                     raise limits.too_deep()
                 if event.anchor:
                     anchors.pop(event.anchor, None)
-                enclosing.append((collection, slot, event.anchor))
+                enclosing.append((collection, slot, event))
                 collection, slot = ({}, _KEY) if kind is MAP_START else ([], _ITEM)
                 continue
             elif kind is MAP_END or kind is LIST_END:
                 value = collection
-                collection, slot, anchor = enclosing.pop()
-                if anchor:
-                    anchors.setdefault(anchor, value)
+                collection, slot, start = enclosing.pop()
+                if start.anchor:
+                    anchors.setdefault(start.anchor, value)
+                if not start.flow_style:
+                    offset, column = libyaml.opening(start, source.text)
+                    blocks.append((value, offset, column, event.start_mark.index))
             elif kind is ALIAS:
                 value = _follow(event.anchor, anchors)
                 budget.charge_copy(value, len(enclosing))
@@ -72,8 +79,9 @@ def load(text: str, budget: limits.Budget) -> tuple[Any, bool]:
             elif slot is _ITEM:
                 collection.append(value)
             else:
-                if slot is _MERGED:
-                    collection.update(merged(value))
+                if slot is _MERGED or slot in collection:
+                    collection.update(merged(value) if slot is _MERGED else {slot: value})
+                    is_plain = False
                 else:
                     collection[slot] = value
                 slot = _KEY
@@ -87,7 +95,7 @@ def load(text: str, budget: limits.Budget) -> tuple[Any, bool]:
         raise
     finally:
         budget.events -= count
-    return roots[0] if roots else None, bool(anchors)
+    return roots[0] if roots else None, bool(anchors), blocks if is_plain and not anchors else []
 
 
 def merged(value: Any) -> dict[str, Any]:

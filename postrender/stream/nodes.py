@@ -75,7 +75,7 @@ def compose(text: str, skipped: list[Splice]) -> Node:
                 node.target = anchors[event.anchor]
                 node.value = node.target.value
             elif kind is MAP_START or kind is LIST_START:
-                node = _open(event, text, place(event.end_mark.index))
+                node = _open(event, source.text, place)
             else:
                 continue
             node.start, node.end = place(event.start_mark.index), place(event.end_mark.index)
@@ -90,15 +90,12 @@ def compose(text: str, skipped: list[Splice]) -> Node:
     raise AssertionError("a document has a root")
 
 
-def _open(event: libyaml.Event, text: str, opening: int) -> Collection:
+def _open(event: libyaml.Event, parsed: str, place: Callable[[int], int]) -> Collection:
     node = Collection()
     node.value = {} if type(event) is MAP_START else []
-    node.flow, node.opening, node.column = bool(event.flow_style), opening, event.end_mark.column
+    opening, node.column = libyaml.opening(event, parsed)
+    node.flow, node.opening = bool(event.flow_style), place(opening)
     node.keys, node.members = [], []
-    # A list whose dashes line up with its key is reported to open after the first dash.
-    if type(event) is LIST_START and not node.flow and text[opening] != "-":
-        node.opening -= 1
-        node.column -= 1
     return node
 
 

@@ -10,7 +10,7 @@ from postrender.stream.errors import Fault
 from postrender.stream.excerpts import Excerpt, Splice
 from postrender.stream.limits import Budget
 from postrender.stream.lines import next_token, terminated
-from postrender.stream.loading import load
+from postrender.stream.loading import Block, load
 from postrender.stream.schemas import KEY, PLACEHOLDER, guess_schemas, schemas_in
 
 
@@ -18,16 +18,19 @@ class Parsed(Record):
     data: Any
     skipped: list[Splice]
     """What was replaced in the text to make it parse, or parse quickly."""
+    blocks: list[Block]
+    """Their offsets count in the text with those replacements."""
 
 
 def parse_whole(text: str, budget: Budget) -> Parsed:
     text = terminated(text)
     if "\\ud" not in text and "\\uD" not in text:
-        return Parsed(load(text, budget)[0], [])
+        data, _, blocks = load(text, budget)
+        return Parsed(data, [], blocks)
     splices = budget.paid(_surrogate_pairs(text))
     excerpt = Excerpt(text, splices)
     try:
-        return Parsed(load(excerpt.text, budget)[0], splices)
+        return Parsed(load(excerpt.text, budget)[0], splices, [])
     except Fault as fault:
         fault.offset = excerpt.original_offset(fault.offset)
         raise
@@ -39,12 +42,12 @@ def parse_outline(text: str, budget: Budget) -> Parsed:
     if KEY in text and (splices := budget.paid(guess_schemas(text))):
         outline = Excerpt(text, splices).text
         with suppress(Fault):
-            data, has_anchors = load(outline, budget)
+            data, has_anchors, blocks = load(outline, budget)
             found = [schema for _, schema in schemas_in(data) if isinstance(schema, str)]
             confirmed = found == [splice.text.lstrip() for splice in splices]
             # A schema may hold an alias of any anchor, or define the anchor anew.
             if confirmed and not has_anchors and outline.count(PLACEHOLDER) == len(splices):
-                return Parsed(data, splices)
+                return Parsed(data, splices, blocks)
     return parse_whole(text, budget)
 
 

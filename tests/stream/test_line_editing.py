@@ -20,10 +20,16 @@ TAKEN = {
     "below a block": ("m:\n  a:\n    k: |+\n      # x\n\n      y\n", WAVE),
     "beside a list": ("m:\n  a:\n    l:\n    - w: 1\nz: 1\n", WAVE),
     "a new list": ("m:\n  k:\n  -   a: 1\n", Edit("insert", ("m", "l", 0), {"b": ["x\ny\n"]})),
-    "a word": ('m:\n  k:  "old"\n', WORD),
+    "a word": ('m:\n  k: "old"\n', WORD),
+    "keys inside a quoted value": ('z: "x\nm:\n  a:\n    k: v"\n"m":\n  a:\n    k: v\n', WAVE),
+    "a list in the style of another": (
+        "m:\n  k: v\nz:\n-  a:\n     b: 1\n",
+        Edit("set", ("m", "l"), [{"a": 1}]),
+    ),
 }
 DECLINED = {
-    "keys inside a quoted value": ('z: "x\nm:\n  a:\n    k: v"\n"m":\n  a:\n    k: v\n', WAVE),
+    "a word that a block repeats": ('m:\n  k: old\n  z: "\n  k: old\n  "\n', WORD),
+    "text beyond ASCII": ("m:\n  k: \u00e9\U0001f600\nz: 1\n", WAVE),
     "keys inside a flow map": ("m: {\n  k: v\n  }\n", WAVE),
     "a comment that ends a block": ("m:\n  a:\n    k: |\n      # x\n", WAVE),
     "a blank line that is kept": ("m:\n  a:\n    k: |+\n      x\n\nz: 1\n", WAVE),
@@ -54,7 +60,7 @@ def test_an_edit_past_the_limit_on_nesting_is_refused():
 @pytest.mark.parametrize(("style", "least"), [(Maker, 1), (PlainMaker, 500)])
 def test_both_ways_agree_on_any_style_even_if_damaged(style, least):
     maker, taken = style(random.Random(0).randrange), 0
-    for _ in range(2500):
+    for _ in range(3600):
         text = maker.crd() if maker.rarely() else maker.stream()
         try:
             documents = read_stream((damaged(text, maker) if maker.rarely(3) else text).encode()).documents
