@@ -210,8 +210,8 @@ def _origins(stream: Stream) -> Iterator[Origin]:
     source = None
     for document in stream.documents:
         origin = document.origin
-        is_hook = dig(document.data, "metadata", "annotations", HOOK) not in (None, "crd-install")
-        if not origin.source and source and is_in_crds_folder(source) and not is_hook:
+        follows_a_crd = not origin.source and source and is_in_crds_folder(source)
+        if follows_a_crd and dig(document.data, "metadata", "annotations", HOOK) in (None, "crd-install"):
             origin = origin._replace(source=source)
         source = origin.source
         yield origin

@@ -49,8 +49,8 @@ class Unseen:
         if makes_certificates(job):
             return
         lines = list(self._secret_lines(job))
-        services = self._graph.services
-        for mention in (found for line in lines for found in services.mentioned(line, job.namespace)):
+        graph = self._graph
+        for mention in (found for line in lines for found in graph.services.mentioned(line, job.namespace)):
             if data_store_port(mention, self._store_ports):
                 yield from self._store(job, mention.service.owner, "one of its Secrets names a data store")
         for container in job.pod.containers:

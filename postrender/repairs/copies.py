@@ -7,15 +7,20 @@ from postrender.kube import Data, Resource
 from postrender.kube import annotations as a
 from postrender.needs.model import Need
 from postrender.needs.waits import Unobservable
-from postrender.repairs.copying import Copying
 from postrender.repairs.model import Addition, Declined, Draft, Fix, Outcomes, Refusal
 
 _APPLY_OPTIONS = ("ServerSideApply=true", "Replace=true")
 
 
 def copy_for_hooks(draft: Draft) -> Outcomes:
+    hooks = (hook for hook in draft.release.workloads if _may_use_copies(draft, hook))
+    jobs = [job for job in hooks if any(_is_missing(draft, job, need) for need in draft.graph.needs_of(job))]
+    if not jobs:
+        return
+    from postrender.repairs.copying import Copying
+
     copying = Copying(draft, "hook", "copy")
-    for job in (job for job in draft.release.workloads if _may_use_copies(draft, job)):
+    for job in jobs:
         try:
             copying.add(job, partial(_is_missing, draft, job))
         except Declined as why:
@@ -24,11 +29,11 @@ def copy_for_hooks(draft: Draft) -> Outcomes:
         from postrender.repairs.sweeping import sweep
 
         copies, additions = [], []
-        for original, jobs in copying.users.items():
-            copy = copying.copy_of(original, _marks(draft, original, jobs, copying.leads[original]))
-            copies.append((copy, jobs))
+        for original, users in copying.users.items():
+            copy = copying.copy_of(original, _marks(draft, original, users, copying.leads[original]))
+            copies.append((copy, users))
             additions.append(
-                Addition(copy, f"{jobs[0]} needs this copy, because {original} is not there when it runs")
+                Addition(copy, f"{users[0]} needs this copy, because {original} is not there when it runs")
             )
         first = next(iter(copying.users.values()))[0]
         try:
@@ -39,6 +44,8 @@ def copy_for_hooks(draft: Draft) -> Outcomes:
 
 
 def gets_copies(draft: Draft, hook: Resource) -> bool:
+    from postrender.repairs.copying import Copying
+
     try:
         Copying(draft, "hook", "copy").add(hook, partial(_is_missing, draft, hook))
     except Declined:
@@ -62,8 +69,9 @@ def _is_missing(draft: Draft, hook: Resource, need: Need) -> bool:
     """When `hook` runs. An author's hook may gain an event."""
     if need.via or need.prerequisite.core_kind in ("Namespace", "NetworkPolicy"):
         return False
+    own = need if need.dependent is hook else need._replace(dependent=hook)
     return any(
-        judge.standing(need._replace(dependent=hook), phase) in ("later phase", "gone")
+        judge.standing(own, phase) in ("later phase", "gone")
         for judge in draft.judges
         for phase in judge.schedule.course(hook).created
         if _is_for_a_copy(judge.schedule, phase, hook)
