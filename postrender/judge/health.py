@@ -8,7 +8,9 @@ from postrender.needs.ingress import awaits_traffic
 
 def health_of(graph: Graph, resource: Resource) -> str | None:
     """The policy's word for a custom resource. Without one, only a step of its own is known to be safe."""
-    entries = graph.policy.entries_for(resource) if resource.is_custom else []
+    if not resource.is_custom:
+        return None
+    entries = graph.policy.entries_for(resource)
     return next((part.value["health"] for part in reversed(entries) if "health" in part.value), None)
 
 

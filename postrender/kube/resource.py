@@ -121,6 +121,8 @@ class Resource:
         self.runs_once = kind == "Job" or ends or (kind == "Pod" and self.is_helm_hook)
         """A Job, or a Pod that is meant to finish."""
         self.is_long_running = self.pod is not None and not self.runs_once
+        self.is_server = self.is_long_running and kind != "CronJob"
+        """Its pods are always up, which a CronJob's are not."""
 
     def __str__(self) -> str:
         return f"{self.kind}/{self.name}"
@@ -168,11 +170,6 @@ class Resource:
     @property
     def is_deferred(self) -> bool:
         return self.is_helm_hook and a.DEFERRED in self.annotations
-
-    @property
-    def is_server(self) -> bool:
-        """Its pods are always up, which a CronJob's are not."""
-        return self.is_long_running and self.core_kind != "CronJob"
 
     @property
     def is_scaled_to_zero(self) -> bool:

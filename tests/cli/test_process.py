@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from tests.views.samples import CLEAN, REPAIRABLE, policy_file
+from tests.views.samples import CLEAN, HOPELESS, REPAIRABLE, policy_file
 
 
 @pytest.mark.parametrize("command", ["render", "check"])
@@ -26,6 +26,14 @@ def test_a_full_disk_is_an_error(executable, command):
         status, _, err = executable(command, stdin=CLEAN, stdout=full)
     assert status == 2
     assert err.startswith("postrender: error: cannot write the output")
+
+
+def test_a_render_that_ends_abruptly_has_written_all_that_it_has_to_say(executable, cli, tmp_path):
+    many = "".join(f"{HOPELESS}---\n".replace("migrate", f"job{number}") for number in range(300))
+    abrupt, orderly = (run("--report", f"{id(run)}.json", stdin=many) for run in (executable, cli))
+    assert abrupt == orderly
+    assert abrupt.status == 0 and abrupt.err and len(abrupt.out) > 65536
+    assert len({report.read_text() for report in tmp_path.glob("*.json")}) == 1
 
 
 @pytest.mark.parametrize("command", ["render", "explain"])

@@ -4,6 +4,8 @@ import pytest
 
 from postrender.deployers.argocd import ArgoCd
 from postrender.deployers.helm import Flux, Helm, Helm3
+from postrender.deployers.targets import TARGETS
+from postrender.kube.annotations import OF_PHASES
 from tests.charts import crd, deployment, job, obj
 from tests.deployers.support import schedule_of
 
@@ -22,6 +24,11 @@ def steps(deployer, operation, *objects):
 def alone(deployer, manifest):
     schedule = schedule_of(deployer, manifest)
     return schedule, schedule.release.resources[0]
+
+
+def test_objects_look_alike_only_if_every_annotation_that_decides_a_phase_is_alike():
+    read = {key for target in TARGETS.values() for deployer in target.deployers for key in deployer.reads}
+    assert read == set(OF_PHASES)
 
 
 def test_argocd_hoists_a_namespace_and_a_crd_to_their_first_user():

@@ -12,12 +12,11 @@ from pathlib import Path
 from tests.lab.api import PORT, Api, ignoring
 from tests.lab.control_plane import GO_TUNING
 from tests.lab.network import Daemon
-from tests.lab.objects import dig, holds, manifest, name_of, open_crd, secret
+from tests.lab.objects import HOOK_FINALIZER, dig, holds, manifest, name_of, open_crd, secret
 from tests.lab.waiting import wait_for
 from tests.programs import ROOT, program
 
 PLUGIN_FILE = ROOT / "deploy" / "argocd" / "plugin.yaml"
-_HOOK_FINALIZER = "argocd.argoproj.io/hook-finalizer"
 _NAMESPACE = "argocd"
 _API_VERSION = "argoproj.io/v1alpha1"
 _REDIS, _REPO_SERVER = 6379, 8081
@@ -310,7 +309,7 @@ class Application:
         """With a lagging cache, Argo CD takes a finished hook for the new one, whose finalizer stays."""
         for hook in (item for item in self.status().get("resources", []) if item.get("hook")):
             live = self.api.get(hook["kind"], hook["name"], hook.get("namespace"))
-            if _HOOK_FINALIZER in dig(live, "metadata", "finalizers", default=[]):
+            if HOOK_FINALIZER in dig(live, "metadata", "finalizers", default=[]):
                 self.api.patch(live, {"metadata": {"finalizers": None}})
 
     def _live(self):

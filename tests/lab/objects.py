@@ -7,6 +7,7 @@ import re
 import yaml
 
 OPEN_SCHEMA = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+HOOK_FINALIZER = "argocd.argoproj.io/hook-finalizer"
 _BUILT_IN_GROUPS = (
     *("admissionregistration", "apiextensions", "apiregistration", "certificates", "coordination", "node"),
     *("discovery", "flowcontrol.apiserver", "networking", "rbac.authorization", "resource", "scheduling"),

@@ -483,10 +483,11 @@ def test_a_script_that_feeds_on_itself_gives_no_need(script):
     assert needed(script) == []
 
 
-def test_the_parser_is_loaded_only_for_a_script():
+def test_the_parser_is_loaded_only_for_a_script_and_its_grammar_without_the_package():
     code = (
         "import sys; from postrender.pipeline import Options, render;"
-        "render(sys.stdin.buffer.read(), Options('all', 'ns')); print('tree_sitter' in sys.modules)"
+        "render(sys.stdin.buffer.read(), Options('all', 'ns'));"
+        "print(*sorted({'tree_sitter', 'tree_sitter_bash'} & sys.modules.keys()) or ['neither'])"
     )
 
     def loads(command):
@@ -495,8 +496,5 @@ def test_the_parser_is_loaded_only_for_a_script():
             [sys.executable, "-c", code], input=raw, capture_output=True, timeout=120
         ).stdout.strip()
 
-    assert loads("shop migrate && echo done") == b"False"
-    assert (loads(["kubectl", "get", "secret", "key"]), loads("kubectl get secret key")) == (
-        b"False",
-        b"True",
-    )
+    assert loads("shop migrate && echo done") == loads(["kubectl", "get", "secret", "key"]) == b"neither"
+    assert loads("kubectl get secret key") == b"tree_sitter"

@@ -1,11 +1,15 @@
 """The guard, given fixes that no repair would propose."""
 
+import random
+
 import pytest
 
+from postrender.checks.registry import hazards, newly_failing
 from postrender.pipeline import Options, render
 from postrender.repairs.guard import without_harm
 from postrender.repairs.model import Addition, Fix, annotate
 from tests.charts import WAVE, WEIGHT, deployment, job, obj, stream
+from tests.corpus import CORPUS_FILES, namespace_of, read_corpus
 
 RELEASE = [
     obj("Secret", "ordinary"),
@@ -69,3 +73,32 @@ def test_an_added_object_may_not_take_the_name_of_another():
     assert [refusal.why for refusal in without_harm(draft, [twin], trusted=False)[2]] == [
         "the chart already has Secret/ordinary"
     ]
+
+
+def errors(judge):
+    return {finding.pair for finding in hazards(judge) if finding.severity == "error"}
+
+
+def new_errors_after_random_levels(draft, chance):
+    """The guard's short way must find what comparing all hazards does."""
+    some = chance.sample(draft.release.resources, k=min(len(draft.release.resources), 12))
+    marks = [annotate(item, chance.choice((WAVE, WEIGHT)), chance.randint(-3, 3), "") for item in some]
+    found = set()
+    for old, new in zip(draft.judges, draft.after([Fix(some[0], marks)]).judges, strict=True):
+        assert newly_failing(old, new) == errors(new) - errors(old)
+        found |= errors(new) - errors(old)
+    return found
+
+
+def test_new_errors_are_those_of_the_hazards_whether_of_a_need_or_of_a_check():
+    suspended = job("suspended", spec={"suspend": True})
+    draft, chance = render(stream([*RELEASE[:2], suspended]), Options("all", "ns")).before, random.Random(0)
+    found = {pair for _ in range(50) for pair in new_errors_after_random_levels(draft, chance)}
+    assert found == {(1, 0), (2, -1)}
+
+
+@pytest.mark.parametrize("name", CORPUS_FILES)
+def test_new_errors_are_those_of_the_hazards_on_public_charts(name):
+    draft, chance = render(read_corpus(name), Options("all", namespace_of(name))).before, random.Random(name)
+    for _ in range(3):
+        new_errors_after_random_levels(draft, chance)

@@ -3,9 +3,9 @@
 from functools import partial
 
 from tests.lab.api import ignoring
-from tests.lab.objects import dig, name_of
+from tests.lab.objects import HOOK_FINALIZER, dig, name_of
 
-_NOT_AN_OPERATORS = ("foregroundDeletion", "orphan", "argocd.argoproj.io/hook-finalizer")
+_NOT_AN_OPERATORS = ("foregroundDeletion", "orphan", HOOK_FINALIZER)
 
 
 def reconcile(kinds, crds, api):
