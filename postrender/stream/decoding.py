@@ -3,7 +3,7 @@
 import codecs
 
 from postrender.records import Record
-from postrender.stream.errors import UnreadableInput
+from postrender.stream.errors import Fault, UnreadableInput
 
 # UTF-32 comes first because its little-endian mark begins with that of UTF-16.
 _MARKS = (
@@ -13,6 +13,7 @@ _MARKS = (
     ("utf-16-be", codecs.BOM_UTF16_BE),
     ("utf-8", codecs.BOM_UTF8),
 )
+_REMEDY = "Save the file, or the template or values that it came from, as UTF-8."
 
 
 class Encoding(Record):
@@ -20,18 +21,26 @@ class Encoding(Record):
     mark: bytes = b""
 
 
-def decode(raw: bytes, name: str) -> tuple[str, Encoding]:
+def as_utf_8(raw: bytes, name: str) -> tuple[bytes, Encoding]:
+    """What says that it is UTF-8 is checked only as each part of it is decoded."""
     encoding = _detect(raw)
-    body = memoryview(raw)[len(encoding.mark) :]
+    body = raw[len(encoding.mark) :]
     try:
-        return str(body, encoding.codec), encoding
+        return body if encoding.codec == "utf-8" else body.decode(encoding.codec).encode(), encoding
     except UnicodeDecodeError as error:
-        line = str(body[: error.start], encoding.codec).count("\n") + 1
-        raise UnreadableInput(
-            f"{name}, line {line}",
-            f"the text is not valid {encoding.codec.upper()}",
-            "Save the file, or the template or values that it came from, as UTF-8.",
-        ) from None
+        line = body[: error.start].decode(encoding.codec).count("\n") + 1
+        raise UnreadableInput(f"{name}, line {line}", _problem(encoding.codec), _REMEDY) from None
+
+
+def decoded(data: bytes, start: int, end: int) -> str:
+    try:
+        return str(memoryview(data)[start:end], "utf-8")
+    except UnicodeDecodeError as error:
+        raise Fault(_problem("utf-8"), _REMEDY, start + error.start) from None
+
+
+def _problem(codec: str) -> str:
+    return f"the text is not valid {codec.upper()}"
 
 
 def _detect(raw: bytes) -> Encoding:

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from postrender.stream import limits
-from postrender.stream.decoding import decode
+from postrender.stream.decoding import as_utf_8
 from postrender.stream.document import Document, Stream, unreadable
 from postrender.stream.errors import Fault, Origin, UnreadableInput
 from postrender.stream.lines import newline_at
@@ -19,23 +19,23 @@ def read_stream(raw: bytes, name: str = "stdin") -> Stream:
     if len(raw) > limits.MAX_BYTES:
         problem = f"the input is larger than the limit of {limits.MAX_BYTES >> 20} MiB"
         raise UnreadableInput(name, problem, limits.SPLIT_THE_INPUT)
-    text, encoding = decode(raw, name)
+    data, encoding = as_utf_8(raw, name)
     budget = limits.Budget()
     documents: list[Document] = []
-    line, counted, done = 1, 0, 0
+    line, lead = 1, ""
     try:
-        for lead, start, content, end, done in split(text, budget):
-            line += text.count("\n", counted, content)
-            counted = content
-            source = _commented_source(text[lead:content])
-            origin = Origin(file=name, document=len(documents) + 1, line=line, source=source)
-            parts = text[start:end], text[lead:start], text[end:done]
-            documents.append(_read_document(origin, *parts, budget))
+        for lead, text, content, trail in split(data, budget):
+            if text:
+                above = lead + text[:content]
+                first = line + above.count("\n")
+                origin = Origin(name, len(documents) + 1, line=first, source=_commented_source(above))
+                documents.append(_read_document(origin, text, lead, trail, budget))
+                line = first + text.count("\n", content) + trail.count("\n")
     except Fault as fault:
-        line += text.count("\n", counted, fault.offset)
+        line = 1 + data.count(b"\n", 0, fault.offset)
         raise UnreadableInput(f"{name}, line {line}", fault.problem, fault.remedy) from None
-    newline = documents[0].newline if documents else newline_at(text, 0)
-    return Stream(documents=documents, tail=text[done:], encoding=encoding, newline=newline)
+    newline = documents[0].newline if documents else newline_at(lead, 0)
+    return Stream(documents=documents, tail=lead, encoding=encoding, newline=newline)
 
 
 def _read_document(origin: Origin, text: str, lead: str, trail: str, budget: limits.Budget) -> Document:

@@ -4,67 +4,72 @@ import re
 from collections.abc import Iterator
 
 from postrender.records import Record
+from postrender.stream.decoding import decoded
 from postrender.stream.errors import Fault
 from postrender.stream.limits import Budget
 from postrender.stream.lines import next_line, next_token, starts_line
 
 # Helm takes any line that begins with three dashes for a separator, even "---apiVersion: v1".
-_MARKER = r"(---[ \t]*(?:\r?\n)?|\.\.\.(?=[ \t\r\n]|\Z)[ \t]*(?:#[^\n]*)?(?:\r?\n)?)\ufeff?"
-_MARKER_AT_START = re.compile(_MARKER)
-_MARKER_AHEAD = re.compile(r"\n(?:---|\.\.\.(?![^ \t\r\n]))")
+_MARKER = re.compile(
+    rb"(---[ \t]*(?:\r?\n)?|\.\.\.(?=[ \t\r\n]|\Z)[ \t]*(?:#[^\n]*)?(?:\r?\n)?)(?:\xef\xbb\xbf)?"
+)
+_MARKER_AHEAD = re.compile(rb"\n(?:---|\.\.\.(?![^ \t\r\n]))")
 
 
-class Span(Record):
-    """Offsets of one document that is not empty. Each span's `lead` is the `trail` of the one before."""
+class Part(Record):
+    """A document that is not empty, with what surrounds it. The last part has a `lead` and nothing else."""
 
-    lead: int
-    """Separators, and empty documents with their comments, run from here to `start`."""
-    start: int
-    content: int
-    end: int
-    trail: int
-    """The end of a closing `...` line; `end` if there is none."""
+    lead: str
+    """Separators, and empty documents with their comments."""
+    text: str = ""
+    content: int = 0
+    """The offset in `text` of what is no comment or directive."""
+    trail: str = ""
+    """A closing `...` line."""
 
 
-def split(text: str, budget: Budget) -> Iterator[Span]:
-    lead = 0
+def split(data: bytes, budget: Budget) -> Iterator[Part]:
+    """`data` is UTF-8. Decoded whole, one curly quote in it would double the memory that all of it takes."""
+    done = 0
     closed = False
-    for start, end in _sections(text):
+    for start, end in _sections(data):
         budget.charge_document(start)
-        content = _first_content(text, start, end)
-        closing = _MARKER_AT_START.match(text, end) if text.startswith("...", end) else None
-        if content < end:
+        text = decoded(data, start, end)
+        content = _first_content(text)
+        closing = _MARKER.match(data, end) if data.startswith(b"...", end) else None
+        if content < len(text):
             if closed:
                 raise Fault(
                     "text follows the end marker `...`, where Kubernetes would ignore it",
                     "Start the next document with a `---` line.",
-                    content,
+                    start + len(text[:content].encode()),
                 )
-            for length in _json_boundaries(text[start:end], content - start) if text[content] == "{" else ():
+            lead, cut = decoded(data, done, start), 0
+            for length in _json_boundaries(text, content) if text[content] == "{" else ():
                 budget.charge_document(start)
-                yield Span(lead=lead, start=start, content=content, end=start + length, trail=start + length)
-                lead = start = content = start + length
-            trail = closing.end() if closing else end
-            yield Span(lead=lead, start=start, content=content, end=end, trail=trail)
-            lead = trail
+                yield Part(lead, piece := text[cut : cut + length], content)
+                lead, cut, content, start = "", cut + length, 0, start + len(piece.encode())
+            done = closing.end() if closing else end
+            yield Part(lead, text[cut:], content, decoded(data, end, done) if closing else "")
         closed = closing is not None
+    yield Part(decoded(data, done, len(data)))
 
 
-def _sections(text: str) -> Iterator[tuple[int, int]]:
+def _sections(data: bytes) -> Iterator[tuple[int, int]]:
     """The stretches between markers."""
-    marker = _MARKER_AT_START.match(text)
+    marker = _MARKER.match(data)
     start = marker.end() if marker else 0
-    while found := _MARKER_AHEAD.search(text, max(start - 1, 0)):
+    while found := _MARKER_AHEAD.search(data, max(start - 1, 0)):
         yield start, found.start() + 1
-        marker = _MARKER_AT_START.match(text, found.start() + 1)
+        marker = _MARKER.match(data, found.start() + 1)
         assert marker
         start = marker.end()
-    yield start, len(text)
+    yield start, len(data)
 
 
-def _first_content(text: str, start: int, end: int) -> int:
-    offset = next_token(text, start)
-    while text.startswith(("%YAML", "%TAG"), offset, end) and (offset == start or starts_line(text, offset)):
+def _first_content(text: str) -> int:
+    offset = next_token(text, 0)
+    while text.startswith(("%YAML", "%TAG"), offset) and starts_line(text, offset):
         offset = next_token(text, next_line(text, offset))
     return offset
 
