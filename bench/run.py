@@ -83,14 +83,14 @@ def _yq(path: Path) -> Command:
 
 
 def large_rows(scratch: Path) -> Iterator[Row]:
-    ours, *others = _against_peers("kube-prometheus-stack.yaml", scratch, 5)
+    ours, *others = _against_peers("kube-prometheus-stack.yaml", scratch, 15)
     for peer, theirs in zip(PEERS, others, strict=True):
         yield f"kube-prometheus-stack (5 MB), against {peer}", *_times(ours.seconds, theirs.seconds)
         yield "The same, peak memory", *_times(ours.megabytes, theirs.megabytes, "MB")
 
 
 def small_rows(scratch: Path) -> Iterator[Row]:
-    ours, *others = _against_peers("ingress-nginx.yaml", scratch, 15)
+    ours, *others = _against_peers("ingress-nginx.yaml", scratch, 45)
     for peer, theirs in zip(PEERS, others, strict=True):
         yield f"ingress-nginx (28 kB), against {peer}", *_times(ours.seconds, theirs.seconds)
     render = Command([POSTRENDER, "--namespace", "ingress-nginx"], corpus.FOLDER / "ingress-nginx.yaml")
@@ -110,7 +110,7 @@ def corpus_rows(scratch: Path) -> Iterator[Row]:
 def dense_rows(scratch: Path) -> Iterator[Row]:
     path = scratch / "input.yaml"
     path.write_bytes(synthetic.release(3000))
-    ours, yq = compare([Command([POSTRENDER, "--namespace", "bench"], path), _yq(path)], 5)
+    ours, yq = compare([Command([POSTRENDER, "--namespace", "bench"], path), _yq(path)], 15)
     assert ours.succeeded and yq.succeeded
     yield "3,000 objects, most of them edited, against yq", *_times(ours.seconds, yq.seconds)
 

@@ -68,7 +68,10 @@ def _likeness(*_: object) -> object:
 
 
 class Resource:
-    """Immutable. An edit makes a new Resource with the same `key`, which is its position in the stream."""
+    """Immutable. An edit makes a new Resource with the same `key`, which is its position in the stream.
+
+    From 30 attributes on, CPython gives each object a table of their names, which costs time and memory.
+    """
 
     def __init__(
         self, key: int, data: Data, place: Place | None, home: str, catalog: Catalog, pod: Pod | None = None
@@ -78,8 +81,7 @@ class Resource:
         self.data = data
         self.place = place
         """None for an object that this run adds."""
-        self.source = (place and place.origin.source) or ""
-        self.in_crds_folder = "/crds/" in self.source and is_in_crds_folder(self.source)
+        self.in_crds_folder = "/crds/" in (source := self.source) and is_in_crds_folder(source)
         self.group, _, self.version = data["apiVersion"].rpartition("/")
         self.kind: str = data["kind"]
         metadata = mapping(data, "metadata")
@@ -121,8 +123,6 @@ class Resource:
         self.runs_once = kind == "Job" or ends or (kind == "Pod" and self.is_helm_hook)
         """A Job, or a Pod that is meant to finish."""
         self.is_long_running = self.pod is not None and not self.runs_once
-        self.is_server = self.is_long_running and kind != "CronJob"
-        """Its pods are always up, which a CronJob's are not."""
 
     def __str__(self) -> str:
         return f"{self.kind}/{self.name}"
@@ -156,6 +156,10 @@ class Resource:
         return self.place.origin if self.place else None
 
     @property
+    def source(self) -> str:
+        return (self.place and self.place.origin.source) or ""
+
+    @property
     def chart(self) -> str:
         """The chart or subchart of the source template, such as `app/charts/db`."""
         return _chart_of(self.source)
@@ -170,6 +174,11 @@ class Resource:
     @property
     def is_deferred(self) -> bool:
         return self.is_helm_hook and a.DEFERRED in self.annotations
+
+    @property
+    def is_server(self) -> bool:
+        """Its pods are always up, which a CronJob's are not."""
+        return self.is_long_running and self.core_kind != "CronJob"
 
     @property
     def is_scaled_to_zero(self) -> bool:

@@ -26,6 +26,9 @@ def awaited_migrations(survey: Survey) -> Iterator[Need]:
     No field links the two, so it is a guess, and only for a pod whose needs no rule states.
     """
     release = survey.release
+    pods = (workload.pod for workload in release.workloads if workload.pod and workload.is_server)
+    if not any(container.init for pod in pods for container in pod.containers):
+        return
     every = [job for job in release.of_kind("Job") if _migrates(job)]
     jobs = grouped((job.chart, job) for job in every if turn_of(job) == AFTER_THE_INSTALL)
     served = {job.chart for job in every if turn_of(job) in range(AFTER_THE_INSTALL)}

@@ -54,3 +54,9 @@ def test_a_value_that_is_not_all_text_is_read_as_far_as_it_goes_and_hidden_as_it
         ("c", "plain"),
     ]
     assert SecretValues([secret]).hidden([written, "not base64!"]) == ["(hidden)", "(hidden)"]
+
+
+def test_a_resource_has_few_enough_attributes_to_share_their_names():
+    (resource,) = release_of(obj("Secret", "s")).resources
+    assert resource.fault is None
+    assert len(vars(resource)) < 30
