@@ -72,7 +72,7 @@ class Judge(Demands):
         if consequence == "unknown kind" and phase.looks_up_kinds_first:
             return "too late"
         turn_matters = phase.pace == "in turn" or consequence in ("rejected", "unknown kind")
-        turn_matters |= consequence == "uninjected" and need.until == "exists"
+        turn_matters |= need.is_for_injection and need.until == "exists"
         if standing in ("later step", "later phase") or (standing == "same step" and turn_matters):
             if not schedule.precedes(need.prerequisite, need.dependent, phase):
                 return self._late(need, phase)

@@ -125,7 +125,7 @@ class Resource:
         self.is_long_running = self.pod is not None and not self.runs_once
 
     def __str__(self) -> str:
-        return f"{self.kind}/{self.name}"
+        return str(self.id)
 
     def __repr__(self) -> str:
         return f"<{self}>"

@@ -128,7 +128,7 @@ class Graph(Survey):
     def _blocking(self) -> dict[int, list[int]]:
         """Waits for readiness. An object exists without its own needs, so other edges close no deadlock."""
         waits = (n for n in self.needs if n.until != "exists" and (not n.via or n.dependent.is_custom))
-        return grouped((need.dependent.key, need.prerequisite.key) for need in waits)
+        return grouped(need.pair for need in waits)
 
     @lazy
     def cycles(self) -> dict[int, str]:

@@ -33,7 +33,7 @@ def injection_needs(survey: Survey, others: Sequence[Edge]) -> Iterator[Need]:
     if not webhooks and not injects:
         return
     askers = [workload for workload in release.workloads if _counts(workload)]
-    edges = grouped((edge.dependent.key, edge.prerequisite.key) for edge in others if isinstance(edge, Need))
+    edges = grouped(edge.pair for edge in others if isinstance(edge, Need))
     through_webhooks = (_of_webhook(survey, webhook, injects, askers) for webhook in webhooks)
     for needs in (*map(list, through_webhooks), *_of_named_objects(release, injects, askers)):
         ahead = reachable({need.prerequisite.key for need in needs}, edges)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 
 from postrender.kube import Resource
-from postrender.kube.webhooks import fail_closed_webhooks
 from postrender.needs.graph import Graph
 from postrender.needs.model import Address
 from postrender.needs.waits import Wait, api_wait, kind_wait, tcp_wait, wait_for_state
@@ -22,7 +21,7 @@ def offers(graph: Graph, lasts: Callable[[Resource], bool]) -> Iterator[Offer]:
     for (group, kind), maker in graph.kinds.makers.items():
         if lasts(maker):
             yield Offer(maker, [kind_wait(graph, group, kind)])
-    for webhook in fail_closed_webhooks(graph.release):
+    for webhook in graph.interceptions.webhooks:
         configuration, endpoint = webhook.configuration, webhook.endpoint
         backends = graph.release.backends(endpoint.service) if endpoint else []
         backend = next((item for item in backends if lasts(item) and not item.is_scaled_to_zero), None)

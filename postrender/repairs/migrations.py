@@ -69,7 +69,7 @@ def _has_no_stand_in(draft: Draft, need: Need) -> bool:
 def _check_order(draft: Draft, hooks: list[Resource]) -> None:
     """They run one after another wherever they go."""
     blocking = (need for need in draft.graph.needs if need.stops_the_dependent and need.until != "exists")
-    edges = grouped((need.dependent.key, need.prerequisite.key) for need in blocking)
+    edges = grouped(need.pair for need in blocking)
     for index, hook in enumerate(hooks):
         needed = reachable(edges.get(hook.key, []), edges)
         if later := next((other for other in hooks[index:] if other.key in needed), None):

@@ -37,7 +37,7 @@ class WaveProblem:
         self._demanded = {need.prerequisite.key for need in firm}
         urgent = [need for need in overtaking_needs(judge) if need.dependent.key not in self.converted]
         self._demanded |= {need.prerequisite.key for need in urgent}
-        self._overtaken = {(need.dependent.key, need.prerequisite.key) for need in urgent}
+        self._overtaken = {need.pair for need in urgent}
         self._overtakers = overtakers(judge, urgent)
 
     def solve(self) -> tuple[Solution, list[Refusal]]:
@@ -175,7 +175,7 @@ class WaveProblem:
             return 1
         gap, origin = self._judge.lead(need, phase, is_awaited), self.converted.get(need.dependent.key)
         follows = need.prerequisite.is_passive or need.until != "exists"
-        if (need.dependent.key, need.prerequisite.key) in self._overtaken and need.dependent.runs_once:
+        if need.pair in self._overtaken and need.dependent.runs_once:
             # Its attempts are few, and the sync fails with the last.
             return 1 if need.consequence == "crashes" else gap
         return 1 if gap == 0 and origin and origin.hooks == "before" and follows else gap
@@ -189,7 +189,7 @@ class WaveProblem:
         return is_optional and bool(self._objection(need, orders_deletion))
 
     def _require(self, need: Need, gap: int) -> Constraint:
-        keys = need.dependent.key, need.prerequisite.key
+        keys = need.pair
         constraint = constraint_for(need, gap, self._start[keys[1]] + gap <= self._start[keys[0]])
         if constraint.firmness is Firmness.NEED and self._judge.guesses_a_finalizer(need):
             return constraint._replace(group=("finalizer", *keys))

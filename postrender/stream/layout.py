@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from postrender.stream.emitting import BlockStyle, FlowStyle
-from postrender.stream.lines import before_blanks, next_token, starts_line
+from postrender.stream.lines import margin_of, next_token
 from postrender.stream.nodes import Collection, Node, walk
 
 
@@ -36,9 +36,3 @@ def flow_style(node: Node, text: str) -> FlowStyle | None:
     if text[next_token(text, key.end) + 1] == " ":
         return FlowStyle(json=True, indent=indent)
     return FlowStyle(json=True, colon=":", comma=",", indent=indent)
-
-
-def margin_of(text: str, offset: int) -> str | None:
-    """The indentation of what is at `offset`, if that is first on its line."""
-    start = before_blanks(text, offset)
-    return text[start:offset] if starts_line(text, start) else None

@@ -14,7 +14,7 @@ from postrender.stream.emitting import BlockStyle, inline
 from postrender.stream.errors import BadEdit, Fault
 from postrender.stream.excerpts import Excerpt, Splice, spliced
 from postrender.stream.limits import MAX_DEPTH, Budget
-from postrender.stream.lines import before_blanks, starts_line
+from postrender.stream.lines import before_blanks, margin_of, starts_line
 from postrender.stream.parsing import parse_outline, parse_whole
 
 
@@ -99,7 +99,7 @@ class _Editor:
             width = column - self._blocks[id(outer)][2]
             if isinstance(outer, dict):
                 yield "indent" if isinstance(member, dict) else "list_indent", width
-            elif not starts_line(self._text, before_blanks(self._text, self._offset(opening))):
+            elif margin_of(self._text, self._offset(opening)) is None:
                 yield "dash_width", width
         for member, _, _, _ in inner:
             yield from self._examples(member)

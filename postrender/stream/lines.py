@@ -33,6 +33,12 @@ def starts_line(text: str, offset: int) -> bool:
     return offset == 0 or text[offset - 1] in BREAKS
 
 
+def margin_of(text: str, offset: int) -> str | None:
+    """The indentation of what is at `offset`, if that is first on its line."""
+    start = before_blanks(text, offset)
+    return text[start:offset] if starts_line(text, start) else None
+
+
 def has_unusual_breaks(text: str) -> bool:
     """Whether a line ends in anything but LF or CRLF."""
     lone_return = "\r" in text and text.count("\r") != text.count("\r\n")

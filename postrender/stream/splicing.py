@@ -8,8 +8,8 @@ from postrender.stream.diffing import same
 from postrender.stream.edits import EditedData
 from postrender.stream.emitting import BlockStyle, FlowStyle
 from postrender.stream.excerpts import Splice, spliced
-from postrender.stream.layout import block_style, flow_style, margin_of
-from postrender.stream.lines import before_blanks, next_line, next_token, starts_line
+from postrender.stream.layout import block_style, flow_style
+from postrender.stream.lines import before_blanks, margin_of, next_line, next_token, starts_line
 from postrender.stream.nodes import Alias, Collection, Node, is_bracketed, walk
 from postrender.stream.revisions import Row, revise
 

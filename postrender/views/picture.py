@@ -92,7 +92,7 @@ def _shown(rendering: Rendering, schedule: Schedule, unmet: list[_Pair], changed
             shown.add(resource.key)
     for need in rendering.after.graph.needs:
         if need.is_about_order or need.prerequisite.role == "copy":
-            shown |= {need.dependent.key, need.prerequisite.key}
+            shown |= set(need.pair)
     return shown
 
 
@@ -115,7 +115,7 @@ class _Drawing:
         was_troubled = {key for key, _ in was_unmet}
         self.links: dict[_Pair, tuple[State, str]] = {}
         for need in forecast.graph.needs:
-            pair = need.dependent.key, need.prerequisite.key
+            pair = need.pair
             if shown.issuperset(pair):
                 by_copy = changed.get(pair[1]) == "added" and pair[0] in was_troubled
                 state: State = "repaired" if pair in was_unmet or by_copy else "met"
