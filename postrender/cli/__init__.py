@@ -25,7 +25,7 @@ def main(is_the_process: bool = False) -> None:
 
             run(sys.argv[1:])
         elif is_the_process:
-            # All is written, unbuffered. Freeing the objects and modules would be a tenth of a small run.
+            # All is written, unbuffered. Freeing `_kept` and the modules would be a tenth of a small run.
             os._exit(0)
     except PostrenderError as error:
         complain(f"postrender: error: {error}\n")

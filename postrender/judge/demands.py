@@ -19,7 +19,7 @@ class Demands:
         consequence = need.consequence
         if consequence == "rejected" or consequence == "unknown kind":
             return self._lead_on_the_server(need, phase)
-        if consequence == "nothing" or (consequence == "impaired" and self.is_incidental(need)):
+        if consequence == "nothing" or self.is_incidental(need):
             return None
         if consequence == "uninjected":
             # After the install, the injector is in place.

@@ -94,8 +94,6 @@ class Judge(Demands):
         """By a gate, or by the dependent's own wait container, which comes too late for its admission."""
         if not need.is_for_admission and covers(self.graph, waits_in(need.dependent), need):
             return True
-        if not self._gates:
-            return False
         ahead = (waits for gate, waits in self._gates if self.schedule.is_ahead(gate, need.dependent, phase))
         return any(covers(self.graph, waits, need) for waits in ahead)
 

@@ -113,9 +113,8 @@ class Release:
         return self._grants[workload]
 
     def account_grants(self, namespace: str, account: str, user: Resource) -> list[Grant]:
-        grants: list[Grant] = []
-        if not (bindings := self._bindings.get((namespace, account))):
-            return grants
+        grants = []
+        bindings = self._bindings.get((namespace, account), [])
         bindings = [binding for binding in bindings if _concerns(binding, user)]
         bindings = [item for item in bindings if self.find(item.id, user) in (item, None)]
         replaced = {binding.annotations.get(FOR) for binding in bindings if binding.role == "copy"}

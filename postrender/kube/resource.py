@@ -13,7 +13,6 @@ from postrender.records import Record, lazy
 from postrender.stream import Origin, Path
 
 _CHART = re.compile(r"[^/]+(?:/charts/[^/]+)*(?=/)")
-_NONE: dict[str, str] = {}
 
 
 class ObjectId(Record):
@@ -81,7 +80,7 @@ class Resource:
         self.data = data
         self.place = place
         """None for an object that this run adds."""
-        self.in_crds_folder = "/crds/" in (source := self.source) and is_in_crds_folder(source)
+        self.in_crds_folder = is_in_crds_folder(self.source)
         self.group, _, self.version = data["apiVersion"].rpartition("/")
         self.kind: str = data["kind"]
         metadata = mapping(data, "metadata")
@@ -91,8 +90,8 @@ class Resource:
         is_namespaced = catalog.api(self.group, self.kind).namespaced
         self.namespace = (self.written_namespace or home) if is_namespaced else ""
         self.id = ObjectId(self.group, self.kind, self.namespace, self.name)
-        self.labels = text_map(metadata, "labels") if "labels" in metadata else _NONE
-        self.annotations = marks = text_map(metadata, "annotations") if "annotations" in metadata else _NONE
+        self.labels = text_map(metadata, "labels")
+        self.annotations = marks = text_map(metadata, "annotations")
 
         self.is_custom = not is_built_in(self.group)
         self.core_kind = kind = "" if self.is_custom else self.kind

@@ -30,8 +30,6 @@ def endpoints_of(release: Release, owner: Resource) -> Iterator[tuple[Path, Endp
 
 
 def _endpoint(release: Release, owner: Resource, client: object) -> Endpoint | None:
-    if client is None:
-        return None
     reference = mapping(client, "service")
     identity = release.identify("Service", text(reference, "namespace"), text(reference, "name"))
     service = release.find(identity, owner)

@@ -75,7 +75,7 @@ class Policy:
         subjects = {part.value["group"] for part in self.own_kinds}
         for resource in resources:
             subjects |= {_subject(resource), text(resource.data, "spec", "group")}
-            for rule in mappings(resource.data, "rules") if "rules" in resource.data else ():
+            for rule in mappings(resource.data, "rules"):
                 subjects.update(texts(rule, "apiGroups"))
         return self._narrowed("\n".join(sorted(subjects)))
 

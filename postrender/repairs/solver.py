@@ -69,7 +69,7 @@ def _circles(groups: _Groups, leaving: Leaving) -> Conflicts:
     for members in groups:
         inside = set(members)
         within = [item for node in members for item in leaving.get(node, ()) if item.later in inside]
-        if not within or not any(item.gap for item in within):
+        if not any(item.gap for item in within):
             continue
         weakest = min(within, key=lambda item: item.firmness)
         needs = grouped((item.later, item.earlier) for item in within)

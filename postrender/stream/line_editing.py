@@ -13,7 +13,7 @@ from postrender.stream.edits import Edit, apply_edits
 from postrender.stream.emitting import BlockStyle, inline
 from postrender.stream.errors import BadEdit, Fault
 from postrender.stream.excerpts import Excerpt, Splice, spliced
-from postrender.stream.limits import MAX_DEPTH, Budget
+from postrender.stream.limits import Budget
 from postrender.stream.lines import before_blanks, margin_of, starts_line
 from postrender.stream.parsing import parse_outline, parse_whole
 
@@ -42,11 +42,10 @@ class _Editor:
         self._new = apply_edits(self._old, edits)
         self._splices: list[Splice] = []
         self._has_new_word = False
-        with_lists = False
-        for _, path, value in edits:
-            with_lists |= isinstance(value, (dict, list)) or int in map(type, path)
-            if with_lists or len(path) >= MAX_DEPTH:
-                Budget().charge_copy([value], len(path))
+        Budget().charge_copy([edit.value for edit in edits], max(len(edit.path) for edit in edits))
+        with_lists = any(
+            isinstance(value, (dict, list)) or int in map(type, path) for _, path, value in edits
+        )
         self._style = BlockStyle.like(self._examples(self._old), with_lists)
 
     def result(self) -> str:

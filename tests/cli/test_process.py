@@ -30,10 +30,11 @@ def test_a_full_disk_is_an_error(executable, command):
 
 def test_a_render_that_ends_abruptly_has_written_all_that_it_has_to_say(executable, cli, tmp_path):
     many = "".join(f"{HOPELESS}---\n".replace("migrate", f"job{number}") for number in range(300))
-    abrupt, orderly = (run("--report", f"{id(run)}.json", stdin=many) for run in (executable, cli))
+    abrupt = executable("--report", "abrupt.json", stdin=many)
+    orderly = cli("--report", "orderly.json", stdin=many)
     assert abrupt == orderly
     assert abrupt.status == 0 and abrupt.err and len(abrupt.out) > 65536
-    assert len({report.read_text() for report in tmp_path.glob("*.json")}) == 1
+    assert (tmp_path / "abrupt.json").read_text() == (tmp_path / "orderly.json").read_text()
 
 
 @pytest.mark.parametrize("command", ["render", "explain"])

@@ -28,7 +28,8 @@ TAKEN = {
     ),
 }
 DECLINED = {
-    "a word that a block repeats": ('m:\n  k: old\n  z: "\n  k: old\n  "\n', WORD),
+    "a word after two spaces": ('m:\n  k:  "old"\n', WORD),
+    "a word that a quoted value repeats": ('m:\n  k: old\n  z: "\n  k: old\n  "\n', WORD),
     "text beyond ASCII": ("m:\n  k: \u00e9\U0001f600\nz: 1\n", WAVE),
     "keys inside a flow map": ("m: {\n  k: v\n  }\n", WAVE),
     "a comment that ends a block": ("m:\n  a:\n    k: |\n      # x\n", WAVE),
