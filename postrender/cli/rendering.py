@@ -29,8 +29,9 @@ def policy_paths(given: list[str] | tuple[str, ...] | None) -> list[str]:
 
 def run(request: Request) -> "Rendering":
     with compiled_on_first_use():
+        # From the bottom up. Deep in nested imports, CPython maps and unmaps stack for every other call.
+        from postrender.policy import load_policy  # isort: skip
         from postrender.pipeline import Options, render
-        from postrender.policy import load_policy
 
     # The input comes first: Helm reports a broken pipe, and not our message, if we leave it unread.
     raw, name = read_input(request.file)
