@@ -133,6 +133,11 @@ def test_deferral_that_could_not_work_is_left_out_whole(objects, options, why):
     assert why in result.declined()
 
 
+def test_a_declined_deferral_is_reported_on_the_resource_that_the_pod_needs():
+    findings = run(CERT_MANAGER, deployment("web", secrets=["tls"]), target="flux").rendering.findings
+    assert [str(item.resource) for item in findings if item.rule == "fix-declined"] == ["Certificate/tls"]
+
+
 @pytest.mark.parametrize(("setting", "status"), [("continue", "exit 0"), ("fail", "exit 1")])
 def test_a_release_ends_with_a_gate_for_what_it_offers(setting, status):
     objects = [
