@@ -150,6 +150,18 @@ def webhook(name, backend, group="example.com", resources=("widgets",), entry=No
     return obj("ValidatingWebhookConfiguration", name, webhooks=hooks, **rest)
 
 
+def injected(namespace="ns", **injector):
+    """A CRD, its webhook `guard`, and the injector that gives that webhook its CA."""
+    client = {"clientConfig": {"service": {"name": "guard", "namespace": namespace}}}
+    marks = {"cert-manager.io/inject-ca-from-secret": f"{namespace}/ca"}
+    return [
+        crd(),
+        *server("guard", 443),
+        webhook("guard", "guard", entry=client, annotations=marks),
+        deployment("injector", image="quay.io/jetstack/cert-manager-cainjector:v1.17.2", **injector),
+    ]
+
+
 def issuer(name, **rest):
     return obj("Issuer", name, spec={"selfSigned": {}}, **rest)
 

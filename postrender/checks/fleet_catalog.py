@@ -45,6 +45,11 @@ FLEET_RULES = {
         "now and then `no matches for kind`",
         "Install the providing release through postrender with `closingGate: true`.",
     ),
+    "ca-not-awaited": Rule(
+        "A webhook gets its CA a moment after its injector is ready, and the deployer does not wait for it.",
+        "now and then `failed calling webhook`, with `x509`",
+        "Install the providing release through postrender with `closingGate: true`.",
+    ),
     "release-removed-first": Rule(
         "An operator may be uninstalled while another release's resources still carry its finalizer.",
         "resources, CRDs or a namespace stuck in `Terminating`",

@@ -9,7 +9,7 @@ from postrender.kube.catalog import Catalog
 from postrender.kube.namespaces import ReleaseNamespace
 from postrender.needs.graph import Graph
 from postrender.needs.model import Need
-from postrender.needs.waits import gated, kind_wait
+from postrender.needs.waits import api_wait, gated, kind_wait
 from postrender.policy import Policy
 from postrender.records import grouped, lazy
 
@@ -80,9 +80,12 @@ class Boundary:
         return found
 
     def is_gated(self, want: Want) -> bool:
-        """The provider ends with a gate of postrender's that waits for the dependent's kind."""
-        dependent, release = want.need.dependent, want.provider.release
-        waits = (kind_wait(self.graph, dependent.group, dependent.kind, at) for at in ("", dependent.version))
+        """The provider ends with a gate of postrender's that waits until the want is served."""
+        graph, dependent, release = self.graph, want.need.dependent, want.provider.release
+        if want.ca_receiver:
+            waits = [api_wait(graph, "bundle", want.ca_receiver.id)]
+        else:
+            waits = [kind_wait(graph, dependent.group, dependent.kind, at) for at in ("", dependent.version)]
         return bool(release and not gated(release).isdisjoint(wait.words for wait in waits))
 
     def holders(self, identity: ObjectId) -> dict[Member, Resource]:
@@ -144,13 +147,20 @@ class Boundary:
         )
 
     def _injects_unchecked(self, provider: Member, need: Need) -> bool:
-        """A chart that brings its own injector often ends with a hook that tries the webhook."""
+        """The provider's own injector may be ready before its webhook has a CA."""
         via, injector = need.via, need.prerequisite
         if not via or via.core_kind not in WEBHOOK_CONFIGURATIONS or self.owners[via.key] is not provider:
             return False
-        suppliers = (item.prerequisite for item in self.graph.needs_of(via) if item.is_for_a_ca)
-        checks = (item for item in provider.release or () if item.pod and "post-install" in item.helm_events)
-        return injector.is_server and injector in suppliers and not any(checks)
+        ties = [item for item in self.graph.needs_of(via) if item.prerequisite is injector]
+        if not (injector.pod and injector.is_server and any(tie.is_for_a_ca for tie in ties)):
+            return False
+        # The probe of an injector that is no backend has nothing but the CA to tell of.
+        is_probed = any("readinessProbe" in container.data for container in injector.pod.containers)
+        if is_probed and all(tie.is_for_a_ca for tie in ties):
+            return False
+        # Such a chart often ends with a hook of its author's that tries the webhook.
+        authored = (item for item in provider.release or () if item.pod and not item.role)
+        return not any("post-install" in item.helm_events for item in authored)
 
     def _demand(self, need: Need) -> Demand:
         graph, dependent = self.graph, need.dependent

@@ -60,8 +60,8 @@ class Moment(Record):
     """A point in a first install.
 
     Every member has a `start`, then is `sent`, and then becomes `ready`. It is `done`, which is after `sent`,
-    when its deployer goes on. A kind that it makes at run time is `served`, with the CRD's name as `detail`.
-    A dialect may add stages.
+    when its deployer goes on. What follows a moment after readiness is `served`: a kind that is made at run
+    time, or a webhook whose CA is injected, with its name as `detail`. A dialect may add stages.
     """
 
     member: Member
@@ -112,6 +112,19 @@ class Want(Record):
     """The dependent bears a finalizer that only the provider clears."""
     ca_receiver: Resource | None = None
     """The webhook configuration into which the prerequisite writes a CA, a moment after it is ready."""
+
+    @property
+    def served(self) -> Moment | None:
+        """When the need is met, if the prerequisite's readiness does not show that."""
+        detail = self.ca_receiver.id if self.ca_receiver else self.crd
+        return Moment(self.provider, "served", detail) if detail else None
+
+    def served_by_luck(self, later: Moment) -> Link:
+        assert self.served
+        rule, effect = "kind-not-awaited", f"its {self.need.prerequisite.kind} objects have become CRDs"
+        if self.ca_receiver:
+            rule, effect = "ca-not-awaited", f"{self.ca_receiver} has its CA"
+        return Link(self.served, later, "assumed", f"nothing waits until {effect}", rule=rule)
 
     @property
     def needs_readiness(self) -> bool:

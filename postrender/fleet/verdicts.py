@@ -76,19 +76,17 @@ class Judgement:
         return SecretValues([item.data for release in releases for item in release], self.fleet.secrets)
 
     def _served(self, wants: list[Want]) -> Iterator[Link]:
-        for want in (want for want in wants if want.crd):
-            served, maker = Moment(want.provider, "served", want.crd), want.need.prerequisite
+        for want, served in ((want, want.served) for want in wants if want.served):
             if self.boundaries[want.consumer.cluster].is_gated(want):
                 yield Link(served, Moment(want.provider, "sent"))
-            lack = f"nothing waits until its {maker.kind} objects have become CRDs"
-            for ready in self.fleet.proofs(want.provider, maker, True):
-                yield Link(served, ready, "assumed", lack, rule="kind-not-awaited")
+            for ready in self.fleet.proofs(want.provider, want.need.prerequisite, True):
+                yield want.served_by_luck(ready)
 
     def _judge(self, want: Want) -> Verdict:
         fleet, timeline, need = self.fleet, self.timeline, want.need
         sending = fleet.deadline(want.consumer, need)
         proofs = fleet.proofs(want.provider, need.prerequisite, want.needs_readiness)
-        proofs = [Moment(want.provider, "served", want.crd)] if want.crd else proofs
+        proofs = [want.served] if want.served else proofs
         if want.demand == "not after":
             proofs = fleet.proofs(want.provider, need.prerequisite, False)
         for level, outcome in _BY_FIRMNESS.items():

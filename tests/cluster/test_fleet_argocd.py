@@ -127,8 +127,8 @@ def test_with_the_waves_and_the_printed_script_all_pass_at_once(cluster, argocd,
     (remedy,) = (item["remedy"] for item in findings if item["rule"] == "application-health")
     argocd.configure(yaml.safe_load(remedy.partition("\n")[2]))
     argocd.commit("platform", repository)
-    # Only the pause between waves covers the making of a constraint's CRD, as `check` warns.
-    assert "kind-not-awaited" in {item["rule"] for item in findings}
+    # Only the pause between waves covers a constraint's CRD and the webhook's CA, as `check` warns.
+    assert {"kind-not-awaited", "ca-not-awaited"} <= {item["rule"] for item in findings}
     cluster.node.operator_seconds = 0
     bootstrap(cluster, repository)
 

@@ -37,14 +37,14 @@ INGRESS = thing("networking.k8s.io/v1", "Ingress", "door", spec={})
 
 
 @pytest.mark.parametrize(
-    ("name", "consumer", "provider", "evidence"),
+    ("name", "consumer", "provider", "evidence", "left"),
     [
-        ("policies", "constraints", "templates", "ConstraintTemplate/nolatesttag"),
-        ("mesh", "control-plane", "istio-operator", "istiooperators.install.istio.io"),
-        ("certificates", "solver", "cert-manager", "certificates.cert-manager.io"),
+        ("policies", "constraints", "templates", "ConstraintTemplate/nolatesttag", {"kind-not-awaited"}),
+        ("mesh", "control-plane", "istio-operator", "istiooperators.install.istio.io", set()),
+        ("certificates", "solver", "cert-manager", "certificates.cert-manager.io", {"ca-not-awaited"}),
     ],
 )
-def test_an_incident_is_found_and_mended(fleet, tmp_path, name, consumer, provider, evidence):
+def test_an_incident_is_found_and_mended(fleet, tmp_path, name, consumer, provider, evidence, left):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     root = tmp_path / "examples/fleets/argocd" / name / "root.yaml"
     before = fleet("check", root, "--format=json", programs=["helm"])
@@ -58,7 +58,7 @@ def test_an_incident_is_found_and_mended(fleet, tmp_path, name, consumer, provid
     assert "application-health" in written.err
     after = fleet("check", root, "--format=json", programs=["helm"])
     assert after.status == 0
-    assert {item["rule"] for item in after.findings} - {"kind-not-awaited"} == {"application-health"}
+    assert {item["rule"] for item in after.findings} == {"application-health", *left}
     assert fleet("fix", root.parent, "--check", programs=["helm"])[:2] == (0, "")
 
 

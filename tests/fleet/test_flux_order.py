@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 import yaml
 
-from tests.charts import constraint_template, crd, custom, deployment, obj, server, webhook
+from tests.charts import constraint_template, crd, custom, deployment, injected, obj, server, webhook
 from tests.corpus import upstream_crd
 from tests.fleet.flux_support import flux_repository, kustomization, overlay, release  # noqa: F401
 from tests.lab.objects import parse
@@ -289,6 +289,37 @@ def test_the_way_out_for_a_run_time_kind_behind_wait_names_the_health_check(repo
     maker = kustomization("maker", healthChecks=[check])
     repo.write("cluster/all.yaml", maker, kustomization("user", after=["maker"]))
     assert repo.rules() == []
+
+
+@pytest.mark.parametrize("waits", [True, False])
+def test_the_way_out_for_an_injected_ca_is_an_expression_on_the_webhook(repo, waits):
+    user = kustomization("user", after=["base"])
+    repo.write("base/all.yaml", *injected("default"))
+    repo.write("user/all.yaml", obj("Widget", "w", "default"))
+    checks = [
+        {"apiVersion": "apps/v1", "kind": "Deployment", "name": name, "namespace": "default"}
+        for name in ("guard", "injector")
+    ]
+    base = kustomization("base", targetNamespace="default", wait=waits, healthChecks=checks)
+    repo.write("cluster/all.yaml", base, user)
+    (finding,) = repo.findings()
+    assert (finding["rule"], finding["fixable"]) == ("ca-not-awaited", False)
+    expression, *check = finding["remedy"].split("`")[1::4]
+    base["spec"]["healthCheckExprs"] = [yaml.safe_load(expression)]
+    repo.write("cluster/all.yaml", base, user)
+    assert repo.rules() == [("ca-not-awaited", "user")] * (not waits)
+    checks += map(yaml.safe_load, check)
+    repo.write("cluster/all.yaml", base, user)
+    assert repo.rules() == []
+
+
+def test_the_way_out_for_a_releases_injected_ca_is_a_gate(repo):
+    repo.write("cluster/all.yaml", release("base"), release("app"))
+    repo.renders(base=injected("apps"), app=[WIDGET])
+    repo.fix(again=True)
+    (finding,) = repo.findings()
+    assert finding["rule"] == "ca-not-awaited"
+    assert "closingGate: true" in finding["remedy"]
 
 
 @pytest.mark.parametrize(("strategy", "rules"), [("poller", []), ("legacy", [("kind-not-awaited", "user")])])

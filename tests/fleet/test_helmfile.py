@@ -9,6 +9,7 @@ from tests.charts import (
     crd,
     custom,
     deployment,
+    injected,
     istio_operator,
     job,
     obj,
@@ -225,11 +226,37 @@ def test_a_hook_that_waits_for_a_run_time_crd_counts(repository):
 
 @pytest.mark.parametrize("checks_itself", [False, True])
 def test_a_ca_that_comes_after_readiness_gets_a_hook_unless_the_chart_has_a_check(repository, checks_itself):
-    injector = deployment("injector", image="quay.io/jetstack/cert-manager-cainjector:v1.17.2")
-    marks = {"cert-manager.io/inject-ca-from-secret": "default/ca"}
-    guard = webhook("guard", "guard", entry={"clientConfig": {"service": SERVICE}}, annotations=marks)
     check = [job("check", hook="post-install")] * checks_itself
-    repository.give(base=[crd(), *server("guard", 443), guard, injector, *check], app=[WIDGET])
+    repository.give(base=[*injected("default"), *check], app=[WIDGET])
     repository.write("releases:\n- name: base\n  chart: a/b\n- name: app\n  chart: a/b\n")
     assert repository.fix() == []
     assert ("validatingwebhookconfiguration/guard" in repository.read()) != checks_itself
+
+
+def through_another(base="wait: true"):
+    return f"""\
+releases:
+- name: base
+  chart: a/b
+  {base}
+- {{name: middle, chart: a/b, needs: [base]}}
+- {{name: app, chart: a/b, needs: [middle], disableValidation: true}}
+"""
+
+
+@pytest.mark.parametrize(("switch", "rule"), [("wait: true", "ca-not-awaited"), ("wait: false", HASTY)])
+def test_an_order_that_is_there_gets_the_hook_for_a_ca_and_no_further_edge(repository, switch, rule):
+    repository.give(base=injected("default"), middle=[], app=[WIDGET])
+    repository.write(through_another(switch))
+    assert repository.brief() == [(rule, "app")]
+    assert repository.fix() == []
+    assert "validatingwebhookconfiguration/guard" in repository.read()
+    assert repository.read().endswith(through_another().partition("wait: true\n")[2])
+
+
+def test_a_silenced_wait_for_a_ca_gets_no_hook(repository):
+    widget = obj("Widget", "w", annotations={"postrender/ignore": "ca-not-awaited: hooks are off"})
+    repository.give(base=injected("default"), middle=[], app=[widget])
+    repository.write(through_another())
+    judgement = repository.judge()
+    assert (repository.brief(judgement), judgement.plan.files) == ([], {})

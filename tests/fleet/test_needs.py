@@ -10,6 +10,7 @@ from tests.charts import (
     crd,
     custom,
     deployment,
+    injected,
     istio_operator,
     job,
     load,
@@ -19,6 +20,7 @@ from tests.charts import (
     stream,
     webhook,
 )  # fmt: skip
+from tests.corpus import namespace_of, read_corpus
 from tests.fleet.support import brief, found, judged
 
 MISSING, HASTY, REVERSED = "release-order-missing", "release-not-awaited", "release-order-reversed"
@@ -179,6 +181,53 @@ def test_a_kind_that_is_made_at_run_time_is_awaited_only_by_a_gate():
     assert problems(template, constraint, after=AFTER) == [("warning", "kind-not-awaited", "app")]
     options = Options("helm", "ns", policy_of(settings={"closingGate": True}))
     assert problems(load(render(stream(template), options).output), constraint, after=AFTER) == []
+
+
+def test_an_injected_ca_is_awaited_only_by_a_gate():
+    assert problems(injected(), [WIDGET]) == [("error", MISSING, "app")]
+    assert problems(injected(), [WIDGET], after=AFTER, hasty=["base"]) == [("error", HASTY, "app")]
+    (finding,) = found({"base": injected(), "app": [WIDGET]}, after=AFTER)
+    assert (finding["severity"], finding["rule"]) == ("warning", "ca-not-awaited")
+    assert "nothing waits until ValidatingWebhookConfiguration/guard has its CA" in finding["message"]
+    options = Options("helm", "ns", policy_of(settings={"closingGate": True}))
+    assert problems(load(render(stream(injected()), options).output), [WIDGET], after=AFTER) == []
+
+
+PROBED = {"name": "main", "image": "cert-manager-cainjector:1", "readinessProbe": {"tcpSocket": {"port": 1}}}
+CA_CHECKS = {
+    "the author's last hook": ([*injected(), job("check", hook="post-install")], True),
+    "a hook that comes too early": ([*injected(), job("check", hook="pre-install")], False),
+    "a Job of ours that is no gate": (
+        [*injected(), job("keep", hook="post-install", labels={"postrender/role": "keep"})],
+        False,
+    ),
+    "the injector's probe": (injected(pod={"containers": [PROBED]}), True),
+    "the probe of an injector that serves the webhook too": (
+        injected(pod={"containers": [PROBED]}, pod_labels={"app": "guard"}),
+        False,
+    ),
+}
+
+
+@pytest.mark.parametrize(("base", "is_checked"), CA_CHECKS.values(), ids=CA_CHECKS)
+def test_a_chart_may_check_its_ca_itself(base, is_checked):
+    assert problems(base, [WIDGET], after=AFTER) == [("warning", "ca-not-awaited", "app")] * (not is_checked)
+
+
+@pytest.mark.parametrize(
+    ("name", "user", "check"),
+    [
+        ("cert-manager.yaml", certificate("s", "i"), b"post-install"),
+        ("external-secrets.yaml", STORE, b"readinessProbe"),
+    ],
+)
+def test_a_public_injector_is_trusted_only_with_its_check(name, user, check):
+    def rules(raw):
+        objects = load(raw.replace(b"namespace: " + namespace_of(name).encode(), b"namespace: ns"))
+        return [rule for _, rule, _ in problems(objects, [user], after=AFTER)]
+
+    assert rules(read_corpus(name)) == []
+    assert rules(read_corpus(name).replace(check, b"test")) == ["ca-not-awaited"]
 
 
 def test_an_operator_must_outlast_the_resources_of_others_unless_it_guards_itself():

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from postrender.fleet.flux.steps import Step, may_stay_pending
 from postrender.fleet.flux.units import Unit
 from postrender.fleet.model import Moment, Want
-from postrender.kube import CRD, GROUP_OF, text
+from postrender.kube import CRD, GROUP_OF, Resource, text
 from postrender.stream import Edit, apply_edits, dump
 
 
@@ -19,21 +19,34 @@ def for_added_job(release: str, options: str = "") -> str:
 
 
 def for_unserved(want: Want, is_named: bool) -> str:
-    """For a CRD that is made at run time. `is_named` unless its name is a guess."""
+    """For an injected CA, or a CRD that is made at run time. `is_named` unless its name is a guess."""
     provider = want.provider
     assert isinstance(provider, Unit)
     if provider.is_helm:
+        what = "a webhook's CA" if want.ca_receiver else "a CRD that is made at run time"
         return (
-            f"A HelmRelease cannot await a CRD that it does not hold, so end {provider} with a Job that "
-            "does. Write a policy FILE with `settings: {closingGate: true}`, and then:\n"
+            f"Helm's wait does not cover {what}, so end {provider} with a Job that does. "
+            "Write a policy FILE with `settings: {closingGate: true}`, and then:\n"
             + for_added_job(str(provider), " --policy FILE")
         )
+    if want.ca_receiver:
+        return _for_a_ca(provider, want.ca_receiver)
     name = want.crd if is_named else f"PLURAL.{want.need.dependent.group}"
     entry = f"{{apiVersion: {GROUP_OF[CRD]}/v1, kind: {CRD}, name: {name}}}"
     way = f"Add `{entry}` to the `healthChecks` of {provider}."
     if provider.waits:
         way += "\n`wait: true` overrides that list, so drop it, and list also what else is to be awaited."
     return way
+
+
+def _for_a_ca(provider: Unit, receiver: Resource) -> str:
+    """An expression is tried on every object of its kind, and another webhook may need no CA."""
+    kind = f"apiVersion: {receiver.group}/{receiver.version}, kind: {receiver.kind}"
+    test = f"metadata.name != '{receiver.name}' || webhooks.all(w, has(w.clientConfig.caBundle))"
+    way = f'Add `{{{kind}, current: "{test}"}}` to the `healthCheckExprs` of {provider}'
+    if not provider.waits:
+        way += f", and `{{{kind}, name: {receiver.name}}}` to its `healthChecks`"
+    return f"{way}. That needs Flux 2.5."
 
 
 def for_reversed(want: Want) -> str:

@@ -21,6 +21,7 @@ class Order:
         self._cluster = cluster
         self.units = list(cluster.named.values())
         self._makers = grouped((want.crd, want) for want in wants if want.crd)
+        self._wanted_of = grouped((want.provider, want) for want in wants)
         self._holders = grouped(
             ((u.cluster, r.kind, r.name), (u, r)) for u in self.units for r in u.release or ()
         )
@@ -97,14 +98,14 @@ class Order:
                 yield Link(healthy(holder, resource), done)
 
     def _expressions(self, unit: Unit) -> Iterator[Link]:
-        """An author's own test of a maker's health is taken to show that its kind is served."""
+        """An author's own test of a maker's or a webhook's health is taken to show that it is served."""
         if dig(unit.spec, "waitStrategy", "name") == "legacy":
             return
-        if tested := {text(entry, "kind") for entry in mappings(unit.spec, "healthCheckExprs")}:
-            for want in (want for wants in self._makers.values() for want in wants):
-                if want.provider is unit and want.need.prerequisite.kind in tested:
-                    for proof in proofs(unit, want.need.prerequisite, True):
-                        yield Link(Moment(unit, "served", want.crd), proof)
+        tested = {text(entry, "kind") for entry in mappings(unit.spec, "healthCheckExprs")}
+        for want in self._wanted_of.get(unit, ()):
+            subject = want.ca_receiver or want.need.prerequisite
+            if subject.kind in tested and (served := want.served):
+                yield from (Link(served, proof) for proof in proofs(unit, subject, True))
 
     def _inputs(self, unit: Unit) -> Iterator[Link]:
         """Flux tries again until the source, the variables and the values are there."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from postrender.fleet.helmfile.hooks import awaits, programs
+from postrender.fleet.helmfile.hooks import awaitable, awaits, programs
 from postrender.fleet.helmfile.order import Order, depths
 from postrender.fleet.helmfile.planning import SKIP_DIFF, Planner, is_diffed_early
 from postrender.fleet.helmfile.state import Entry, Step, states_of
@@ -44,24 +44,24 @@ class Helmfile(Fleet):
                 lacking = " or ".join(f"`{switch}: true`" for switch in switches if not entry.has(switch))
                 link = Link(Moment(entry.member, stage), Moment(entry.member, "done"))
                 yield link._replace(firmness="loose", lack=f"{entry} has no {lacking}") if lacking else link
-        for want in (want for want in wants if want.crd):
-            yield self._serving(want)
+        yield from filter(None, (self._serving(want, want.served) for want in wants if want.served))
 
-    def _serving(self, want: Want) -> Link:
-        """Helm's wait does not cover a CRD that is made at run time, but a hook can."""
+    def _serving(self, want: Want, served: Moment) -> Link | None:
+        """Helm's wait covers neither a CRD that is made at run time nor an injected CA, but a hook can."""
         consumer, provider = self._entry[want.consumer], self._entry[want.provider]
-        served = Moment(want.provider, "served", want.crd)
-        if awaits(provider, "postsync", want.crd):
+        _, name = awaitable(want)
+        if awaits(provider, "postsync", name):
             return Link(served, Moment(want.provider, "done"))
         is_deeper = consumer.state is provider.state and self._depth[consumer] > self._depth[provider]
         is_later = is_deeper or self._order.is_before(provider.state, consumer.state)
-        if is_later and awaits(consumer, "presync", want.crd):
+        if is_later and awaits(consumer, "presync", name):
             return Link(served, Moment(want.consumer, "start"))
-        lack = f"nothing waits until the CRDs that {provider} defines at run time have been made"
+        if want.ca_receiver and not provider.has("wait"):
+            return None  # That is the greater lack.
         # The shortest way from the provider may lead through the groups, even where `needs` give one.
         is_ordered = is_later and self._needs.chain(consumer, provider)
         later = Moment(want.consumer, "start") if is_ordered else Moment(want.provider, "sent")
-        return Link(served, later, "assumed", lack, rule="kind-not-awaited")
+        return want.served_by_luck(later)
 
     def proofs(self, member: Member, resource: Resource, is_ready: bool) -> list[Moment]:
         """Helm always waits for a hook, and for any other Job only if asked."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from postrender.errors import PostrenderError
 from postrender.fleet.helmfile.sources import is_template, shown, text_of
 from postrender.fleet.helmfile.state import Entry, State
-from postrender.fleet.model import Member, Remark, Site
+from postrender.fleet.model import Member, Remark, Site, Want
 from postrender.kube import CRD, Data
 from postrender.kube.fields import mapping, strings, text, texts
 from postrender.records import grouped
@@ -43,6 +43,12 @@ def applied_crds(entry: Entry) -> bytes:
                 with suppress(PostrenderError):
                     found += [d.data for d in read_yaml(file).documents if text(d.data, "kind") == CRD]
     return "".join(f"\n---\n# Source: hook/crds/presync\n{dump(crd)}" for crd in found).encode()
+
+
+def awaitable(want: Want) -> tuple[str, str]:
+    """The kind and name, as kubectl takes them, of the object that shows the want to be served."""
+    receiver = want.ca_receiver
+    return (receiver.kind.lower(), receiver.name) if receiver else ("crd", want.crd)
 
 
 def awaits(entry: Entry, event: str, name: str) -> bool:

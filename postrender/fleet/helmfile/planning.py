@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from postrender.fleet.helmfile.editing import Change, Editor
-from postrender.fleet.helmfile.hooks import awaits, can_await
+from postrender.fleet.helmfile.hooks import awaitable, awaits, can_await
 from postrender.fleet.helmfile.order import BY_CHANCE, Order, depths
 from postrender.fleet.helmfile.state import Entry
 from postrender.fleet.model import Member, Plan, Verdict, Want
@@ -78,9 +78,9 @@ class Planner:
                     return
                 changes.append(Change(consumer, "needs", provider))
             switches += ((provider, switch) for switch in _waits(want))
-            for kind, name in _hooked(want):
-                if not awaits(provider, "postsync", name):
-                    changes.append(Change(provider, "hooks", awaited=f"{kind}/{name}"))
+            kind, name = awaitable(want)
+            if _is_for_a_hook(want) and not awaits(provider, "postsync", name):
+                changes.append(Change(provider, "hooks", awaited=f"{kind}/{name}"))
         self._asked[want] = changes + [Change(entry, key) for entry, key in switches if not entry.has(key)]
 
     def _orders(self, want: Want, consumer: Entry, provider: Entry) -> bool:
@@ -163,15 +163,7 @@ def _is_open(verdict: Verdict) -> bool:
 
 def _is_for_a_hook(want: Want) -> bool:
     """A wait for a CRD that may never come would slow every sync down."""
-    return can_await(want.crd) and not want.need.is_guess
-
-
-def _hooked(want: Want) -> Iterator[tuple[str, str]]:
-    """The kind and name of each object that no switch waits for."""
-    if _is_for_a_hook(want):
-        yield "crd", want.crd
-    if (receiver := want.ca_receiver) and can_await(receiver.name):
-        yield receiver.kind.lower(), receiver.name
+    return can_await(awaitable(want)[1]) and not want.need.is_guess
 
 
 def _waits(want: Want) -> Iterator[str]:
