@@ -108,3 +108,12 @@ def test_certificates_install_and_are_removed(cluster, repository):
     )
     certificates.helmfile("destroy").check()
     assert not cluster.api.list("Certificate", "solver")
+
+
+def test_needs_and_wait_do_not_cover_the_ca(cluster, repository):
+    certificates = repository("certificates")
+    certificates.add("cert-manager", "wait: true\n")
+    certificates.add("solver", "needs: [cert-manager/cert-manager]\ndisableValidationOnInstall: true\n")
+    assert "warning[ca-not-awaited]" in certificates.fleet("check").stdout
+    cluster.node.operator_seconds = 3600
+    assert "x509" in certificates.helmfile("sync").stderr
