@@ -58,9 +58,10 @@ _OF_A_RELEASE: list[Callable[[Forecast], Iterator[Finding]]] = [
 
 def hazards(judge: Judge) -> list[Finding]:
     """What goes wrong in one deployer's order."""
-    checks = order.unmet_needs, *_OF_A_SCHEDULE, *_WARNINGS_OF_A_SCHEDULE
-    found = (finding for check in checks for finding in check(judge))
-    return [finding._replace(deployer=judge.schedule.name) for finding in found]
+    guarded = [finding for check in (order.unmet_needs, *_OF_A_SCHEDULE) for finding in check(judge)]
+    milder = [finding for check in _WARNINGS_OF_A_SCHEDULE for finding in check(judge)]
+    assert all(finding.severity != "error" for finding in milder), "the guard would miss this error"
+    return [finding._replace(deployer=judge.schedule.name) for finding in guarded + milder]
 
 
 def newly_failing(before: Judge, after: Judge) -> set[tuple[int, int]]:
