@@ -119,12 +119,17 @@ class Want(Record):
         detail = self.ca_receiver.id if self.ca_receiver else self.crd
         return Moment(self.provider, "served", detail) if detail else None
 
+    @property
+    def rule_if_unserved(self) -> str:
+        return "ca-not-awaited" if self.ca_receiver else "kind-not-awaited"
+
     def served_by_luck(self, later: Moment) -> Link:
         assert self.served
-        rule, effect = "kind-not-awaited", f"its {self.need.prerequisite.kind} objects have become CRDs"
-        if self.ca_receiver:
-            rule, effect = "ca-not-awaited", f"{self.ca_receiver} has its CA"
-        return Link(self.served, later, "assumed", f"nothing waits until {effect}", rule=rule)
+        receiver, maker = self.ca_receiver, self.need.prerequisite
+        effect = f"{receiver} has its CA" if receiver else f"its {maker.kind} objects have become CRDs"
+        return Link(
+            self.served, later, "assumed", f"nothing waits until {effect}", rule=self.rule_if_unserved
+        )
 
     @property
     def needs_readiness(self) -> bool:
@@ -146,6 +151,8 @@ class Verdict(Record):
     outcome: Outcome
     links: Sequence[Link] = ()
     """The path that meets it, or would if all were firm; for `reversed`, the one that contradicts it."""
+    may_stay_unserved: bool = False
+    """The author wants the order, but no wait for `Want.served`."""
 
 
 class Remark(Record):

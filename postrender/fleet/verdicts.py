@@ -47,7 +47,7 @@ class Judgement:
         tied = {pair for way in ways for pair in pairwise(way)}
         free = (v for v in self.verdicts if v.outcome != "missing" or v.want[:2] not in tied)
         heard = (v for v in free if v.outcome != "circle" and not self.is_waived(v))
-        return self.fleet.plan([self._without_a_waived_removal(verdict) for verdict in heard])
+        return self.fleet.plan([self._without_waived_parts(verdict) for verdict in heard])
 
     def is_waived(self, verdict: Verdict) -> bool:
         """It is not met for sure, and the author has silenced the rules that would say so."""
@@ -65,10 +65,13 @@ class Judgement:
         dependent, graph = want.need.dependent, self.boundaries[member.cluster].graph
         return is_silenced_by(dependent.annotations, graph.rules[dependent.key], rule)
 
-    def _without_a_waived_removal(self, verdict: Verdict) -> Verdict:
+    def _without_waived_parts(self, verdict: Verdict) -> Verdict:
         want = verdict.want
-        is_waived = want.is_for_removal and self.is_silenced("release-removed-first", want.consumer, want)
-        return verdict._replace(want=want._replace(is_for_removal=False)) if is_waived else verdict
+        if want.served and self.is_silenced(want.rule_if_unserved, want.consumer, want):
+            verdict = verdict._replace(may_stay_unserved=True)
+        if want.is_for_removal and self.is_silenced("release-removed-first", want.consumer, want):
+            verdict = verdict._replace(want=want._replace(is_for_removal=False))
+        return verdict
 
     @lazy
     def secrets(self) -> SecretValues:

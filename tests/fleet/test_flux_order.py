@@ -291,6 +291,17 @@ def test_the_way_out_for_a_run_time_kind_behind_wait_names_the_health_check(repo
     assert repo.rules() == []
 
 
+@pytest.mark.parametrize("is_silenced", [False, True])
+def test_a_silenced_wait_for_a_run_time_kind_gets_no_health_check_with_the_order(repo, is_silenced):
+    marks = {"postrender/ignore": "kind-not-awaited: it is there"} if is_silenced else {}
+    repo.write("cluster/all.yaml", kustomization("maker"), kustomization("user"))
+    repo.write("maker/all.yaml", constraint_template())
+    repo.write("user/all.yaml", custom(CONSTRAINTS, "Labels", "all", annotations=marks))
+    assert repo.fix(again=True) == ["cluster/all.yaml"]
+    assert repo.rules() == []
+    assert ("CustomResourceDefinition" in repo.files()["cluster/all.yaml"]) != is_silenced
+
+
 @pytest.mark.parametrize("waits", [True, False])
 def test_the_way_out_for_an_injected_ca_is_an_expression_on_the_webhook(repo, waits):
     user = kustomization("user", after=["base"])

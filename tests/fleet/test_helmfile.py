@@ -254,9 +254,16 @@ def test_an_order_that_is_there_gets_the_hook_for_a_ca_and_no_further_edge(repos
     assert repository.read().endswith(through_another().partition("wait: true\n")[2])
 
 
-def test_a_silenced_wait_for_a_ca_gets_no_hook(repository):
-    widget = obj("Widget", "w", annotations={"postrender/ignore": "ca-not-awaited: hooks are off"})
-    repository.give(base=injected("default"), middle=[], app=[widget])
-    repository.write(through_another())
-    judgement = repository.judge()
-    assert (repository.brief(judgement), judgement.plan.files) == ([], {})
+@pytest.mark.parametrize(
+    ("rule", "base", "kind"),
+    [
+        ("ca-not-awaited", injected("default"), "Widget"),
+        ("kind-not-awaited", [constraint_template()], "Labels"),
+    ],
+)
+def test_a_silenced_wait_gets_no_hook_with_the_order_or_after_it(repository, rule, base, kind):
+    repository.give(base=base, app=[obj(kind, "x", annotations={"postrender/ignore": f"{rule}: no sh"})])
+    repository.write("releases:\n- name: base\n  chart: a/b\n- name: app\n  chart: a/b\n")
+    assert repository.fix() == []
+    assert "needs:" in repository.read()
+    assert "hooks:" not in repository.read()

@@ -73,6 +73,8 @@ class _Planner:
         consumer, provider = want.consumer, want.provider
         assert isinstance(consumer, Unit) and isinstance(provider, Unit)
         ways = list(self._ways(want, consumer, provider))
+        if verdict.may_stay_unserved:
+            ways = [(proof, way) for proof, way in ways if proof.stage != "served"]
         if verdict.outcome == "assumed":
             # It works as a rule, so it is worth a health check, but no new edge.
             ways = [(p, way) for p, way in ways if p.stage == "served" and not any(s.is_edge for s in way)]

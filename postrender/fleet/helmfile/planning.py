@@ -79,7 +79,7 @@ class Planner:
                 changes.append(Change(consumer, "needs", provider))
             switches += ((provider, switch) for switch in _waits(want))
             kind, name = awaitable(want)
-            if _is_for_a_hook(want) and not awaits(provider, "postsync", name):
+            if _is_for_a_hook(verdict) and not awaits(provider, "postsync", name):
                 changes.append(Change(provider, "hooks", awaited=f"{kind}/{name}"))
         self._asked[want] = changes + [Change(entry, key) for entry, key in switches if not entry.has(key)]
 
@@ -157,13 +157,14 @@ class Planner:
 
 def _is_open(verdict: Verdict) -> bool:
     if verdict.outcome == "assumed":
-        return _is_for_a_hook(verdict.want) or any(link.rule == BY_CHANCE for link in verdict.links)
+        return _is_for_a_hook(verdict) or any(link.rule == BY_CHANCE for link in verdict.links)
     return verdict.outcome != "met"
 
 
-def _is_for_a_hook(want: Want) -> bool:
+def _is_for_a_hook(verdict: Verdict) -> bool:
     """A wait for a CRD that may never come would slow every sync down."""
-    return can_await(awaitable(want)[1]) and not want.need.is_guess
+    _, name = awaitable(verdict.want)
+    return can_await(name) and not (verdict.want.need.is_guess or verdict.may_stay_unserved)
 
 
 def _waits(want: Want) -> Iterator[str]:
