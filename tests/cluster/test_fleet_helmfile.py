@@ -1,6 +1,7 @@
 """The three incidents under real helmfile, before and after `fleet fix`. Nothing is tried twice."""
 
 import os
+import re
 import shutil
 import sys
 import textwrap
@@ -24,6 +25,8 @@ class Repository:
     def __init__(self, cluster, env, example):
         copy = shutil.copytree(EXAMPLES, cluster.folder / "examples")
         self.state = copy / "fleets" / "helmfile" / example / "helmfile.yaml"
+        named = re.findall(r"namespace: (\S+)", self.state.read_text())
+        wait_for(lambda: not any(cluster.api.get("Namespace", n) for n in named), "earlier namespaces to go")
         folders = [str(Path(program(name)).parent) for name in ("helm", "helmfile", "kubectl")]
         self._cluster = cluster
         self._env = env | {
