@@ -3,6 +3,7 @@
 from postrender.checks.catalog import Rule
 
 _REFUSED = "`no matches for kind`, `failed calling webhook` or `namespaces not found`, until a retry"
+_CLOSING_GATE = "Install the providing release through postrender with `closingGate: true`."
 
 FLEET_RULES = {
     "release-order-missing": Rule(
@@ -43,12 +44,12 @@ FLEET_RULES = {
     "kind-not-awaited": Rule(
         "A kind is made a moment after the object that defines it, and the deployer does not wait for that.",
         "now and then `no matches for kind`",
-        "Install the providing release through postrender with `closingGate: true`.",
+        _CLOSING_GATE,
     ),
     "ca-not-awaited": Rule(
         "A webhook gets its CA a moment after its injector is ready, and the deployer does not wait for it.",
         "now and then `failed calling webhook`, with `x509`",
-        "Install the providing release through postrender with `closingGate: true`.",
+        _CLOSING_GATE,
     ),
     "release-removed-first": Rule(
         "An operator may be uninstalled while another release's resources still carry its finalizer.",

@@ -114,17 +114,19 @@ class Want(Record):
     """The webhook configuration into which the prerequisite writes a CA, a moment after it is ready."""
 
     @property
-    def served(self) -> Moment | None:
-        """When the need is met, if the prerequisite's readiness does not show that."""
-        detail = self.ca_receiver.id if self.ca_receiver else self.crd
-        return Moment(self.provider, "served", detail) if detail else None
+    def outlasts_readiness(self) -> bool:
+        """The need is met only at `served`, a moment after the prerequisite is ready."""
+        return bool(self.crd or self.ca_receiver)
+
+    @property
+    def served(self) -> Moment:
+        return Moment(self.provider, "served", self.ca_receiver.id if self.ca_receiver else self.crd)
 
     @property
     def rule_if_unserved(self) -> str:
         return "ca-not-awaited" if self.ca_receiver else "kind-not-awaited"
 
     def served_by_luck(self, later: Moment) -> Link:
-        assert self.served
         receiver, maker = self.ca_receiver, self.need.prerequisite
         effect = f"{receiver} has its CA" if receiver else f"its {maker.kind} objects have become CRDs"
         return Link(

@@ -67,7 +67,7 @@ class Judgement:
 
     def _without_waived_parts(self, verdict: Verdict) -> Verdict:
         want = verdict.want
-        if want.served and self.is_silenced(want.rule_if_unserved, want.consumer, want):
+        if want.outlasts_readiness and self.is_silenced(want.rule_if_unserved, want.consumer, want):
             verdict = verdict._replace(may_stay_unserved=True)
         if want.is_for_removal and self.is_silenced("release-removed-first", want.consumer, want):
             verdict = verdict._replace(want=want._replace(is_for_removal=False))
@@ -79,9 +79,9 @@ class Judgement:
         return SecretValues([item.data for release in releases for item in release], self.fleet.secrets)
 
     def _served(self, wants: list[Want]) -> Iterator[Link]:
-        for want, served in ((want, want.served) for want in wants if want.served):
+        for want in (want for want in wants if want.outlasts_readiness):
             if self.boundaries[want.consumer.cluster].is_gated(want):
-                yield Link(served, Moment(want.provider, "sent"))
+                yield Link(want.served, Moment(want.provider, "sent"))
             for ready in self.fleet.proofs(want.provider, want.need.prerequisite, True):
                 yield want.served_by_luck(ready)
 
@@ -89,7 +89,7 @@ class Judgement:
         fleet, timeline, need = self.fleet, self.timeline, want.need
         sending = fleet.deadline(want.consumer, need)
         proofs = fleet.proofs(want.provider, need.prerequisite, want.needs_readiness)
-        proofs = [want.served] if want.served else proofs
+        proofs = [want.served] if want.outlasts_readiness else proofs
         if want.demand == "not after":
             proofs = fleet.proofs(want.provider, need.prerequisite, False)
         for level, outcome in _BY_FIRMNESS.items():

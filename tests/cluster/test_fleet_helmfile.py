@@ -25,8 +25,8 @@ class Repository:
     def __init__(self, cluster, env, example):
         copy = shutil.copytree(EXAMPLES, cluster.folder / "examples")
         self.state = copy / "fleets" / "helmfile" / example / "helmfile.yaml"
-        named = re.findall(r"namespace: (\S+)", self.state.read_text())
-        wait_for(lambda: not any(cluster.api.get("Namespace", n) for n in named), "earlier namespaces to go")
+        for namespace in re.findall(r"namespace: (\S+)", self.state.read_text()):
+            cluster.wait_until_free(namespace)
         folders = [str(Path(program(name)).parent) for name in ("helm", "helmfile", "kubectl")]
         self._cluster = cluster
         self._env = env | {

@@ -41,11 +41,14 @@ class Cluster:
         name = name or f"lab-{next(_serial)}"
         if name in ("default", "kube-system"):
             return name
-        wait_for(lambda: not self.api.get("Namespace", name), f"an earlier namespace {name} to go")
+        self.wait_until_free(name)
         labels = {"pod-security.kubernetes.io/enforce": level}
         self.api.create(manifest("v1", "Namespace", name, metadata={"labels": labels}))
         wait_for(lambda: self.api.get("ServiceAccount", "default", name), "the default ServiceAccount")
         return name
+
+    def wait_until_free(self, name):
+        wait_for(lambda: not self.api.get("Namespace", name), f"an earlier namespace {name} to go")
 
     def run(self, *command, env=None, stdin=""):
         """Run a program in the lab's network, with the lab's kubeconfig."""

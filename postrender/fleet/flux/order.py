@@ -21,7 +21,7 @@ class Order:
         self._cluster = cluster
         self.units = list(cluster.named.values())
         self._makers = grouped((want.crd, want) for want in wants if want.crd)
-        self._wanted_of = grouped((want.provider, want) for want in wants)
+        self._served_by = grouped((want.provider, want) for want in wants if want.outlasts_readiness)
         self._holders = grouped(
             ((u.cluster, r.kind, r.name), (u, r)) for u in self.units for r in u.release or ()
         )
@@ -89,7 +89,7 @@ class Order:
                 yield Link(Moment(other, "done"), done)
             for want in self._makers.get(name, ()) if kind == CRD else ():
                 if want.provider.cluster == unit.cluster:
-                    yield Link(Moment(want.provider, "served", name), done)
+                    yield Link(want.served, done)
             holders = self._holders.get((unit.cluster, kind, name), [])
             holders = [(u, r) for u, r in holders if not namespace or r.namespace in ("", namespace)]
             # Of several that hold it, the one nearest to the check is meant.
@@ -102,10 +102,10 @@ class Order:
         if dig(unit.spec, "waitStrategy", "name") == "legacy":
             return
         tested = {text(entry, "kind") for entry in mappings(unit.spec, "healthCheckExprs")}
-        for want in self._wanted_of.get(unit, ()):
+        for want in self._served_by.get(unit, ()):
             subject = want.ca_receiver or want.need.prerequisite
-            if subject.kind in tested and (served := want.served):
-                yield from (Link(served, proof) for proof in proofs(unit, subject, True))
+            if subject.kind in tested:
+                yield from (Link(want.served, proof) for proof in proofs(unit, subject, True))
 
     def _inputs(self, unit: Unit) -> Iterator[Link]:
         """Flux tries again until the source, the variables and the values are there."""

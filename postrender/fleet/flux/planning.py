@@ -115,7 +115,7 @@ class _Planner:
         prerequisite, done = want.need.prerequisite, Moment(awaited, "done")
         is_ready = want.needs_readiness or bool(want.crd)
         shown = proofs(provider, prerequisite, is_ready)
-        served = [Moment(provider, "served", want.crd)] if want.crd else []
+        served = [want.served] if want.crd else []
         yield from ((proof, []) for proof in (*served, *shown) if self._order.chain(done, proof))
         if awaited.is_helm:
             if is_ready and shown[0].stage != "done":

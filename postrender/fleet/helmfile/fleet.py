@@ -44,18 +44,18 @@ class Helmfile(Fleet):
                 lacking = " or ".join(f"`{switch}: true`" for switch in switches if not entry.has(switch))
                 link = Link(Moment(entry.member, stage), Moment(entry.member, "done"))
                 yield link._replace(firmness="loose", lack=f"{entry} has no {lacking}") if lacking else link
-        yield from filter(None, (self._serving(want, want.served) for want in wants if want.served))
+        yield from filter(None, (self._serving(want) for want in wants if want.outlasts_readiness))
 
-    def _serving(self, want: Want, served: Moment) -> Link | None:
+    def _serving(self, want: Want) -> Link | None:
         """Helm's wait covers neither a CRD that is made at run time nor an injected CA, but a hook can."""
         consumer, provider = self._entry[want.consumer], self._entry[want.provider]
         _, name = awaitable(want)
         if awaits(provider, "postsync", name):
-            return Link(served, Moment(want.provider, "done"))
+            return Link(want.served, Moment(want.provider, "done"))
         is_deeper = consumer.state is provider.state and self._depth[consumer] > self._depth[provider]
         is_later = is_deeper or self._order.is_before(provider.state, consumer.state)
         if is_later and awaits(consumer, "presync", name):
-            return Link(served, Moment(want.consumer, "start"))
+            return Link(want.served, Moment(want.consumer, "start"))
         if want.ca_receiver and not provider.has("wait"):
             return None  # That is the greater lack.
         # The shortest way from the provider may lead through the groups, even where `needs` give one.
