@@ -27,3 +27,8 @@ kinds:
       - group: actions.summerwind.dev
         kind: "{spec.scaleTargetRef.kind|=RunnerDeployment}"
         name: "{spec.scaleTargetRef.name}"
+  # It removes the pods, Secrets and RBAC made for the object, and signs its runners off at GitHub.
+  # That of an AutoscalingRunnerSet deletes the scale set at GitHub, which may be older than the object.
+  - {group: actions.github.com, kind: [AutoscalingListener, EphemeralRunnerSet, EphemeralRunner],
+     harmlessFinalizer: true}
+  - {group: actions.summerwind.dev, kind: [Runner, RunnerDeployment], harmlessFinalizer: true}

@@ -10,6 +10,7 @@ kinds:
     operator: {images: ["*cert-manager-controller*", "*/cert-manager[:@]*"]}
     ready: Ready
     finalizer: false
+    webhook: true
   - group: cert-manager.io
     kind: [Issuer, ClusterIssuer]
     health: strict

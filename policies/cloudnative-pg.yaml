@@ -45,3 +45,4 @@ kinds:
   - group: postgresql.cnpg.io
     kind: [Database, DatabaseRole, Publication, Subscription]
     finalizer: true
+  - {group: postgresql.cnpg.io, kind: [Cluster, Pooler], webhook: true}

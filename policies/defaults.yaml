@@ -11,13 +11,15 @@ settings:
   hookCopies: true
   migrations: true
   gates: true
-  deferral: true
-  teardown: true
+  # These three take over work of the deployer's, and so are asked for by name.
+  deferral: false
+  inlining: false
+  teardown: false
   # A gate whose image cannot be pulled fails its release, and this one serves only the next release.
   closingGate: false
 
-  # Kubernetes spaces retries 10, 20, 40, 80 and 160 s apart, so a fifth retry would outlast Helm.
-  hookBackoffLimit: 4
+  # No deployer tells a post-renderer its timeout. Without it, a backoffLimit might cost a Job an attempt.
+  timeout: ""
   probeBackoffLimit: 0
   # Helm allows a hook 300 s. The rest is for scheduling the pod and pulling its image.
   waitSeconds: 270
@@ -25,13 +27,16 @@ settings:
   teardownOnTimeout: fail
   deletionPropagation: background
   resourcePolicy: ""
-  forceConflicts: true
   closingGateOnTimeout: continue
   leftovers: []
   # Argo CD reloads the API's schema for each change to a CRD, and pauses only 2 s after a wave.
   mostAwaitedCrds: 1
 
   image: docker.io/curlimages/curl:8.16.0
+  publicRegistries: [docker.io, "*.docker.io", ghcr.io, quay.io, gcr.io, "*.gcr.io", "*.k8s.io", public.ecr.aws,
+                     mcr.microsoft.com, nvcr.io, cgr.dev, registry.gitlab.com, "registry.*redhat.*",
+                     docker.elastic.co, cr.fluentbit.io, cr.l5d.io, reg.kyverno.io, oci.external-secrets.io,
+                     registry.istio.io, registry.datadoghq.com, xpkg.crossplane.io, xpkg.upbound.io]
   imagePullSecrets: []
   # The image names its user, and runAsNonRoot accepts only a number.
   runAsUser: 65532

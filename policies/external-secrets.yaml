@@ -10,6 +10,7 @@ kinds:
     version: v1
     ready: Ready
     health: strict
+    webhook: true
   - group: external-secrets.io
     kind: [SecretStore, ClusterSecretStore]
     # A store has one only while a PushSecret with deletionPolicy Delete uses it.
@@ -17,8 +18,9 @@ kinds:
     copyable: true
   - group: external-secrets.io
     kind: [ExternalSecret, ClusterExternalSecret]
-    # From 0.20.
+    # From 0.20. It deletes only what the object owns, but see the rules.
     finalizer: true
+    harmlessFinalizer: true
   - group: external-secrets.io
     kind: ClusterExternalSecret
     # Argo CD looks for failure in conditions that the operator no longer sets.
@@ -58,7 +60,7 @@ kinds:
   - group: external-secrets.io
     kind: PushSecret
     version: v1alpha1
-    # With deletionPolicy Delete.
+    # With deletionPolicy Delete, and then it deletes the secret from the store.
     finalizer: true
     needs:
       - {kind: Secret, name: "{spec.selector.secret.name}"}
@@ -73,3 +75,11 @@ kinds:
       to:
         - labels: {external-secrets.io/component: webhook}
         - {kind: CustomResourceDefinition, name: "*.external-secrets.io"}
+rules:
+  # A target that is no Secret is deleted whoever owns it.
+  - name: external-secrets-keeps-manifests
+    match: {group: external-secrets.io, fields: {spec.target.manifest.kind: "*"}}
+    teardown: false
+  - name: cluster-external-secrets-keeps-manifests
+    match: {group: external-secrets.io, fields: {spec.externalSecretSpec.target.manifest.kind: "*"}}
+    teardown: false

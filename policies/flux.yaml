@@ -7,6 +7,8 @@ kind: Policy
 kinds:
   - group: source.toolkit.fluxcd.io
     kind: [GitRepository, OCIRepository, HelmRepository, HelmChart, Bucket]
+    # It removes the artifacts from the controller's own storage.
+    harmlessFinalizer: true
     version: v1
     operator: {images: "*fluxcd?source-controller[:@]*"}
     health: strict

@@ -10,6 +10,8 @@ kinds:
     operator: {images: ["*istio*/operator[:@]*", "*istio-operator[:@]*"]}
     health: patient
     finalizer: true
+    # It removes the control plane that it made, which stores nothing, and no CRD, namespace or claim.
+    harmlessFinalizer: true
     # A guess: the component `base`, which holds the CRDs, can be switched off, as these profiles do.
     createsKind:
       where: {"{spec.profile}": "(?!(?:empty|remote)$).*"}

@@ -10,6 +10,8 @@ kinds:
     operator: {images: "*[/-]keda[:@]*"}
     health: none
     finalizer: true
+    # It stops the scale loop, may put back the target's first replica count, and deletes nothing.
+    harmlessFinalizer: true
   - group: keda.sh
     kind: [ScaledObject, ScaledJob]
     ready: Ready
@@ -33,3 +35,5 @@ kinds:
     operator: {images: "*[/-]keda[:@]*"}
     health: none
     finalizer: true
+    # It only empties caches.
+    harmlessFinalizer: true

@@ -34,7 +34,9 @@ kinds:
     health: strict
     finalizer: false
     needs: [{kind: ServiceAccount, name: "{spec.template.spec.serviceAccountName}"}]
-  - {group: serving.knative.dev, kind: DomainMapping, version: v1beta1, health: none, finalizer: true}
+  # The finalizer gives up the namespace's claim on the domain.
+  - {group: serving.knative.dev, kind: DomainMapping, version: v1beta1, health: none, finalizer: true,
+     harmlessFinalizer: true}
   - group: eventing.knative.dev
     kind: [Broker, Trigger]
     version: v1

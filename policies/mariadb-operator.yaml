@@ -59,6 +59,7 @@ kinds:
   - group: k8s.mariadb.com
     kind: Connection
     creates: [{kind: Secret, name: "{spec.secretName|metadata.name}"}]
+  - {group: k8s.mariadb.com, kind: [MariaDB, MaxScale, Connection], webhook: true}
 rules:
   # A Database's finalizer drops the database, and a MaxScale's deletes its claims.
   - name: mariadb-keeps-its-data

@@ -12,7 +12,9 @@ kinds:
     health: none
   - {group: operators.coreos.com, kind: OperatorGroup, version: v1}
   - {group: operators.coreos.com, kind: OLMConfig, version: v1, scope: Cluster}
-  - {group: operators.coreos.com, kind: ClusterServiceVersion, scope: Namespaced, finalizer: true}
+  # The finalizer removes the cluster RBAC and webhook configurations made for it, and no CRD.
+  - {group: operators.coreos.com, kind: ClusterServiceVersion, scope: Namespaced, finalizer: true,
+     harmlessFinalizer: true}
   - group: operators.coreos.com
     kind: [Subscription, ClusterServiceVersion]
     needs: [{group: operators.coreos.com, kind: OperatorGroup, name: "*"}]

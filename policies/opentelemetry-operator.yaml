@@ -17,12 +17,14 @@ kinds:
     health: unsteady
     # Only where the operator may create RBAC.
     finalizer: true
+    harmlessFinalizer: true
     needs: [{kind: ServiceAccount, name: "{spec.serviceAccount}"}]
     creates: [{kind: Service, name: "{metadata.name}-collector"}]
   - group: opentelemetry.io
     kind: ClusterObservability
     scope: Namespaced
     finalizer: true
+    harmlessFinalizer: true
   # It has no replicas of its own, and is Healthy once the operator has seen it.
   - group: opentelemetry.io
     kind: OpenTelemetryCollector

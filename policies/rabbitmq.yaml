@@ -58,3 +58,5 @@ kinds:
   - group: rabbitmq.com
     kind: SchemaReplication
     needs: [{kind: Secret, name: "{spec.upstreamSecret.name}"}]
+  # No finalizer here is harmless. A cluster's claims go with it, and the others delete from the broker.
+  - {group: rabbitmq.com, kind: User, webhook: true}

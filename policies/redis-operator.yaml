@@ -44,6 +44,8 @@ kinds:
         kind: RedisReplication
         name: "{spec.redisSentinelConfig.redisReplicationName}"
     creates: [{kind: Service, name: "{metadata.name}-sentinel", port: 26379}]
+  # It only takes itself off.
+  - {group: redis.redis.opstreelabs.in, kind: RedisSentinel, harmlessFinalizer: true}
 rules:
   # The finalizer deletes the claims, unless storage.keepAfterDelete is set.
   - name: redis-keeps-its-data

@@ -20,3 +20,4 @@ kinds:
     creates:
       - {kind: ConfigMap, name: "{metadata.name}", onlyIf: spec.target.configMap}
       - {kind: Secret, name: "{metadata.name}", onlyIf: spec.target.secret}
+    webhook: true

@@ -38,3 +38,5 @@ kinds:
         name: "{spec.destination.transformation.transformationRefs.*.name}"
         namespace: "{spec.destination.transformation.transformationRefs.*.namespace}"
     creates: [{kind: Secret, name: "{spec.destination.name}", onlyIf: spec.destination.create}]
+  # It only empties caches. That of a dynamic or PKI secret may revoke it in Vault.
+  - {group: secrets.hashicorp.com, kind: VaultStaticSecret, harmlessFinalizer: true}

@@ -41,8 +41,15 @@ kinds:
   - group: operator.victoriametrics.com
     kind: VMAlertmanager
     needs: [{kind: Secret, name: "{spec.configSecret}"}]
+  # It frees the object's children, and an agent's deletes the cluster RBAC made for it.
+  - group: operator.victoriametrics.com
+    kind: [VMAgent, VMAlert, VMAlertmanager, VMAuth, VMCluster, VMSingle, VMUser, VLAgent, VLCluster, VTCluster]
+    harmlessFinalizer: true
 rules:
-  # They take their claim with them. A VMSingle does so only if its removePvcAfterDelete asks for that.
+  - name: victoriametrics-keeps-metrics
+    match: {group: operator.victoriametrics.com, fields: {spec.removePvcAfterDelete: "true"}}
+    teardown: false
+  # They take their claim with them.
   - name: victoriametrics-keeps-logs-and-traces
     match: {group: operator.victoriametrics.com, kind: [VLSingle, VTSingle]}
     teardown: false

@@ -3,3 +3,7 @@
 
 class PostrenderError(Exception):
     """Bad input, policy or usage. The text names the place and the way out, and never a Secret's value."""
+
+
+class Declined(Exception):
+    """Why a fix cannot be made, and the way out."""

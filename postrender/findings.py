@@ -39,6 +39,11 @@ class Finding(Record):
     def pair(self) -> tuple[int, int]:
         return self.resource.key if self.resource else -1, self.other.key if self.other else -1
 
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """The same for a finding in the input and in the output."""
+        return self.rule, self.deployer, self.pair
+
     def extended(self, words: str) -> "Finding":
         """With one more sentence."""
         obstacle = (*self.obstacle, words) if self.obstacle else ()

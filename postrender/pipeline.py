@@ -11,6 +11,7 @@ from postrender.kube import Resource
 from postrender.kube.secrets import SecretValues
 from postrender.needs.claims import read_described
 from postrender.needs.graph import Graph
+from postrender.offers import with_offers
 from postrender.policy import load_policy
 from postrender.records import Record, lazy
 from postrender.repairs.model import Draft
@@ -57,7 +58,7 @@ class Rendering:
 
     @lazy
     def _checked(self) -> list[Finding]:
-        return registry.findings(self.after)
+        return with_offers(registry.findings(self.after), self.before, self.stream)
 
     @lazy
     def input_findings(self) -> list[Finding]:
@@ -128,12 +129,19 @@ def render(raw: bytes, options: Options, name: str = "stdin") -> Rendering:
             f"--namespace {options.namespace!r} is no namespace name. "
             "Use up to 63 lower-case letters, digits and dashes."
         )
+    if options.release_name and not re.fullmatch(
+        r"[a-z0-9](?:[a-z0-9.-]{0,51}[a-z0-9])?", options.release_name
+    ):
+        raise PostrenderError(
+            f"--release-name {options.release_name!r} is no release name. "
+            "Use up to 53 lower-case letters, digits, dots and dashes."
+        )
     stream = read_stream(raw, name)
-    if target.sees_hooks and all(document.data is None for document in stream.documents):
+    may_be_empty = options.may_be_empty or not target.sees_hooks
+    if not may_be_empty and all(document.data is None for document in stream.documents):
         raise PostrenderError(
             f"{name} holds no documents, and an empty output would make a deployer prune the release.\n"
-            "Check that the command before this one succeeded. Under Helm 3, a chart of only hooks "
-            "arrives empty: pass --target helm3."
+            "Check that the command before this one succeeded."
         )
     graph = Graph(read_described(stream, options.namespace, policy), policy, not target.is_plain)
     return Rendering(stream, Draft(graph, target, options, raw))

@@ -19,10 +19,15 @@ def findings_after(before: Forecast, plan: Plan, stream: Stream, left: list[Find
 
 def findings_before(before: Forecast, plan: Plan, stream: Stream, left: list[Finding]) -> list[Finding]:
     """`left` is what the checks find in the plan's outcome."""
-    remaining = {_identity(finding) for finding in left}
+    remaining = {finding.identity: finding for finding in left}
     stops = {(item.deployer, item.at_uninstall): item for item in reversed(left) if item.severity == "error"}
     found = registry.findings(before)
-    found = [item if _identity(item) in remaining else _repaired(item, stops) for item in found]
+    found = [
+        item._replace(advice=still.advice)
+        if (still := remaining.get(item.identity))
+        else _repaired(item, stops)
+        for item in found
+    ]
     return _presented(before, plan, stream, found)
 
 
@@ -95,10 +100,6 @@ def _of_the_options(before: Forecast, options: Options) -> Iterator[Finding]:
         yield from (finding for _, finding in idle_rules(policy, before.release, options.idle_rules))
 
 
-def _identity(finding: Finding) -> tuple[object, ...]:
-    return finding.rule, finding.deployer, finding.pair
-
-
 def _presented(before: Forecast, plan: Plan, stream: Stream, findings: list[Finding]) -> list[Finding]:
     """Without the silenced ones, and with one finding where an object has the same trouble several times."""
     groups: dict[tuple[object, ...], dict[object, Finding]] = {}
@@ -110,7 +111,7 @@ def _presented(before: Forecast, plan: Plan, stream: Stream, findings: list[Find
     merged: dict[tuple[object, ...], Finding] = {}
     for group, members in groups.items():
         finding = _summary(list(members.values()))
-        finding = finding._replace(advice=wording.advice(finding, before))
+        finding = finding._replace(advice=finding.advice or wording.advice(finding, before))
         if twin := merged.get(same := (*group[:4], finding.message)):
             finding = twin._replace(deployer=f"{twin.deployer} and {finding.deployer}")
         merged[same] = finding

@@ -16,6 +16,9 @@ ARGO_HOOK = "argocd.argoproj.io/hook"
 NEEDS = "postrender/needs"
 SKIP = "postrender/skip"
 
+OPT_IN = ("deferral", "inlining", "teardown")
+EVERY_REPAIR = load_policy().overridden(dict.fromkeys(OPT_IN, True) | {"timeout": "5m"})
+
 _SHORT = {
     "hook": HOOK,
     "weight": WEIGHT,
@@ -291,6 +294,13 @@ class Result:
         return {str(need.prerequisite) for need in graph.needs if str(need.dependent) == name}
 
 
-def run(*objects, target="all", namespace="ns", limits=None, **policy):
-    options = Options(target, namespace, policy_of(**policy) if policy else None, **(limits or {}))
-    return Result(stream(*objects), options)
+def run(*objects, target="all", namespace="ns", limits=None, enable=(), timeout=None, **policy):
+    """`enable` and `timeout` are as the options. Other keywords are a policy file's."""
+    overrides = dict.fromkeys(enable, True) | ({"timeout": timeout} if timeout else {})
+    merged = (policy_of(**policy) if policy else load_policy()).overridden(overrides)
+    return Result(stream(*objects), Options(target, namespace, merged, **(limits or {})))
+
+
+def run_enabled(*objects, **options):
+    """With the repairs that are off by default."""
+    return run(*objects, enable=OPT_IN, **options)

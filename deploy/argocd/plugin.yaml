@@ -62,6 +62,10 @@ spec:
         collectionType: array
       - name: policy
         title: Inline policy
+      - name: enable
+        title: Repairs that are off by default
+        tooltip: Under Argo CD, that is teardown.
+        collectionType: array
       - name: repoURL
         title: Helm or OCI repository of a remote chart
       - name: chart

@@ -5,6 +5,7 @@ metadata:
   name: demo
   namespace: demo
   annotations:
+    postrender/enable: teardown
     # Read by `postrender fleet fix --patches` and scripts/flux-refresh.
     postrender/chart: examples/operator-teardown
     postrender/chart-out: charts/demo

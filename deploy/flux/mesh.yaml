@@ -4,6 +4,8 @@ kind: HelmRelease
 metadata:
   name: mesh
   namespace: mesh
+  annotations:
+    postrender/enable: teardown
 spec:
   interval: 10m
   chart:

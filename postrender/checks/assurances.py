@@ -33,7 +33,8 @@ def removed_operators(judge: Judge) -> dict[tuple[str, str], Resource]:
 def missing_jobs(forecast: Forecast) -> Iterator[Finding]:
     for judge in forecast.judges if forecast.target.adds_jobs else ():
         yield from _closing_gate(judge)
-        yield from _wave_gates(judge) if judge.schedule.main.unit else _teardown(judge)
+        yield from _wave_gates(judge) if judge.schedule.main.unit else ()
+        yield from _teardown(judge)
     for judge in forecast.judges_by("weight"):
         yield from _stuck_crds(judge, is_guarded=forecast.target.adds_jobs)
 
@@ -61,11 +62,15 @@ def _teardown(judge: Judge) -> Iterator[Finding]:
     found = [operator for (_, kind), operator in operators if not release.deletes_by_hook(kind)]
     if found and not is_kept and not any(job.role == "teardown" for job in release.of_kind("Job")):
         message = "is deleted by an uninstall even if custom resources still carry its finalizer"
-        yield Finding("no-teardown", "note", min(found, key=lambda operator: operator.id), message)
+        yield Finding("no-teardown", "warning", min(found, key=lambda operator: operator.id), message)
+    if judge.graph.policy.settings["leftovers"] and not judge.graph.policy.settings["teardown"]:
+        yield Finding(
+            "no-teardown", "warning", None, "nothing deletes the objects of the setting `leftovers`"
+        )
 
 
 def _stuck_crds(judge: Judge, is_guarded: bool) -> Iterator[Finding]:
-    """One for each operator. Where a policy knows the kinds, another target guards them, and it is a note."""
+    """One for each operator. Where a policy knows the kinds, it is a note."""
     graph, removes = judge.graph, judge.schedule.removes
     if graph.policy.settings["resourcePolicy"] or not any(map(removes, graph.release.crds.values())):
         return

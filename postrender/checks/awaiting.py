@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from postrender.checks.order import about, that
 from postrender.deployers.schedule import Schedule
 from postrender.findings import Finding, Severity
 from postrender.judge import Judge, health_of, stalls
@@ -75,6 +76,13 @@ def stalled_objects(judge: Judge) -> Iterator[Finding]:
             if_no_pod: Severity = "warning" if schedule.level(resource) < final else "note"
             severity, message = "error" if resource.pod else if_no_pod, f"{why}. The sync waits for it"
             yield Finding("wave-hangs", severity, resource, message, path=_level(schedule))
+
+
+def hidden_refusals(judge: Judge) -> Iterator[Finding]:
+    for need in judge.refusals.shared_waves():
+        wave = judge.schedule.level(need.dependent)
+        but = f"both are in wave {wave}, and another release's webhook may refuse {that(need)}"
+        yield about(need, judge.schedule.main, "wave-hides-refusal", "warning", but)
 
 
 def unchecked_health(judge: Judge) -> Iterator[Finding]:

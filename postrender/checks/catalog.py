@@ -96,9 +96,9 @@ RULES = {
         "Delete the objects first, or mark the CRD `helm.sh/resource-policy: keep`.",
     ),
     "left-behind": Rule(
-        "A custom resource that postrender turned into a hook stays after an uninstall.",
+        "A custom resource that postrender deferred, or spared for its finalizer, stays after an uninstall.",
         NO_ERROR,
-        "Delete the resource yourself.",
+        "Upgrade once without deferral, which hands the resource to Helm, or delete it yourself.",
     ),
     "wave-order": Rule(
         "An object is in an earlier wave than something that it needs, so its wave does not finish.",
@@ -108,6 +108,11 @@ RULES = {
     "wave-race": Rule(
         "An object shares a wave with something that must be ready first.",
         "retries, or a failed sync if the object turns `Degraded` meanwhile",
+        "Put the needed object in an earlier wave.",
+    ),
+    "wave-hides-refusal": Rule(
+        "If a webhook refuses an object, Argo CD waits for the neighbour that needs it and never retries.",
+        "a sync stuck at `waiting for healthy state`, with `failed calling webhook` on another object",
         "Put the needed object in an earlier wave.",
     ),
     "wave-hangs": Rule(
@@ -149,7 +154,7 @@ RULES = {
     "hook-backoff-limit": Rule(
         "A failing hook Job is still retrying when the deployer gives up, which hides the cause.",
         "`timed out waiting for the condition`",
-        "Set `backoffLimit` to 4 or less.",
+        "Set `backoffLimit`, or give postrender the deployer's timeout, as in `--timeout 5m`.",
     ),
     "no-gate": Rule(
         "Nothing waits until an operator has made its CRDs, or until a webhook answers.",
@@ -184,13 +189,13 @@ RULES = {
     "webhook-outlives-backend": Rule(
         "A fail-closed webhook outlives its server, and then rejects every request that it intercepts.",
         "`failed calling webhook`, with `service not found`",
-        "If it is never deleted, make it an ordinary object or name it under the setting `leftovers`. "
+        "If it is never deleted, make it an ordinary object or have teardown delete it (`leftovers`). "
         "If it is deleted too late, delete it in a pre-delete hook or exempt the release with a selector.",
     ),
     "apiservice-outlives-backend": Rule(
         "An APIService stays after the uninstall, and discovery fails for the whole cluster.",
         "`unable to retrieve the complete list of server APIs`, and namespaces stuck in `Terminating`",
-        "Make it an ordinary object, or name it under the setting `leftovers`.",
+        "Make it an ordinary object, or have teardown delete it (`leftovers`).",
     ),
     "placeholder-ca": Rule(
         "The deployer and a CA injector keep overwriting each other's `caBundle`.",
@@ -200,7 +205,7 @@ RULES = {
     "job-ttl": Rule(
         "A Job deletes itself. Argo CD creates it again, and Flux may wait for it in vain.",
         "an Application that is always `OutOfSync`, or a timeout with the Job `NotFound`",
-        "Make it a hook, or drop `ttlSecondsAfterFinished`.",
+        "Drop `ttlSecondsAfterFinished`, or make it a hook, which runs at every sync.",
     ),
     "job-immutable": Rule(
         "Kubernetes refuses an upgrade that changes the pod of an existing Job.",

@@ -35,7 +35,7 @@ def lacks(
             continue
         phases = {phase for job in jobs for phase in schedule.course(job).created} - {*course.created}
         if not course.is_temporary and not any(_is_lost(other, hook, jobs) for other in others):
-            phases &= _first_of_each_operation(schedule, course, phases)
+            phases = _before_its_first_making(schedule, course, phases)
         # `helm test --logs` fails on a test hook that is no pod.
         wanted = {p.name for p in phases if p.operation != "test" or course.before[p] != "earlier phase"}
         if events := [event for event in HELM_EVENTS if event in wanted]:
@@ -47,10 +47,10 @@ def _is_lost(schedule: Schedule, hook: Resource, jobs: list[Resource]) -> bool:
     return any(schedule.standing(hook, job, phase) == "gone" for job, phase in phases)
 
 
-def _first_of_each_operation(schedule: Schedule, course: Course, wanted: set[Phase]) -> set[Phase]:
-    """What is made there serves the rest of the operation."""
-    phases = (phase for phase in reversed(schedule.phases) if phase in wanted or phase in course.created)
-    return {*{phase.operation: phase for phase in phases}.values()}
+def _before_its_first_making(schedule: Schedule, course: Course, wanted: set[Phase]) -> set[Phase]:
+    """Any other event would recreate a hook that lasts, and so void its tokens."""
+    early = [p for p in schedule.phases if p in wanted and p.operation == "install"]
+    return {phase for phase in early[:1] if course.before[phase] != "earlier phase"}
 
 
 def lacking_events(judge: Judge) -> Iterator[Finding]:

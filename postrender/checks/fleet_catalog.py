@@ -54,7 +54,8 @@ FLEET_RULES = {
     "release-removed-first": Rule(
         "An operator may be uninstalled while another release's resources still carry its finalizer.",
         "resources, CRDs or a namespace stuck in `Terminating`",
-        "Have the deployer wait until the resources are gone, or install the operator through postrender.",
+        "Have the deployer wait until the resources are gone, or install the operator with "
+        "`--enable teardown`.",
     ),
     "unknown-dependency": Rule(
         "A release depends on one that the repository does not define.",

@@ -1,9 +1,10 @@
 """Whether a cluster that can pull the chart's images can also pull the one that is added."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from postrender.findings import Finding, listed
 from postrender.judge import Forecast
+from postrender.kube.pods import Pod
 
 
 def added_image(outcome: Forecast) -> Iterator[Finding]:
@@ -12,10 +13,14 @@ def added_image(outcome: Forecast) -> Iterator[Finding]:
     if not user or outcome.graph.policy.states("image"):
         return
     image = outcome.settings["image"]
-    registries = {_registry(container.image) for _, pod in pods for container in pod.containers}
+    registries = registries_of(pod for _, pod in pods)
     if registries and _registry(image) not in registries:
-        message = f"runs the added image {image}, but the chart pulls only from {listed(sorted(registries))}"
+        message = f"runs the added image {image}, but the chart pulls only from {listed(registries)}"
         yield Finding("added-image", "warning" if len(registries) == 1 else "note", user, message)
+
+
+def registries_of(pods: Iterable[Pod]) -> list[str]:
+    return sorted({_registry(container.image) for pod in pods for container in pod.containers})
 
 
 def _registry(image: str) -> str:

@@ -24,6 +24,11 @@ def has_no_limit(job: Resource) -> bool:
     return all(dig(job.data, "spec", key) is None for key in ("backoffLimit", "backoffLimitPerIndex"))
 
 
+def runs_one_pod(job: Resource) -> bool:
+    """With more, the limit counts the failures of all pods together."""
+    return all((number(job.data, "spec", key) or 1) == 1 for key in ("completions", "parallelism"))
+
+
 def retries_slowly(pod: Pod) -> bool:
     """With OnFailure, the limit counts the kubelet's quicker restarts."""
     return text(pod.spec, "restartPolicy") != "OnFailure"
@@ -52,7 +57,8 @@ def expiring_jobs(judge: Judge) -> Iterator[Finding]:
 def early_upgrade_hooks(judge: Judge) -> Iterator[Finding]:
     schedule = judge.schedule
     for job in filter(_is_for_upgrades, _authored_jobs(judge)):
-        if schedule.is_hook(job) and (phases := schedule.course(job).installed):
+        is_whole = job not in judge.graph.release.twins
+        if is_whole and schedule.is_hook(job) and (phases := schedule.course(job).installed):
             message = f"is a hook for {listed(sorted(job.helm_events & _APPLIED))} only"
             # With or after the workloads, it finds what it would find in an upgrade.
             missed = _expected_of_the_release(judge, job) if phases[0].hooks == "before" else None
@@ -78,7 +84,8 @@ def immutable_jobs(forecast: Forecast) -> Iterator[Finding]:
         # does the same work for upgrades, the chart most likely renders this Job for an install alone.
         severity: Severity = "note" if job.is_helm_hook or _images(job) in upgraders else "warning"
         for schedule in forecast.schedules:
-            if schedule.is_ordinary(job) and not schedule.renews(job) and (why := _same_name(schedule, job)):
+            is_updated = schedule.is_ordinary(job) and not schedule.replaces_if_refused(job)
+            if is_updated and (why := _same_name(schedule, job)):
                 at = ("metadata", "name")
                 yield Finding("job-immutable", severity, job, why, path=at, deployer=schedule.name)
 
@@ -98,5 +105,5 @@ def _same_name(schedule: Schedule, job: Resource) -> str | None:
 def slow_retries(forecast: Forecast) -> Iterator[Finding]:
     for job in _authored_jobs(forecast):
         is_timed = any(schedule.times_out and schedule.is_hook(job) for schedule in forecast.schedules)
-        if is_timed and has_no_limit(job) and job.pod and retries_slowly(job.pod):
+        if is_timed and has_no_limit(job) and runs_one_pod(job) and job.pod and retries_slowly(job.pod):
             yield Finding("hook-backoff-limit", "note", job, "is a hook with no backoffLimit", path=("spec",))

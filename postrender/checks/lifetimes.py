@@ -54,3 +54,12 @@ def deferred_leftovers(judge: Judge) -> Iterator[Finding]:
         if not any(course(item).is_removed for item in holders) and not judge.is_deleted_by_hook(resource):
             message = "was turned into a hook, so Helm does not delete it. No teardown Job does either"
             yield Finding("left-behind", "warning", resource, message)
+
+
+def spared_resources(judge: Judge) -> Iterator[Finding]:
+    for resource in (item for item in judge.graph.release.custom if a.SPARED in item.annotations):
+        if not judge.schedule.course(resource).is_removed and not resource.is_kept:
+            message = (
+                f"has {a.NO_DELETE}, because its operator now outlasts it and its finalizer may destroy data"
+            )
+            yield Finding("left-behind", "warning", resource, message, cases=("not deleted",))

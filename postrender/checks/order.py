@@ -154,8 +154,8 @@ def _cases(judge: Judge, verdict: Verdict, rule: str) -> Iterator[str]:
     if phase.does == "delete":
         fitting = {
             "no operator": not need.prerequisite.pod,
-            "spared": not phase.unit and judge.graph.ruled(need.dependent, "teardown") is False,
             "deleted by waves": bool(phase.unit),
+            "spared": judge.is_unsafe_to_finalize(need),
             "guessed finalizer": _guesses_a_finalizer(judge, verdict),
             "deleted by a hook": _is_left_to_a_hook(judge, verdict),
         }

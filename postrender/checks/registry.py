@@ -27,8 +27,10 @@ _OF_A_SCHEDULE: list[Callable[[Judge], Iterator[Finding]]] = [
 ]
 _WARNINGS_OF_A_SCHEDULE: list[Callable[[Judge], Iterator[Finding]]] = [
     plain_apply,
+    awaiting.hidden_refusals,
     awaiting.unchecked_health,
     lifetimes.deferred_leftovers,
+    lifetimes.spared_resources,
     events.lacking_events,
     jobs.expiring_jobs,
     jobs.early_upgrade_hooks,

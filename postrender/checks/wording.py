@@ -34,13 +34,17 @@ CASES = {
         remedy="Use Argo CD 3.3 or later, or put the operator in an earlier wave.",
     ),
     "spared": _AS_THE_RULE._replace(
-        remedy="Delete the resource yourself before the uninstall. postrender adds no Job for it "
-        "(`teardown: false`), because its finalizer may destroy data.",
+        remedy="Delete the resource yourself before the uninstall. Its finalizer may destroy data, so "
+        "postrender lets it run only if a rule of your policy says `teardown: true`.",
+    ),
+    "not deleted": _AS_THE_RULE._replace(
+        remedy="Delete the resource yourself before the Application. To have Argo CD delete it, say "
+        "`teardown: true` in a rule of your policy.",
     ),
     "guessed finalizer": _AS_THE_RULE._replace(
         outcome="The operator is deleted before its resources. If they carry its finalizer, they get stuck.",
-        remedy="Look for `metadata.finalizers` on a live object, and set `finalizer: true` or `false` for "
-        "the kind in a policy.",
+        remedy="Look for `metadata.finalizers` on a live object, and set `finalizer` and `harmlessFinalizer` "
+        "for the kind in a policy.",
     ),
 }
 
@@ -50,8 +54,7 @@ _REPAIRED_BY = {
     "crd-not-ready": ("gates", _WITH_JOBS),
     "crd-race": ("gates", _WITH_JOBS),
     "webhook-not-ready": ("gates", _WITH_JOBS),
-    "operator-removed-first": ("teardown", _HELMS),
-    "left-behind": ("teardown", _HELMS),
+    "operator-removed-first": ("", _HELMS),
     "hook-needs-ordinary": ("migrations", ("all", *_HELMS)),
     "waits-for-post-install": ("migrations", ("all", *_HELMS)),
     "not-awaited": ("waits", ("all", *_WITH_JOBS)),
@@ -83,4 +86,5 @@ def advice(finding: Finding, forecast: Forecast) -> str:
     if forecast.target.name not in targets:
         *some, last = (target for target in targets if target != "all")
         return f"Target {', '.join(some)} or {last} may repair this."
-    return "" if forecast.settings[setting] else f"The setting `{setting}`, which is off, may repair this."
+    is_off = setting and not forecast.settings[setting]
+    return f"The setting `{setting}`, which is off, may repair this." if is_off else ""

@@ -9,7 +9,17 @@ import typer
 from postrender import __version__
 from postrender.cli import argocd, fleet, flux, inspecting, policy, rendering
 from postrender.cli.console import complain, emit
-from postrender.cli.options import InputFile, Namespace, PolicyPaths, ReportFile, Strict, TargetName
+from postrender.cli.options import (
+    Enable,
+    InputFile,
+    Namespace,
+    PolicyPaths,
+    ReleaseName,
+    ReportFile,
+    Strict,
+    TargetName,
+    Timeout,
+)
 from postrender.cli.shortcut import VALUE_OPTIONS
 from postrender.errors import PostrenderError
 
@@ -49,11 +59,24 @@ def render(
     policy: PolicyPaths = None,
     target: TargetName = None,
     namespace: Namespace = None,
+    enable: Enable = None,
+    timeout: Timeout = None,
+    release_name: ReleaseName = None,
     strict: Strict = False,
     report: ReportFile = None,
 ) -> None:
     """Rewrite a rendered chart."""
-    request = rendering.Request(file, tuple(policy or ()), target, namespace, strict=strict, report=report)
+    request = rendering.Request(
+        file,
+        tuple(policy or ()),
+        target,
+        namespace,
+        strict=strict,
+        report=report,
+        enable=tuple(enable or ()),
+        timeout=timeout,
+        release_name=release_name,
+    )
     rendering.run(request)
 
 

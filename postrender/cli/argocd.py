@@ -8,19 +8,21 @@ import typer
 
 from postrender.cli.console import emit, tell
 from postrender.cli.fleet import Repos
-from postrender.cli.options import PolicyPaths, Strict
+from postrender.cli.options import Enable, PolicyPaths, Strict, Timeout
 from postrender.cli.outcome import conclude
-from postrender.cli.rendering import policy_paths
+from postrender.cli.rendering import overrides, policy_paths
 
 
-def generate(policy: PolicyPaths = None, strict: Strict = False) -> None:
+def generate(
+    policy: PolicyPaths = None, enable: Enable = None, timeout: Timeout = None, strict: Strict = False
+) -> None:
     """Render the Application's chart and rewrite it for Argo CD.
 
     Argo CD runs this as a config management plugin, with the Application in the environment.
     """
     from postrender.routes.argocd import generating
 
-    rendering = generating.generate(Path.cwd(), os.environ, policy_paths(policy))
+    rendering = generating.generate(Path.cwd(), os.environ, policy_paths(policy), overrides(enable, timeout))
     conclude(rendering, strict, None)
     emit(rendering.output)
 

@@ -5,7 +5,7 @@ import stat
 import sys
 from contextlib import suppress
 
-from postrender.cli.caller import is_helm_4, post_renders_for
+from postrender.cli.caller import is_helm_4, is_post_renderer
 from postrender.errors import PostrenderError
 
 _OVERWRITTEN = 512
@@ -42,7 +42,7 @@ def emit(data: bytes | str) -> None:
 
 def tell(text: str) -> None:
     """For a run that succeeds, when both versions of Helm discard stderr."""
-    _say(text, through_parent=is_helm_4() or bool(post_renders_for()))
+    _say(text, through_parent=is_post_renderer())
 
 
 def complain(text: str) -> None:

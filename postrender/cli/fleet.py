@@ -11,8 +11,8 @@ import typer
 from postrender.cli.console import emit, tell
 from postrender.cli.flux import ApiVersions, FluxVersion, InlineObjects, KubeVersion, OwnNamespace, ValuesFrom
 from postrender.cli.inspecting import CheckFormat, GraphFormat, shown
-from postrender.cli.options import PolicyPaths, ReportFile
-from postrender.cli.rendering import policy_paths
+from postrender.cli.options import Enable, PolicyPaths, ReportFile, Timeout
+from postrender.cli.rendering import overrides, policy_paths
 from postrender.errors import PostrenderError
 
 if TYPE_CHECKING:
@@ -58,6 +58,7 @@ def check(
     environment: Environment = None,
     run_hooks: RunHooks = False,
     policy: PolicyPaths = None,
+    enable: Enable = None,
     strict: Strict = False,
 ) -> None:
     """Report where one release is not kept behind another that it needs.
@@ -68,7 +69,7 @@ def check(
     from postrender.fleet.reading import judge
     from postrender.fleet.remarks import records_of, remarks_of
 
-    with _workspace(path, repo, rendered, environment, run_hooks, policy) as workspace:
+    with _workspace(path, repo, rendered, environment, run_hooks, policy, enable) as workspace:
         judgement = judge(path, workspace)
         found = records_of(judgement, remarks_of(judgement), str(path))
     summary = _summary(judgement) if output_format is CheckFormat.text else ""
@@ -91,11 +92,13 @@ def fix(
     environment: Environment = None,
     run_hooks: RunHooks = False,
     policy: PolicyPaths = None,
+    enable: Enable = None,
     strict: Strict = False,
     patches: Annotated[
         bool, typer.Option("--patches", help="Refresh the patches of Flux's HelmReleases, and not the order.")
     ] = False,
     inline_objects: InlineObjects = False,
+    timeout: Timeout = None,
     flux_version: FluxVersion = "2.9",
     values_from: ValuesFrom = None,
     kube_version: KubeVersion = None,
@@ -118,7 +121,7 @@ def fix(
         raise PostrenderError("--values-from, --kube-version and --api-versions need --patches. Add it.")
     if not patches and inline_objects:
         raise PostrenderError("--inline-objects needs --patches. Add it.")
-    with _workspace(path, repo, rendered, environment, run_hooks, policy) as workspace:
+    with _workspace(path, repo, rendered, environment, run_hooks, policy, enable) as workspace:
         if patches:
             from postrender.cli.fleet_patches import fix_patches
             from postrender.routes.flux.refreshing import Request
@@ -135,6 +138,7 @@ def fix(
                 kube_version=kube_version,
                 api_versions=api_versions or (),
                 policies=policy_paths(policy),
+                overrides=overrides(enable, timeout),
             )
             raise typer.Exit(fix_patches(shared, workspace, write, check, strict, report))
         judgement = judge(path, workspace)
@@ -166,13 +170,14 @@ def graph(
     environment: Environment = None,
     run_hooks: RunHooks = False,
     policy: PolicyPaths = None,
+    enable: Enable = None,
     strict: Strict = False,
 ) -> None:
     """Draw the releases, their needs and their order."""
     from postrender.fleet.picture import draw
     from postrender.fleet.reading import judge
 
-    with _workspace(path, repo, rendered, environment, run_hooks, policy) as workspace:
+    with _workspace(path, repo, rendered, environment, run_hooks, policy, enable) as workspace:
         judgement = judge(path, workspace)
         picture = draw(judgement, output_format.value)
     emit(picture)
@@ -187,6 +192,7 @@ def _workspace(
     environment: str | None,
     run_hooks: bool,
     policy: list[str] | None,
+    enable: list[str] | None,
 ) -> Iterator["Workspace"]:
     from postrender.fleet.repositories import Repositories
     from postrender.fleet.workspace import Workspace
@@ -202,6 +208,7 @@ def _workspace(
     with scratch_folder() as scratch:
         yield Workspace(
             policy=load_policy(policy_paths(policy)),
+            overrides=overrides(enable, None),
             repositories=Repositories(path, repos or ()),
             scratch=scratch,
             rendered=rendered,

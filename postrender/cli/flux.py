@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from postrender.cli.console import emit, tell
-from postrender.cli.options import PolicyPaths, ReportFile, Strict
+from postrender.cli.options import Enable, PolicyPaths, ReportFile, Strict, Timeout
 from postrender.cli.outcome import conclude
-from postrender.cli.rendering import policy_paths
+from postrender.cli.rendering import overrides, policy_paths
 from postrender.errors import PostrenderError
 
 FluxVersion = Annotated[
@@ -57,6 +57,8 @@ def flux(
     name: Annotated[str | None, typer.Option(help="Which HelmRelease, if the file has several.")] = None,
     namespace: OwnNamespace = None,
     policy: PolicyPaths = None,
+    enable: Enable = None,
+    timeout: Timeout = None,
     strict: Strict = False,
     report: ReportFile = None,
 ) -> None:
@@ -81,6 +83,7 @@ def flux(
         kube_version=kube_version,
         api_versions=api_versions or (),
         policies=policy_paths(policy),
+        overrides=overrides(enable, timeout),
     )
     result = refresh(request)
     new_file = result.release.with_patches(result.entries, result.strategy)

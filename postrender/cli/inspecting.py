@@ -10,14 +10,14 @@ import typer
 
 from postrender.cli.console import emit, read_input, tell
 from postrender.cli.failing import FailOn, fails, findings_of
-from postrender.cli.options import InputFile, Namespace, PolicyPaths, TargetName
-from postrender.cli.rendering import policy_paths
+from postrender.cli.options import Enable, InputFile, Namespace, PolicyPaths, ReleaseName, TargetName, Timeout
+from postrender.cli.rendering import overrides, policy_paths
 
 if TYPE_CHECKING:
     from postrender.checks.catalog import Rule
     from postrender.kube import Data
     from postrender.kube.secrets import SecretValues
-    from postrender.pipeline import Rendering
+    from postrender.pipeline import Options, Rendering
 
 
 class CheckFormat(str, Enum):
@@ -51,6 +51,9 @@ def check(
     policy: PolicyPaths = None,
     target: TargetName = None,
     namespace: Namespace = None,
+    enable: Enable = None,
+    timeout: Timeout = None,
+    release_name: ReleaseName = None,
 ) -> None:
     """Report what will go wrong with a rendered chart as it is.
 
@@ -59,7 +62,8 @@ def check(
     from postrender.checks.catalog import RULES
     from postrender.views.records import finding_records
 
-    renderings = dict(_renderings(list(dict.fromkeys(files or ["-"])), policy, target, namespace))
+    options = _options(policy, target, namespace, enable, timeout, release_name)
+    renderings = dict(_renderings(list(dict.fromkeys(files or ["-"])), options))
     is_for_people = output_format is CheckFormat.text
     found = [
         {**record, "file": record["file"] or name}
@@ -116,6 +120,9 @@ def explain(
     policy: PolicyPaths = None,
     target: TargetName = None,
     namespace: Namespace = None,
+    enable: Enable = None,
+    timeout: Timeout = None,
+    release_name: ReleaseName = None,
 ) -> None:
     """Show the order of the rewritten chart, or the reasons for one object.
 
@@ -126,7 +133,7 @@ def explain(
 
     if name is not None and _is_file(name) and (file is None or not _is_file(file)):
         name, file = file, name
-    rendering = _rendering_of(file, policy, target, namespace)
+    rendering = _rendering_of(file, _options(policy, target, namespace, enable, timeout, release_name))
     emit(explain_order(rendering) if name is None else explain_object(rendering, name))
 
 
@@ -136,13 +143,20 @@ def _is_file(word: str) -> bool:
 
 
 def diff(
-    file: InputFile = None, policy: PolicyPaths = None, target: TargetName = None, namespace: Namespace = None
+    file: InputFile = None,
+    policy: PolicyPaths = None,
+    target: TargetName = None,
+    namespace: Namespace = None,
+    enable: Enable = None,
+    timeout: Timeout = None,
+    release_name: ReleaseName = None,
 ) -> None:
     """Show what render would change, and why."""
     from postrender.views import diff as view
 
     colour = os.isatty(1) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    text = view.diff(_rendering_of(file, policy, target, namespace), colour)
+    options = _options(policy, target, namespace, enable, timeout, release_name)
+    text = view.diff(_rendering_of(file, options), colour)
     if not text:
         tell("postrender: render would change nothing.")
     emit(text)
@@ -156,29 +170,41 @@ def graph(
     policy: PolicyPaths = None,
     target: TargetName = None,
     namespace: Namespace = None,
+    enable: Enable = None,
+    timeout: Timeout = None,
+    release_name: ReleaseName = None,
 ) -> None:
     """Draw the order, with phases and waves as lanes and unmet needs marked."""
     from postrender.views import dot, mermaid, page
 
     views = {GraphFormat.mermaid: mermaid.mermaid, GraphFormat.dot: dot.dot, GraphFormat.html: page.page}
-    emit(views[output_format](_rendering_of(file, policy, target, namespace)))
+    options = _options(policy, target, namespace, enable, timeout, release_name)
+    emit(views[output_format](_rendering_of(file, options)))
 
 
-def _renderings(
-    files: Sequence[str | None], policy: list[str] | None, target: str | None, namespace: str | None
-) -> Iterator[tuple[str, "Rendering"]]:
-    """Each file as a release of its own, with its name."""
-    from postrender.pipeline import Options, render
+def _options(
+    policy: list[str] | None,
+    target: str | None,
+    namespace: str | None,
+    enable: list[str] | None,
+    timeout: str | None,
+    release_name: str | None,
+) -> "Options":
+    from postrender.pipeline import Options
     from postrender.policy import load_policy
 
-    options = None
+    merged = load_policy(policy_paths(policy)).overridden(overrides(enable, timeout))
+    return Options(target, namespace, merged, release_name=release_name)
+
+
+def _renderings(files: Sequence[str | None], options: "Options") -> Iterator[tuple[str, "Rendering"]]:
+    """Each file as a release of its own, with its name."""
+    from postrender.pipeline import render
+
     for file in files:
         raw, name = read_input(file)
-        options = options or Options(target, namespace, load_policy(policy_paths(policy)))
         yield name, render(raw, options._replace(idle_rules=None) if files[1:] else options, name)
 
 
-def _rendering_of(
-    file: str | None, policy: list[str] | None, target: str | None, namespace: str | None
-) -> "Rendering":
-    return next(_renderings([file], policy, target, namespace))[1]
+def _rendering_of(file: str | None, options: "Options") -> "Rendering":
+    return next(_renderings([file], options))[1]

@@ -11,6 +11,12 @@ def _targets() -> list[str]:
     return list(TARGET_NAMES)
 
 
+def _repairs() -> list[str]:
+    from postrender.policy.format import OPT_IN
+
+    return list(OPT_IN)
+
+
 InputFile = Annotated[
     str | None, typer.Argument(metavar="[FILE]", help="The rendered chart. Default: standard input.")
 ]
@@ -44,6 +50,34 @@ Namespace = Annotated[
         metavar="NAME",
         envvar="POSTRENDER_NAMESPACE",
         help="The release namespace. Default: inferred from the stream.",
+    ),
+]
+Enable = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--enable",
+        metavar="NAME",
+        autocompletion=_repairs,
+        help="Switch on a repair that takes over work of the deployer's: deferral, inlining or teardown. "
+        "Repeatable.  [env var: POSTRENDER_ENABLE]",
+    ),
+]
+Timeout = Annotated[
+    str | None,
+    typer.Option(
+        "--timeout",
+        metavar="DURATION",
+        envvar="POSTRENDER_TIMEOUT",
+        help="The deployer's timeout, such as 5m. With it, hook Jobs get a backoffLimit that fits.",
+    ),
+]
+ReleaseName = Annotated[
+    str | None,
+    typer.Option(
+        "--release-name",
+        metavar="NAME",
+        envvar="POSTRENDER_RELEASE_NAME",
+        help="The Helm release. With it, deferral needs no Job to mark its resources as that release's.",
     ),
 ]
 Strict = Annotated[

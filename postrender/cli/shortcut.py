@@ -20,6 +20,9 @@ VALUE_OPTIONS = {
     "-n": "namespace",
     "--namespace": "namespace",
     "--report": "report",
+    "--enable": "enable",
+    "--timeout": "timeout",
+    "--release-name": "release_name",
 }
 _BOOLEANS = {"": False, "0": False, "false": False, "1": True, "true": True}
 
@@ -32,7 +35,7 @@ def try_render(arguments: list[str]) -> "Rendering | None":
 def parse(arguments: list[str], environment: Mapping[str, str]) -> rendering.Request | None:
     given: dict[str, Any] = {
         name: environment.get(f"POSTRENDER_{name.upper()}") or None
-        for name in ("target", "namespace", "report")
+        for name in ("target", "namespace", "report", "timeout", "release_name")
     }
     if (strict := _BOOLEANS.get(environment.get("POSTRENDER_STRICT", ""))) is None:
         return None
@@ -45,7 +48,7 @@ def parse(arguments: list[str], environment: Mapping[str, str]) -> rendering.Req
         elif name := VALUE_OPTIONS.get(option):
             if not (value := value if equals else next(words, "")):
                 return None
-            given[name] = (*given.get(name, ()), value) if name == "policy" else value
+            given[name] = (*given.get(name, ()), value) if name in ("policy", "enable") else value
         elif named and not word.startswith("-") and "file" not in given:
             given["file"] = word
         else:

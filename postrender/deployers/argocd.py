@@ -58,7 +58,7 @@ class ArgoCd(Schedule):
         if phase.hooks:
             return is_cleared and (is_synced if phase == _CLEARING else self._creates(_POST_DELETE, resource))
         is_kept = "keep" in resource.annotation_items(a.RESOURCE_POLICY) or resource.core_kind == CRD
-        survives = is_kept or "Delete=false" in resource.annotation_items(a.SYNC_OPTIONS)
+        survives = is_kept or a.NO_DELETE in resource.annotation_items(a.SYNC_OPTIONS)
         return not survives and ((is_synced and not is_cleared) or self._creates(_PRE_DELETE, resource))
 
     def _creates(self, phase: Phase, resource: Resource) -> bool:
@@ -117,7 +117,10 @@ class ArgoCd(Schedule):
     def renews(self, resource: Resource) -> bool:
         if self.is_hook(resource):
             return "BeforeHookCreation" in _delete_policies(resource)
-        return {"Replace=true", "Force=true"} <= {*resource.annotation_items(a.SYNC_OPTIONS)}
+        return {"Replace=true", a.FORCE} <= {*resource.annotation_items(a.SYNC_OPTIONS)}
+
+    def replaces_if_refused(self, resource: Resource) -> bool:
+        return a.FORCE in resource.annotation_items(a.SYNC_OPTIONS)
 
     def dry_runs(self, resource: Resource) -> bool:
         is_exempt = a.SKIP_DRY_RUN in resource.annotation_items(a.SYNC_OPTIONS)
@@ -157,6 +160,17 @@ class ArgoCd(Schedule):
             own = [p for p in self.course(hook).created if p.name in hook.annotation_items(a.ARGO_HOOK)]
             events |= {_HELM_EVENTS[_PRE_SYNC if phase in _SYNCING else phase][0] for phase in own}
         marks = marks | {a.HOOK: ",".join(event for event in a.HELM_EVENTS if event in events)}
+        if not any(self.course(hook).installed for hook in hooks) and events & {*_HELM_EVENTS[_PRE_SYNC]}:
+            return marks | {a.ARGO_HOOK: "Skip"}
         waves = [hook.wave for hook in hooks if any(phase.hooks for phase in self.course(hook).installed)]
         is_late = waves and min(waves) <= int(marks[a.HOOK_WEIGHT])
         return marks | {a.SYNC_WAVE: str(min(waves) - 1)} if is_late else marks
+
+    def marks_for_only(self, hook: Resource, phases: Sequence[Phase]) -> Marks:
+        if tuple(phases) == self.course(hook).created:
+            return {}
+        names = [phase.name for phase in phases]
+        if not any(phase in _SYNCING for phase in phases):
+            return {a.ARGO_HOOK: ",".join(["Skip", *names])}
+        on_failure = [name for name in hook.annotation_items(a.ARGO_HOOK) if name == "SyncFail"]
+        return {a.ARGO_HOOK: ",".join([*names, *on_failure])}

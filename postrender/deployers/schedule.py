@@ -136,6 +136,10 @@ class Schedule(ABC):
         """It deletes the live object before it applies this one."""
         return False
 
+    def replaces_if_refused(self, resource: Resource) -> bool:
+        """It gets a change to an immutable field through, by making the object anew."""
+        return self.renews(resource)
+
     def dry_runs(self, resource: Resource) -> bool:
         """It fails at the outset if neither the cluster nor the stream has the object's CRD."""
         return False
@@ -163,6 +167,10 @@ class Schedule(ABC):
     def marks_ahead_of(self, hooks: Sequence[Resource], marks: Marks) -> Marks:
         """`marks` put an object ahead of these hooks under Helm. Adds what this deployer needs for that."""
         return marks
+
+    def marks_for_only(self, hook: Resource, phases: Sequence[Phase]) -> Marks:
+        """What this deployer needs, beside the hook's Helm events, to run it in these phases alone."""
+        return {}
 
     # What follows from that.
 

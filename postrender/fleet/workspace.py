@@ -5,13 +5,14 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
 from postrender.fleet.charts import Charts, RemoteChart
 from postrender.fleet.model import Member
 from postrender.fleet.repositories import Repositories, without_password
+from postrender.kube import Data
 from postrender.kube.secrets import SecretValues
 from postrender.needs.claims import read_described
 from postrender.policy import Policy
@@ -32,6 +33,8 @@ class Unrenderable(Exception):
 @dataclass(kw_only=True)
 class Workspace:
     policy: Policy
+    overrides: Data = field(default_factory=dict)
+    """Settings from options, for a source that goes through the Argo CD plugin."""
     repositories: Repositories
     scratch: Path
     rendered: Path | None = None

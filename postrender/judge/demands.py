@@ -50,6 +50,11 @@ class Demands:
         """It is for the removal, and only the operator's rights say so."""
         return need.finalizer == "likely" and self.is_for_the_removal(need)
 
+    def is_unsafe_to_finalize(self, need: Need) -> bool:
+        """The need is for the operator of a finalizer that may destroy data, if it gets to run."""
+        is_operator = bool(need.finalizer) and need.prerequisite.is_server
+        return is_operator and not self.graph.is_safe_to_finalize(need.dependent)
+
     def is_beside_the_install(self, need: Need) -> bool:
         """The install ends as well without it."""
         return need.is_for_injection or self.is_for_the_removal(need)

@@ -7,10 +7,11 @@ from typing import Any, Literal
 from postrender.deployers.schedule import Phase, Schedule, Standing
 from postrender.digraph import reachable
 from postrender.judge.demands import Demands
+from postrender.judge.refusals import Refusals
 from postrender.kube import Resource
 from postrender.needs.graph import Graph
 from postrender.needs.model import Need
-from postrender.needs.waits import api_wait, covers, gates_of, waits_in
+from postrender.needs.waits import covers, gates_of, wait_on, waits_in
 from postrender.records import Record, grouped, lazy
 
 Outcome = Literal[
@@ -46,20 +47,41 @@ class Judge(Demands):
         """For every need, in every phase that creates its dependent, and in the removal."""
         return self.unmet_among(self.graph.needs)
 
+    @lazy
+    def refusals(self) -> Refusals:
+        return Refusals(self)
+
     def unmet_among(self, needs: Iterable[Need]) -> list[Verdict]:
         found = []
         course, removal = self.schedule.course, self.schedule.removal
         for need in needs:
             for phase in course(need.dependent).created:
-                standing = self.standing(need, phase)
-                if (outcome := self._outcome(need, phase, standing)) != "met":
-                    found.append(Verdict(need, phase, outcome, standing))
+                own = self._in_phase(need, phase)
+                standing = self.standing(own, phase)
+                if (outcome := self._outcome(own, phase, standing)) != "met":
+                    found.append(Verdict(own, phase, outcome, standing))
             if need.finalizer and need.dependent.is_custom and self._is_stranded(need):
                 found.append(Verdict(need, removal, "gone", "gone"))
         return found
 
     def outcome(self, need: Need, phase: Phase) -> Outcome:
+        need = self._in_phase(need, phase)
         return self._outcome(need, phase, self.standing(need, phase))
+
+    def _in_phase(self, need: Need, phase: Phase) -> Need:
+        """A need for a hook is one for its twin, where that runs in its place."""
+        if not (twin := self.graph.release.twins.get(need.prerequisite)):
+            return need
+        if twin is not need.dependent and self._runs_in(twin, phase) > self._runs_in(
+            need.prerequisite, phase
+        ):
+            return need._replace(prerequisite=twin)
+        return need
+
+    def _runs_in(self, hook: Resource, phase: Phase) -> tuple[bool, bool]:
+        """Whether it runs in the operation of `phase`, and whether in the install, which all start from."""
+        course = self.schedule.course(hook)
+        return any(own.operation == phase.operation for own in course.created), bool(course.installed)
 
     def _outcome(self, need: Need, phase: Phase, standing: Standing) -> Outcome:
         schedule, consequence = self.schedule, need.consequence
@@ -83,7 +105,11 @@ class Judge(Demands):
 
     def standing(self, need: Need, phase: Phase) -> Standing:
         """As the schedule has it, but a Job's work outlasts the Job, and a server's need the operation."""
-        resource, other, course = need.dependent, need.prerequisite, self.schedule.course
+        resource, other, course = (
+            need.dependent,
+            self._in_phase(need, phase).prerequisite,
+            self.schedule.course,
+        )
         standing = self.schedule.standing(other, resource, phase)
         if other.runs_once:
             return "earlier phase" if standing == "gone" else standing
@@ -109,7 +135,7 @@ class Judge(Demands):
         # Hooks that are all sent at once are not always awaited.
         if not any(phase.pace == "in turn" for phase in self.schedule.hook_phases("before", "uninstall")):
             return False
-        wait = api_wait(self.graph, "delete", resource.id, resource.version, resource.written_namespace)
+        wait = wait_on(self.graph, "delete", resource)
         return wait.words in self._last_acts or self.graph.release.deletes_by_hook(resource.kind)
 
     def _late(self, need: Need, phase: Phase) -> Outcome:

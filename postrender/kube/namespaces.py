@@ -12,7 +12,8 @@ class ReleaseNamespace(Record):
     name: str
     """The best guess; empty when the stream gives no hint."""
     certain: bool
-    """Given by the user, or the only one in the stream. No other may be written into an object."""
+    """Given by the user, or shown by the stream beyond doubt. No other may be written into an object."""
+    is_given: bool = False
 
 
 def infer_namespace(objects: Sequence[Data], namespaced: Sequence[Data]) -> ReleaseNamespace:
@@ -28,7 +29,9 @@ def infer_namespace(objects: Sequence[Data], namespaced: Sequence[Data]) -> Rele
     votes = named or written
     if not votes:
         return ReleaseNamespace("", False)
-    return ReleaseNamespace(min(votes, key=lambda name: (-votes[name], name)), len({*written, *named}) == 1)
+    # Beside objects that have no namespace, a written one may as well be somebody else's.
+    is_certain = len({*written, *named}) == 1 and bool(named or not unplaced)
+    return ReleaseNamespace(min(votes, key=lambda name: (-votes[name], name)), is_certain)
 
 
 def _references(data: Data) -> Iterator[tuple[str, Data]]:

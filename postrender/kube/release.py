@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
 from typing import Any
 
-from postrender.kube.annotations import FOR, HOOK
+from postrender.kube.annotations import ARGO_ONLY, FOR, HOOK
 from postrender.kube.catalog import Api, Catalog, defined_kind
 from postrender.kube.fields import Data, dig, mapping, mappings, sequence, text, text_map
 from postrender.kube.kinds import BINDINGS, CRD, GROUP_OF
@@ -73,6 +73,14 @@ class Release:
     @lazy
     def by_name(self) -> dict[str, list[Resource]]:
         return grouped((resource.name, resource) for resource in self.resources)
+
+    @lazy
+    def twins(self) -> dict[Resource, Resource]:
+        """Both ways, a hook and the added one that runs in its place at some of its events."""
+        hooks = {(item.namespace, item.stored_name): item for item in self.workloads if not item.role}
+        added = (item for item in self.workloads if item.role == "copy")
+        pairs = [(item, hooks.get((item.namespace, item.annotations.get(FOR, "")))) for item in added]
+        return {one: other for twin, hook in pairs if hook for one, other in ((twin, hook), (hook, twin))}
 
     @lazy
     def crds(self) -> dict[tuple[str, str], Resource]:
@@ -181,7 +189,8 @@ def _concerns(binding: Resource, workload: Resource) -> bool:
     if binding.role == "wait":
         return binding.annotations.get(FOR) == workload.stored_name
     if binding.role == "copy":
-        return workload.is_any_hook and workload.runs_once and workload.helm_events <= binding.helm_events
+        is_a_hook = workload.is_any_hook and workload.annotations.get(HOOK) != ARGO_ONLY
+        return is_a_hook and workload.runs_once and workload.helm_events <= binding.helm_events
     return True
 
 
@@ -196,7 +205,7 @@ def read_release(
     objects = [data for data, _ in found]
     catalog = Catalog(objects, described)
     if namespace:
-        home = ReleaseNamespace(namespace, True)
+        home = ReleaseNamespace(namespace, certain=True, is_given=True)
     else:
         namespaced = [data for data in objects if catalog.api(group_of(data), data["kind"]).namespaced]
         home = infer_namespace(objects, namespaced)

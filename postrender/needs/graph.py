@@ -124,6 +124,14 @@ class Graph(Survey):
     def is_skipped(self, resource: Resource) -> bool:
         return resource.annotations.get(SKIP, "").lower() == "true" or bool(self.ruled(resource, "skip"))
 
+    def is_safe_to_finalize(self, resource: Resource) -> bool:
+        """Deleting it while its operator runs destroys nothing, as a user's rule or a policy says."""
+        if (wish := self.ruled(resource, "teardown")) is not None:
+            return bool(wish)
+        described = self.described(resource)
+        has_none = described.get("finalizer") is False and not resource.has_finalizers
+        return has_none or bool(described.get("harmlessFinalizer"))
+
     @lazy
     def _blocking(self) -> dict[int, list[int]]:
         """Waits for readiness. An object exists without its own needs, so other edges close no deadlock."""

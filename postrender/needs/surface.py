@@ -1,11 +1,12 @@
 """What a release gives to other releases: kinds made at run time, webhooks, and operators."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 from postrender.kube import Resource
 from postrender.needs.graph import Graph
 from postrender.needs.model import Address
-from postrender.needs.waits import Wait, api_wait, kind_wait, tcp_wait, wait_for_state
+from postrender.needs.waits import Unobservable, Wait, api_wait, kind_wait, tcp_wait, wait_for_state
 from postrender.policy.matching import is_pattern
 from postrender.records import Record
 
@@ -26,8 +27,10 @@ def offers(graph: Graph, lasts: Callable[[Resource], bool]) -> Iterator[Offer]:
         backends = graph.release.backends(endpoint.service) if endpoint else []
         backend = next((item for item in backends if lasts(item) and not item.is_scaled_to_zero), None)
         if endpoint and backend and lasts(configuration):
-            by_api = [wait_for_state(graph, backend, "ready")] if backend.has_name else []
-            yield Offer(backend, [tcp_wait(graph, Address.of(*endpoint)), *by_api])
+            ways = [tcp_wait(graph, Address.of(*endpoint))]
+            with suppress(Unobservable):
+                ways += [wait_for_state(graph, backend, "ready")] if backend.has_name else []
+            yield Offer(backend, ways)
             # A supplier that is a Job has finished by then.
             suppliers = graph.ca_suppliers.get(configuration.key, [])
             if any(lasts(item) and not item.runs_once for item in suppliers):
@@ -35,12 +38,13 @@ def offers(graph: Graph, lasts: Callable[[Resource], bool]) -> Iterator[Offer]:
 
 
 def finalizing_operators(graph: Graph) -> Iterator[tuple[tuple[str, str], Resource]]:
-    """Each kind that bears a finalizer, with each running operator of it that is not exempt from teardown."""
+    """Each kind that bears a finalizer, with each running operator that may be kept until that has run."""
     kinds = [(part.value["group"], kind) for part in graph.near.own_kinds for kind in part.value["kind"]]
     for group, kind in dict.fromkeys([*kinds, *graph.release.crds]):
-        if not is_pattern(kind) and graph.policy.describe(group, kind).get("finalizer"):
+        if not is_pattern(kind) and (described := graph.policy.describe(group, kind)).get("finalizer"):
             for operator in graph.operators.of(group, kind):
-                if _is_in_service(graph, operator):
+                is_allowed = described.get("harmlessFinalizer") or graph.ruled(operator, "teardown")
+                if is_allowed and _is_in_service(graph, operator):
                     yield (group, kind), operator
 
 

@@ -6,7 +6,7 @@ It counts only where a repair would otherwise put the pod ahead of it. No reason
 import re
 from collections.abc import Iterator
 
-from postrender.kube import ObjectId, Resource, text
+from postrender.kube import WEBHOOK_CONFIGURATIONS, ObjectId, Resource, text
 from postrender.kube.fields import strings
 from postrender.kube.secrets import entries_of
 from postrender.kube.services import ServiceSpec
@@ -77,6 +77,16 @@ class Unseen:
             )
             if is_free and any(port in self._store_ports for port in ServiceSpec(service).tcp_ports):
                 yield from self._store(job, service, "it reads settings from outside the stream")
+
+    def webhooks_read_by(self, workload: Resource) -> list[Resource]:
+        """The configurations that it serves and may get or patch. It may not start without them."""
+        served = (need.dependent for need in self._graph.needs_on(workload) if need.cause is Cause.BACKEND)
+        return [
+            item
+            for item in dict.fromkeys(served)
+            if item.core_kind in WEBHOOK_CONFIGURATIONS
+            and self._graph.operators.may(workload, item.group, item.kind, {"get", "patch", "update"})
+        ]
 
     @lazy
     def network_agents(self) -> list[Resource]:

@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from postrender.errors import Declined
 from postrender.kube import CRD, GROUP_OF, ObjectId, Release, Resource
 from postrender.kube.fields import texts
 from postrender.kube.kinds import POD_TEMPLATES
 from postrender.needs.causes import Cause
+from postrender.needs.dns import resolvable
 from postrender.needs.graph import Graph
 from postrender.needs.model import Address, Need, Remote
 from postrender.records import Record
@@ -17,7 +19,7 @@ EVERY_NAMESPACE = "*"
 _OWN_NAMESPACE = f"$({NAMESPACE_VARIABLE})"
 _CONDITIONS = {"Deployment": "Available", "Pod": "Ready", "APIService": "Available", CRD: "Established"}
 _KUBELET_EXPANDS = r"\$\$|\$\([A-Z0-9_]+\)"
-_BATCHED = frozenset({"keep", "delete", "gone"})
+_BATCHED = frozenset({"free", "entrust", "delete", "gone"})
 _BATCH = 200
 
 
@@ -37,6 +39,11 @@ class Wait(Record):
     """Every ServiceAccount may read the subject."""
 
     @property
+    def action(self) -> str:
+        """The verb without the details that follow its `=`."""
+        return self.verb.partition("=")[0]
+
+    @property
     def words(self) -> tuple[str, str]:
         """What the container is given. Two waits with the same words are one."""
         return self.verb, self.subject
@@ -46,7 +53,7 @@ class Wait(Record):
         return "/namespaces/" in self.subject
 
 
-class Unobservable(Exception):
+class Unobservable(Declined):
     """Why no container can wait for a need."""
 
 
@@ -57,7 +64,9 @@ def waits_for(graph: Graph, need: Need) -> Iterator[Wait]:
         yield remote_wait(graph, need.remote)._replace(address=need.address)
         return
     if need.address:
-        yield tcp_wait(graph, need.address)
+        wait = tcp_wait(graph, need.address)
+        # A gate waits for an admission, and its pod has the usual DNS settings.
+        yield wait if need.is_for_admission else _as_seen_by(need.dependent, wait)
     if need.cause is Cause.WEBHOOK and need.via and not need.address:
         yield api_wait(graph, "bundle", need.via.id)
     elif need.cause is Cause.KIND and not need.condition:
@@ -69,41 +78,43 @@ def waits_for(graph: Graph, need: Need) -> Iterator[Wait]:
 
 
 def wait_for_state(graph: Graph, resource: Resource, until: str, condition: str = "") -> Wait:
-    verb = _verb(graph, resource.id, until, condition)
-    return api_wait(graph, verb, resource.id, resource.version, resource.written_namespace)
+    return wait_on(graph, _verb(graph, resource.id, until, condition), resource)
 
 
 def remote_wait(graph: Graph, remote: Remote) -> Wait:
     if isinstance(remote.subject, str):
         literal = remote.subject
         is_expanded = re.search(_KUBELET_EXPANDS, literal)
-        return Wait(remote.verb, literal.replace("$", "$$") if is_expanded else literal)
+        wait = Wait(remote.verb, literal.replace("$", "$$") if is_expanded else literal)
+        return _as_seen_by(remote.dependent, wait)
     verb = _verb(graph, remote.subject, remote.verb, remote.condition)
     return api_wait(graph, verb, remote.subject, remote.version, remote.written_namespace)
+
+
+def _as_seen_by(client: Resource, wait: Wait) -> Wait:
+    """With a host name that the client's pod can resolve. Without one, `wait_choice` says why."""
+    return wait._replace(subject=resolvable(wait.subject, client) or wait.subject)
 
 
 def kind_wait(graph: Graph, group: str, kind: str, version: str = "") -> Wait:
     """The name of the CRD takes the plural. Where nothing states that, discovery is asked for the kind."""
     api, plural = graph.release.catalog.api(group, kind), graph.kinds.stated_plural(group, kind)
     if not plural and (version := version or api.version):
-        return _discovery_wait("served", group, version, kind)
+        path = f"/apis/{_escaped(group)}/{_escaped(version)}"
+        return Wait(f"served={_escaped(kind)}", path, target=ObjectId(group, kind, "", ""), is_public=True)
     name = f"{plural or api.plural}.{group}"
     return api_wait(graph, "condition=Established", graph.release.identify(CRD, "", name))
 
 
-def address_checks(graph: Graph, resources: Sequence[Resource]) -> Iterator[Wait]:
-    """A Job that looks for an object under a wrong plural or scope would take it to be absent."""
-    for group, version, kind in sorted({(item.group, item.version, item.kind) for item in resources}):
-        if graph.kinds.makers_of(group, kind) and not graph.kinds.stated_plural(group, kind):
-            api = graph.release.catalog.api(group, kind)
-            scope = "Namespaced" if api.namespaced else "Cluster"
-            yield _discovery_wait("addressed", group, version, kind, api.plural, scope)
+def ownership_check(graph: Graph, resource: Resource) -> Wait:
+    """The verb has the kind's plural and scope, since under wrong ones the object would seem to be absent."""
+    api = graph.release.catalog.api(resource.group, resource.kind)
+    details = resource.kind, api.plural, "Namespaced" if api.namespaced else "Cluster"
+    return wait_on(graph, "=".join(["free", *map(_escaped, details)]), resource)
 
 
-def _discovery_wait(verb: str, group: str, version: str, kind: str, *details: str) -> Wait:
-    verb = "=".join(map(_escaped, (verb, kind, *details)))
-    path = f"/apis/{_escaped(group)}/{_escaped(version)}"
-    return Wait(verb, path, target=ObjectId(group, kind, "", ""), is_public=True)
+def wait_on(graph: Graph, verb: str, resource: Resource) -> Wait:
+    return api_wait(graph, verb, resource.id, resource.version, resource.written_namespace)
 
 
 def tcp_wait(graph: Graph, address: Address) -> Wait:
@@ -132,7 +143,7 @@ def arguments_of(waits: Sequence[Wait]) -> Iterator[str]:
     """A verb and a subject for each wait. Neighbours that act on one collection share both."""
     for (verb, start), group in groupby(waits, lambda wait: (wait.verb, wait.subject.rpartition("/")[0])):
         subjects = [wait.subject for wait in group]
-        if verb in _BATCHED:
+        if verb.partition("=")[0] in _BATCHED:
             names = [subject.rpartition("/")[2] for subject in subjects]
             subjects = [f"{start}/{','.join(names[at : at + _BATCH])}" for at in range(0, len(names), _BATCH)]
         for subject in subjects:
@@ -147,7 +158,7 @@ def waits_in(resource: Resource) -> set[tuple[str, str]]:
     found = set()
     for verb, subject in zip(words[1::2], words[2::2], strict=False):
         start, slash, names = subject.rpartition("/")
-        each = names.split(",") if verb in _BATCHED else [names]
+        each = names.split(",") if verb.partition("=")[0] in _BATCHED else [names]
         found |= {(verb, start + slash + name) for name in each}
     return found
 

@@ -4,6 +4,7 @@ import re
 
 from postrender.kube import Data
 from postrender.kube.annotations import ARGO_HOOKS, HELM_EVENTS
+from postrender.policy.durations import DURATION
 from postrender.policy.templates import TEMPLATE
 from postrender.policy.types import Choice, Flag, Form, Integer, ListOf, MapOf, Required, Text, Type
 
@@ -17,9 +18,13 @@ MECHANISMS = {
     "hookCopies": "Give hooks copies of the ordinary objects that they need.",
     "migrations": "Move an install's hook Jobs to where Helm and Flux can run them.",
     "gates": "Add gate Jobs.",
-    "deferral": "Apply custom resources after a gate. Needs `gates`.",
-    "teardown": "Add a Job that deletes custom resources before their operator.",
 }
+OPT_IN = {
+    "deferral": "Make hooks of the custom resources that Helm cannot install. Needs `gates`.",
+    "inlining": "Make an ordinary Job of a hook that the awaited workloads need. Needs `migrations`.",
+    "teardown": "Delete custom resources while their operator runs, and hold its uninstall for others'.",
+}
+"""The repairs that take over work of the deployer's, and so are off until a user names them."""
 
 _TEXT, _FLAG = Text(), Flag()
 _GLOBS = ListOf(_TEXT, single=True)
@@ -108,7 +113,7 @@ RULE = Form(
     hookWeight=(Integer(), "Set on a Helm hook, and not moved afterwards."),
     syncWave=(Integer(), "Set, and not moved afterwards."),
     skip=(_FLAG, "Leave the objects exactly as they are."),
-    teardown=(_FLAG, "Whether these custom resources are deleted while their operator still runs."),
+    teardown=(_FLAG, "Whether the finalizers of these resources, or of this operator's, may be made to run."),
     ignore=(ListOf(_IGNORE), "Findings to silence on these objects."),
     patch=(ListOf(_OPERATION), "An RFC 6902 patch, applied before anything is inferred."),
 )
@@ -211,6 +216,8 @@ KIND = Form(
     ready=(_CONDITION, "The status condition that is True once an object is ready."),
     health=(_HEALTH, "What Argo CD's health check makes of it; see [health](#health)."),
     finalizer=(_FLAG, "The operator must be running for an object to be deleted."),
+    harmlessFinalizer=(_FLAG, "That finalizer destroys no data, so teardown and waves may let it run."),
+    webhook=(_FLAG, "The operator's webhook refuses such objects while it is down."),
     definedAtRunTime=(_FLAG, "The kind's CRD is made by an operator or a Job, not by a chart."),
     supportsPods=(_FLAG, "Pods may need it and it awaits nothing, so it moves with its chart's workloads."),
     viaIngress=(_VIA_INGRESS, "It may be ready only once traffic reaches the release, so it is not moved."),
@@ -229,8 +236,9 @@ _RESOURCES = Form(requests=_AMOUNTS, limits=_AMOUNTS)
 
 SETTINGS = Form(
     target=(Choice(*TARGET_NAMES), "The target when `--target` is not given."),
-    **{name: (_FLAG, description) for name, description in MECHANISMS.items()},
-    hookBackoffLimit=(Integer(0), "The default backoffLimit of a hook Job."),
+    **{name: (_FLAG, description) for name, description in (MECHANISMS | OPT_IN).items()},
+    timeout=(Text(f"(?:{DURATION})?", "a duration such as 5m"), "The deployer's timeout, as `--timeout`."),
+    hookBackoffLimit=(Integer(0), "The backoffLimit of a hook Job, in place of the one that fits `timeout`."),
     probeBackoffLimit=(Integer(0), "The same for a Job that only probes, and both waits and retries."),
     waitSeconds=(Integer(1, 86400), "How long a wait or gate lasts, over all attempts of a Job."),
     teardownSeconds=(Integer(1, 86400), "How long the teardown Job waits."),
@@ -240,7 +248,7 @@ SETTINGS = Form(
         "How the teardown Job deletes; give the value of your `helm uninstall --cascade`.",
     ),
     resourcePolicy=(_TEXT, "A `helm.sh/resource-policy` that the deployer puts on every object."),
-    forceConflicts=(_FLAG, "Whether an upgrade overwrites others' changes to a deferred resource."),
+    forceConflicts=(_FLAG, "Has no effect. Helm reports a conflict over a deferred resource."),
     mostAwaitedCrds=(
         Integer(0),
         "How many CRDs may move to an awaited wave merely so that their operator is deleted last.",
@@ -250,8 +258,9 @@ SETTINGS = Form(
         _ON_TIMEOUT,
         "Whether that gate fails the release when its time runs out. Giving it switches the gate on.",
     ),
-    leftovers=(ListOf(_LEFTOVER), "Objects, by name, for a Job to delete after the uninstall."),
+    leftovers=(ListOf(_LEFTOVER), "Objects, by name, to delete after the uninstall. Needs `teardown`."),
     image=(Text(r"\S*", "an image reference"), 'The image of all added containers; "" adds none.'),
+    publicRegistries=(_GLOBS, "A chart that pulls from one of these is taken to reach the default `image`."),
     imagePullSecrets=(_GLOBS, "Names of pull Secrets for the pods that run that image."),
     runAsUser=(Integer(0), "The user of added containers; 0 leaves the choice to the platform."),
     resources=(_RESOURCES, "The requests and limits of added Jobs and, if you give it, of wait containers."),

@@ -1,6 +1,7 @@
 """The merged policy."""
 
 from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from functools import cache
 from typing import Any
 
@@ -53,6 +54,7 @@ class Policy:
     ) -> None:
         self.setting_parts = settings
         self.settings: Data = {key: part.value for key, part in settings.items()}
+        self._stated = {key for key, part in settings.items() if not part.built_in}
         self.own_kinds, self.own_rules = kinds, rules
         """Without those of the lazy files, which come before them."""
         self._cues = [(cue, read) for cues, read in lazy for cue in cues]
@@ -89,8 +91,15 @@ class Policy:
         return Policy({}, kinds + self.own_kinds, with_rules(rules, self.own_rules))
 
     def states(self, setting: str) -> bool:
-        """A policy of the user's gives the setting, so that it is a wish and not a default."""
-        return not self.setting_parts[setting].built_in
+        """The user gives the setting, so that it is a wish and not a default."""
+        return setting in self._stated
+
+    def overridden(self, settings: Data) -> "Policy":
+        """With settings from an option or a HelmRelease, which win over every file."""
+        policy = copy(self)
+        policy.settings = self.settings | settings
+        policy._stated = self._stated | settings.keys()
+        return policy
 
     def _own_entries(self, group: str, kind: str) -> list[Part]:
         if (group, kind) not in self._entries:

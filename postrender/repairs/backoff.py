@@ -1,11 +1,12 @@
-"""A backoffLimit for hook Jobs, so that a real failure shows before Helm gives up.
+"""A backoffLimit for hook Jobs, so that a real failure shows before the deployer gives up.
 
-The default takes away no attempt that would have started in time.
+The default takes away no attempt that would have started in time, so it needs the deployer's timeout.
 """
 
-from postrender.checks.jobs import has_no_limit, retries_slowly
+from postrender.checks.jobs import has_no_limit, retries_slowly, runs_one_pod
 from postrender.kube import Resource, number
 from postrender.needs.addresses import sole_probes
+from postrender.policy.durations import seconds_in
 from postrender.repairs.model import Amendment, Draft, Fix, Outcomes
 from postrender.stream import Edit
 
@@ -50,7 +51,9 @@ def _pauses(retries: int) -> int:
 def _default(draft: Draft, job: Resource, waits: bool) -> tuple[int, str] | None:
     settings, states = draft.settings, draft.graph.policy.states
     times_out = any(schedule.times_out for schedule in draft.schedules)
-    if not (has_no_limit(job) and job.pod and draft.is_hook(job) and draft.may_edit(job)):
+    if not (
+        has_no_limit(job) and runs_one_pod(job) and job.pod and draft.is_hook(job) and draft.may_edit(job)
+    ):
         return None
     probes = sole_probes(draft.release, job)
     if states("probeBackoffLimit"):
@@ -59,9 +62,9 @@ def _default(draft: Draft, job: Resource, waits: bool) -> tuple[int, str] | None
         needs_one_attempt = times_out and all(probe.endless or (waits and probe.persists) for probe in probes)
     if probes and needs_one_attempt:
         return settings["probeBackoffLimit"], "it only waits for a server, so retries would only add time"
-    limit = settings["hookBackoffLimit"]
-    next_attempt = _pauses(min(limit, _KUBERNETES_DEFAULT) + 1)
-    loses_attempts = not (times_out and retries_slowly(job.pod)) or next_attempt < settings["waitSeconds"]
-    if loses_attempts and not states("hookBackoffLimit"):
+    if states("hookBackoffLimit"):
+        return settings["hookBackoffLimit"], "the setting hookBackoffLimit asks for it"
+    if not (timeout := seconds_in(settings["timeout"])) or not retries_slowly(job.pod):
         return None
-    return limit, "the default of six retries takes longer than Helm's timeout of five minutes"
+    limit = max(retries for retries in range(_KUBERNETES_DEFAULT + 1) if _pauses(retries) <= timeout)
+    return limit, f"a further attempt would not start within the timeout of {settings['timeout']}"

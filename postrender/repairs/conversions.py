@@ -6,12 +6,13 @@ from itertools import pairwise
 
 from postrender.deployers.schedule import Phase
 from postrender.digraph import reachable
+from postrender.errors import Declined
 from postrender.judge import Judge, stalls
 from postrender.kube import Resource
 from postrender.needs.model import Need
 from postrender.needs.unseen import Unseen
 from postrender.records import Record
-from postrender.repairs.model import Amendment, Declined, Draft, Refusal, annotate
+from postrender.repairs.model import Amendment, Draft, Refusal, annotate
 from postrender.repairs.solver import Constraint, Firmness
 
 WHAT = "is not made a Sync hook"

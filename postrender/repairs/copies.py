@@ -1,56 +1,86 @@
 """Hook copies: what a pre-install or post-delete hook needs, at a moment when the original is not there."""
 
+from collections.abc import Iterator
 from functools import partial
 
 from postrender.deployers.schedule import Course, Phase, Schedule
+from postrender.errors import Declined
 from postrender.kube import Data, Resource
 from postrender.kube import annotations as a
 from postrender.needs.model import Need
-from postrender.needs.waits import Unobservable
-from postrender.repairs.model import Addition, Declined, Draft, Fix, Outcomes, Refusal
+from postrender.records import grouped
+from postrender.repairs.copying import Copying, can_be_copied
+from postrender.repairs.model import Addition, Amendment, Draft, Fix, Outcomes, Refusal
+from postrender.repairs.sweeping import sweep
+from postrender.repairs.twins import Split, split
+from postrender.stream import apply_edits
 
 _APPLY_OPTIONS = ("ServerSideApply=true", "Replace=true")
 
 
 def copy_for_hooks(draft: Draft) -> Outcomes:
-    hooks = (hook for hook in draft.release.workloads if _may_use_copies(draft, hook))
-    jobs = [job for job in hooks if any(_is_missing(draft, job, need) for need in draft.graph.needs_of(job))]
-    if not jobs:
-        return
-    from postrender.repairs.copying import Copying
-
-    copying = Copying(draft, "hook", "copy")
-    for job in jobs:
+    copying = _copying(draft)
+    splits: dict[Resource, Split | None] = {}
+    for job in (hook for hook in draft.release.workloads if _may_use_copies(draft, hook)):
+        missing = [need for need in draft.graph.needs_of(job) if _is_missing(draft, job, need)]
+        if not missing:
+            continue
         try:
-            copying.add(job, partial(_is_missing, draft, job))
+            if any(can_be_copied(draft, need) for need in missing):
+                absent = {phase for need in missing for _, phase in _absences(draft, job, need)}
+                parts = split(draft, job, absent)
+                copying.add(job, partial(_is_missing, draft, job))
+                splits[job] = parts
         except Declined as why:
             yield Refusal(job, "gets no copies of what it needs", why)
-    if copying.users:
-        from postrender.repairs.sweeping import sweep
+    if not copying.users:
+        return
+    repointed = grouped((amendment.resource, amendment) for amendment in copying.amendments)
+    amendments: list[Amendment] = []
+    additions: list[Addition] = []
+    users: dict[Resource, Resource] = {}
+    for job, parts in splits.items():
+        users[job], fix = _with_copies(draft, job, repointed.get(job, []), parts)
+        amendments += fix.amendments
+        additions += fix.additions
+    copies = []
+    for original, jobs in copying.users.items():
+        own = [users[job] for job in jobs]
+        copy = copying.copy_of(original, _marks(draft, original, own, copying.leads[original]))
+        copies.append((copy, own))
+        additions.append(
+            Addition(copy, f"{jobs[0]} needs this copy, because {original} is not there when it runs")
+        )
+    first = next(iter(splits))
+    try:
+        additions += sweep(draft, copies)
+    except Declined as why:
+        yield Refusal(first, "may leave the copies made for it behind under Argo CD", why)
+    yield Fix(first, amendments, additions)
 
-        copies, additions = [], []
-        for original, users in copying.users.items():
-            copy = copying.copy_of(original, _marks(draft, original, users, copying.leads[original]))
-            copies.append((copy, users))
-            additions.append(
-                Addition(copy, f"{users[0]} needs this copy, because {original} is not there when it runs")
-            )
-        first = next(iter(copying.users.values()))[0]
-        try:
-            additions += sweep(draft, copies)
-        except (Declined, Unobservable) as why:
-            yield Refusal(first, "may leave the copies made for it behind under Argo CD", why)
-        yield Fix(first, copying.amendments, additions)
+
+def _with_copies(
+    draft: Draft, job: Resource, repointed: list[Amendment], parts: Split | None
+) -> tuple[Resource, Fix]:
+    """The hook that uses the copies, which is `job` or its twin."""
+    if not parts:
+        return job, Fix(job, repointed)
+    twin = apply_edits(job.data, [*(amendment.edit for amendment in repointed), *parts.of_the_twin])
+    own = [Amendment(job, edit, "a twin takes the runs that need copies") for edit in parts.of_the_hook]
+    addition = Addition(twin, f"it runs in the place of {job} where that would lack what it needs")
+    return draft.release.resource(-1, twin, None), Fix(job, own, [addition])
 
 
 def gets_copies(draft: Draft, hook: Resource) -> bool:
-    from postrender.repairs.copying import Copying
-
     try:
-        Copying(draft, "hook", "copy").add(hook, partial(_is_missing, draft, hook))
+        _copying(draft).add(hook, partial(_is_missing, draft, hook))
     except Declined:
         return False
     return True
+
+
+def _copying(draft: Draft) -> Copying:
+    return Copying(draft, lambda _: "hook", "copy")
 
 
 def _may_use_copies(draft: Draft, hook: Resource) -> bool:
@@ -66,17 +96,19 @@ def _is_for_an_uninstall(course: Course) -> bool:
 
 
 def _is_missing(draft: Draft, hook: Resource, need: Need) -> bool:
-    """When `hook` runs. An author's hook may gain an event."""
+    return any(_is_for_a_copy(schedule, phase, hook) for schedule, phase in _absences(draft, hook, need))
+
+
+def _absences(draft: Draft, hook: Resource, need: Need) -> Iterator[tuple[Schedule, Phase]]:
+    """The phases that run `hook` without the prerequisite. An author's hook may gain an event instead."""
     if need.via or need.prerequisite.core_kind in ("Namespace", "NetworkPolicy"):
-        return False
+        return
     own = need if need.dependent is hook else need._replace(dependent=hook)
-    return any(
-        judge.standing(own, phase) in ("later phase", "gone")
-        for judge in draft.judges
-        for phase in judge.schedule.course(hook).created
-        if _is_for_a_copy(judge.schedule, phase, hook)
-        if not (phase.pace == "in turn" and judge.schedule.is_hook(need.prerequisite))
-    )
+    for judge in draft.judges:
+        for phase in judge.schedule.course(hook).created:
+            may_gain_it = phase.pace == "in turn" and judge.schedule.is_hook(need.prerequisite)
+            if judge.standing(own, phase) in ("later phase", "gone") and not may_gain_it:
+                yield judge.schedule, phase
 
 
 def _is_for_a_copy(schedule: Schedule, phase: Phase, hook: Resource) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from postrender.errors import Declined
 from postrender.kube import Data, ObjectId, Resource, text, walk
 from postrender.kube.fields import as_text
 from postrender.kube.kinds import CONFIGURATION
@@ -9,7 +10,7 @@ from postrender.needs.graph import Graph
 from postrender.needs.ingress import awaits_traffic
 from postrender.needs.products import named_objects
 from postrender.policy.matching import any_fits
-from postrender.repairs.model import Declined, Draft
+from postrender.repairs.model import Draft
 from postrender.stream import Edit, Path, apply_edits
 
 _CLASSES = ("PriorityClass", "RuntimeClass")

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from postrender.errors import Declined
 from postrender.kube import BINDINGS, Data, ObjectId, Resource, dig, mapping, mappings, text
 from postrender.needs.model import Need
 from postrender.needs.unseen import Unseen
 from postrender.repairs import copyable
 from postrender.repairs.added.names import generated_name, manifest
-from postrender.repairs.model import Amendment, Declined, Draft
+from postrender.repairs.model import Amendment, Draft
 from postrender.stream import Edit, apply_edits
 
 _NO_COPY = "which cannot be copied. Install that beforehand"
@@ -19,7 +20,8 @@ _IsMissing = Callable[[Need], bool]
 
 
 class Copying:
-    def __init__(self, draft: Draft, suffix: str, role: str) -> None:
+    def __init__(self, draft: Draft, suffix: Callable[[Resource], str], role: str) -> None:
+        """`suffix` gives the word that ends the name of an original's copy."""
         self._draft, self._suffix, self._role = draft, suffix, role
         self._unseen = Unseen(draft.graph)
         self._names: dict[Resource, _Names] = {}
@@ -37,7 +39,7 @@ class Copying:
         for original, lead in originals.items():
             self.users.setdefault(original, []).append(job)
             self.leads[original] = max(lead, self.leads.get(original, 1))
-            name = generated_name(draft.release, original, self._suffix)
+            name = generated_name(draft.release, original, self._suffix(original))
             own = {original.id: name} | copyable.renamed_products(draft, original, name)
             self.amendments += _repoint(draft, job, original, own)
             self._names[job] |= own

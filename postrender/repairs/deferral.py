@@ -1,6 +1,7 @@
-"""Custom resources that plain Helm cannot install become hooks that follow a gate."""
+"""A gate for the custom resources that are hooks, and deferral for those that plain Helm cannot install."""
 
 from postrender.deployers.schedule import Schedule
+from postrender.errors import Declined
 from postrender.judge import Judge
 from postrender.kube import ObjectId, Resource
 from postrender.kube import annotations as a
@@ -9,24 +10,27 @@ from postrender.kube.webhooks import lacks_ca
 from postrender.needs.containers import environment_of
 from postrender.needs.graph import Graph
 from postrender.needs.model import Need
-from postrender.needs.waits import Wait, address_checks, api_wait
+from postrender.needs.waits import Wait, api_wait
 from postrender.records import grouped
-from postrender.repairs.added.jobs import JobPlan, job_objects, last_hook, refuse_interception, stand_in
-from postrender.repairs.added.script import FORCE_VARIABLE
-from postrender.repairs.model import Addition, Declined, Draft, Fix, Outcomes, Refusal, annotate
-from postrender.repairs.pruning import release_mark, stamp_of
+from postrender.repairs.added.jobs import JobPlan, job_objects, refuse_interception, stand_in
+from postrender.repairs.added.startable import require_startable
+from postrender.repairs.model import Addition, Draft, Fix, Outcomes, Refusal, annotate
+from postrender.repairs.ownership import owned
 from postrender.repairs.turns import take_turns
 from postrender.repairs.wait_choice import choose_wait
 
 _NEVER_DELETED = "never"
 """Helm knows no such policy, but naming any removes the default, which recreates a hook on each upgrade."""
+_NOT_DEFERRED = "and the other custom resources are not moved into a post-install hook"
 _Blocked = dict[Resource, list[Need]]
 
 
 def defer(draft: Draft, judge: Judge) -> Outcomes:
     """One fix for the release, since a single object that Helm cannot install fails all of it."""
     schedule = judge.schedule
-    phases = schedule.hook_phases("after", "install") + [schedule.main] * draft.settings["deferral"]
+    phases = schedule.hook_phases("after", "install")
+    if draft.settings["deferral"]:
+        phases.append(schedule.main)
     blocked: _Blocked = {}
     for need, phase, outcome, _ in judge.unmet:
         resource = need.dependent
@@ -39,7 +43,10 @@ def defer(draft: Draft, judge: Judge) -> Outcomes:
             in_stream_order = dict(sorted(blocked.items(), key=lambda item: item[0].key))
             yield _gate_and_defer(draft, schedule, first, in_stream_order)
         except Declined as why:
-            yield Refusal(first, "and the other custom resources are not moved into a post-install hook", why)
+            is_deferral = not all(map(schedule.is_hook, blocked))
+            yield Refusal(
+                first, _NOT_DEFERRED if is_deferral else "gets no Job that waits for what it needs", why
+            )
     elif hasty := _behind_a_webhook(judge):
         first = min(hasty, key=lambda resource: resource.id)
         try:
@@ -68,8 +75,13 @@ def _behind_a_webhook(judge: Judge) -> _Blocked:
 def _gate_and_defer(draft: Draft, schedule: Schedule, anchor: Resource, blocked: _Blocked) -> Fix:
     graph = draft.graph
     deferred = [resource for resource in blocked if not schedule.is_hook(resource)]
-    _check(draft, schedule, deferred)
-    phases = schedule.hook_phases("after", "install", "upgrade", "rollback")
+    if deferred:
+        _check(draft, schedule, deferred)
+        phases = schedule.hook_phases("after", "install", "upgrade", "rollback")
+    else:
+        require_startable(draft)
+        theirs = {phase for hook in blocked for phase in schedule.course(hook).created}
+        phases = [phase for phase in schedule.hook_phases("after", "install", "upgrade") if phase in theirs]
     turns = take_turns(draft, list(blocked), phases)
     amendments = [annotate(hook, a.HOOK_WEIGHT, weight, why) for hook, weight, why in turns.moved]
     additions: list[Addition] = []
@@ -81,20 +93,22 @@ def _gate_and_defer(draft: Draft, schedule: Schedule, anchor: Resource, blocked:
         waits = {wait.words: wait for need in needs for wait in _waits(graph, need, client)}
         position = schedule.hook_at(phases, weight)
         plan = JobPlan("gate", anchor, position, waits=[*waits.values()], label=f"gate{number}")
+        # The author's hooks may get through without it, so for them it never fails the release.
+        plan = plan._replace(fails=bool(deferred))
         additions += [Addition(data, f"{needs[0].dependent} {needs[0]}") for data in job_objects(draft, plan)]
-    mark, stamp = release_mark(draft, schedule, blocked, anchor), stamp_of(deferred)
     for resource in deferred:
         marks = {
             a.HOOK: ",".join(phase.name for phase in phases),
             a.HOOK_WEIGHT: str(turns.weights[resource.key]),
             a.HOOK_DELETE_POLICY: _NEVER_DELETED,
-            a.DEFERRED: mark,
-            a.DEFERRED_WITH: stamp,
         }
         reason = f"it {blocked[resource][0]}"
         amendments += [annotate(resource, key, value, reason) for key, value in marks.items()]
     if deferred:
-        additions += _keeper(draft, schedule, anchor, deferred)
+        last = max(turns.weights[resource.key] for resource in deferred)
+        ownership = owned(draft, schedule, deferred, schedule.hook_at(phases, last + 1))
+        amendments += ownership.amendments
+        additions += ownership.additions
     return Fix(anchor, amendments, additions)
 
 
@@ -107,15 +121,17 @@ def _waits(graph: Graph, need: Need, client: Resource) -> list[Wait]:
 
 def _check(draft: Draft, schedule: Schedule, deferred: list[Resource]) -> None:
     graph = draft.graph
-    if deferred and "deferral" in draft.options.without:
+    if "deferral" in draft.options.without:
         raise Declined("this version of the deployer cannot make a hook of a post-rendered object")
+    if not draft.release.namespace.is_given:
+        raise Declined("deferral must be sure of the release namespace. Pass --namespace")
     for resource in deferred:
         draft.require_editable(resource)
         if not resource.has_name:
             raise Declined(f"{resource} has no fixed name")
         if cycle := graph.cycles.get(resource.key):
             raise Declined(f"these objects need each other in a circle: {cycle}")
-    if not deferred or schedule.main.awaits == "nothing":
+    if schedule.main.awaits == "nothing":
         return
     keys = {resource.key for resource in deferred}
     way_out = "The deployer waits for it before it runs post-install hooks. Split the release in two"
@@ -147,21 +163,3 @@ def _is_made_by_a_server(
         if target.name in (*words, *values) and graph.operators.may(server, "", target.kind, {"create"}):
             return True
     return False
-
-
-def _keeper(draft: Draft, schedule: Schedule, anchor: Resource, deferred: list[Resource]) -> list[Addition]:
-    """An upgrade deletes what has left the manifest, unless the live object says to keep it.
-
-    Nor does `--force-conflicts` reach a hook, so the Job also clears what would conflict.
-    """
-    ordered = sorted(deferred, key=lambda resource: resource.id)
-    waits = [api_wait(draft.graph, "keep", r.id, r.version, r.written_namespace) for r in ordered]
-    # A second visit gives up our claim on the annotation, where the chart is about to set another value.
-    waits += [wait._replace(verb="keep=again") for r, wait in zip(ordered, waits, strict=True) if r.is_kept]
-    # After the author's hooks, which may be what repairs a broken operator.
-    position = last_hook(schedule, schedule.hook_phases("before", "upgrade", "rollback"))
-    plan = JobPlan("keep", anchor, position, waits=[*address_checks(draft.graph, ordered), *waits])
-    if draft.settings["forceConflicts"]:
-        plan = plan._replace(variables={FORCE_VARIABLE: "true"})
-    reason = "it keeps Helm from deleting live objects on the upgrade that first turns them into hooks"
-    return [Addition(data, reason) for data in job_objects(draft, plan)]

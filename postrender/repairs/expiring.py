@@ -1,72 +1,43 @@
-"""An ordinary Job with a TTL becomes a Sync hook, which Argo CD does not create again when it has gone."""
+"""An ordinary Job loses its TTL under Argo CD, which would create it again whenever it has gone.
 
-from postrender.judge import Judge, health_of, stalls
+It then runs once. When it changes, the server refuses the update, and `Force=true` has it made anew.
+"""
+
+from postrender.judge import Judge
 from postrender.kube import Resource
-from postrender.kube.annotations import ARGO_DELETE_POLICY, ARGO_HOOK
-from postrender.needs.mesh import mesh_marker
-from postrender.repairs.model import Declined, Draft, Fix, Outcomes, Refusal, annotate
+from postrender.kube.annotations import FORCE, SYNC_OPTIONS
+from postrender.repairs.model import Amendment, Draft, Fix, Outcomes, Refusal, add_sync_options
+from postrender.stream import Edit
 
-_WHAT = "is not made a Sync hook"
-_REASON = "it deletes itself, and Argo CD would create it again and again unless it is a hook"
+_OPTIONS = FORCE, "ServerSideApply=false"
+"""Only a client-side apply can be forced."""
 
 
-def hook_expiring_jobs(draft: Draft, judge: Judge) -> Outcomes:
-    schedule = judge.schedule
-    jobs = [job for job in draft.release.of_kind("Job") if job.expires and schedule.is_ordinary(job)]
-    jobs = [job for job in jobs if draft.may_edit(job) and not job.role]
-    if not jobs:
-        return
-    has_company = any(schedule.is_ordinary(other) and not other.expires for other in draft.release)
-    obstacle = _newly_awaited(draft, judge, jobs)
-    for job in jobs:
-        try:
-            if not has_company:
-                raise Declined("the Application would hold only hooks, so no change would start a sync")
-            if obstacle and not schedule.awaits(job, schedule.main):
-                raise Declined(obstacle)
-            _check(judge, job)
-        except Declined as why:
-            yield Refusal(job, _WHAT, why)
+def keep_expiring_jobs(draft: Draft, judge: Judge) -> Outcomes:
+    for job in draft.release.of_kind("Job"):
+        if not (job.expires and judge.schedule.is_ordinary(job) and draft.may_edit(job)) or job.role:
+            continue
+        if draft.judges != [judge]:
+            why = "Helm counts on that to run it again at an upgrade. Use --target argocd"
+            yield Refusal(job, "keeps its TTL", why, severity="note")
+        elif rival := _rival_option(judge, job):
+            yield Refusal(
+                job, "keeps its TTL", f"with {rival}, a change to a Job that stays would be refused"
+            )
         else:
-            yield _fix(job)
+            reason = "Argo CD would create it again each time that it has deleted itself"
+            amendments = [Amendment(job, Edit("remove", ("spec", "ttlSecondsAfterFinished")), reason)]
+            if not judge.schedule.replaces_if_refused(job):
+                missing = [option for option in _OPTIONS if option not in job.annotation_items(SYNC_OPTIONS)]
+                amendments.append(
+                    add_sync_options(job, missing, "it stays now, and is made anew if it changes")
+                )
+            yield Fix(job, amendments)
 
 
-def _fix(job: Resource) -> Fix:
-    policies = dict.fromkeys([*job.annotation_items(ARGO_DELETE_POLICY), "BeforeHookCreation"])
-    marks = {ARGO_HOOK: "Sync", ARGO_DELETE_POLICY: ",".join(policies)}
-    return Fix(job, [annotate(job, key, value, _REASON) for key, value in marks.items()])
-
-
-def _check(judge: Judge, job: Resource) -> None:
-    for need in judge.graph.needs_on(job):
-        if need.dependent.is_long_running and need.consequence == "fails":
-            why = f"each new pod of {need.dependent} looks for it, and a deleted hook does not come back"
-            raise Declined(f"{why}. Drop its TTL")
-    if not judge.schedule.awaits(job, judge.schedule.main) and (doubt := _may_not_finish(judge, job)):
-        raise Declined(f"it {doubt}, and the sync would wait for it")
-
-
-def _newly_awaited(draft: Draft, judge: Judge, jobs: list[Resource]) -> str | None:
-    """A hook in the last of several waves makes the sync wait for all of that wave."""
-    before, main = judge.schedule, judge.schedule.main
-    hooked = draft.after([_fix(job) for job in jobs])
-    after, keys = hooked.schedules[draft.judges.index(judge)], {job.key for job in jobs}
-    for other in (other for other in before.members(main) if other.key not in keys):
-        is_new = not before.awaits(other, main) and after.awaits(hooked.release.by_key[other.key], main)
-        if is_new and (why := _may_not_finish(judge, other)):
-            return f"the sync would then wait for {other}, which {why}. Give the Job an earlier wave"
-    return None
-
-
-def _may_not_finish(judge: Judge, resource: Resource) -> str | None:
-    graph, schedule = judge.graph, judge.schedule
-    if resource.runs_once and (marker := mesh_marker(graph, resource)):
-        return f"has a sidecar that may never end ({marker})"
-    if resource.is_custom and not health_of(graph, resource):
-        return "is of a kind whose health no policy describes"
-    if resource.key in graph.cycles:
-        return "waits for itself"
-    for need in (need for need in graph.needs_of(resource) if need.stops_the_dependent):
-        if judge.standing(need, schedule.main) in ("later phase", "never"):
-            return f"needs {need.prerequisite}"
-    return stalls(graph, schedule, resource)
+def _rival_option(judge: Judge, job: Resource) -> str | None:
+    """One of the author's that rules a forced apply out."""
+    if judge.schedule.replaces_if_refused(job):
+        return None
+    rivals = ("Replace=true", "ServerSideApply=true", "Force=false")
+    return next((option for option in job.annotation_items(SYNC_OPTIONS) if option in rivals), None)

@@ -4,12 +4,14 @@ from collections import defaultdict
 
 from postrender.checks.assurances import lasting_offers
 from postrender.deployers.schedule import Position
+from postrender.errors import Declined
 from postrender.judge import Judge, stalls
 from postrender.kube import Resource
 from postrender.needs.model import Need
-from postrender.needs.waits import Unobservable, Wait, gated, gates_of
+from postrender.needs.waits import Wait, gated, gates_of
 from postrender.repairs.added.jobs import JobPlan, job_objects, last_hook, refuse_interception, stand_in
-from postrender.repairs.model import Addition, Declined, Draft, Fix, Outcomes, Refusal
+from postrender.repairs.added.startable import require_startable
+from postrender.repairs.model import Addition, Draft, Fix, Outcomes, Refusal
 from postrender.repairs.wait_choice import choose_wait, first_possible
 
 
@@ -37,7 +39,9 @@ def gate_waves(draft: Draft, judge: Judge) -> Outcomes:
             waits = {wait.words: wait for need in needs for wait in [choose_wait(draft.graph, need, client)]}
             earlier = {words for at, found in awaited if at <= wave for words in found}
             if fresh := [wait for words, wait in waits.items() if words not in earlier]:
-                plan = JobPlan("gate", anchor, schedule.hook_at([main], wave), waits=fresh)
+                require_startable(draft)
+                # The next wave may get through without it, so it never fails the sync.
+                plan = JobPlan("gate", anchor, schedule.hook_at([main], wave), waits=fresh, fails=False)
                 yield _fix(draft, plan, f"{needs[0].dependent} {needs[0]}")
                 awaited.append((wave, set(waits)))
         except Declined as why:
@@ -63,7 +67,7 @@ def close_with_gate(draft: Draft) -> Outcomes:
             waits, fails = [wait for _, wait in offers], settings["closingGateOnTimeout"] == "fail"
             plan = JobPlan("gate", anchor, position, waits=waits, fails=fails, label="ready")
             yield _fix(draft, plan, f"the next release may need {anchor} as soon as this one is installed")
-    except (Declined, Unobservable) as why:
+    except Declined as why:
         subject = offers[0][0] if offers else draft.release.resources[0]
         yield Refusal(subject, "gets no Job at the end of the release that waits until it works", why)
 

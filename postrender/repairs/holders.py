@@ -1,12 +1,13 @@
 """A Job that deletes finished hooks whose pods hold a claim, for which an uninstall would wait in vain."""
 
 from postrender.deployers.schedule import Schedule
+from postrender.errors import Declined
 from postrender.judge import Judge
 from postrender.kube import Resource
-from postrender.needs.waits import Unobservable, api_wait
+from postrender.needs.waits import api_wait
 from postrender.repairs.added.jobs import JobPlan, job_objects, last_hook, may_lack_rbac, refuse_interception
 from postrender.repairs.added.script import MARK_VARIABLE, PROPAGATION_VARIABLE
-from postrender.repairs.model import Addition, Declined, Draft, Fix, Outcomes, Refusal
+from postrender.repairs.model import Addition, Draft, Fix, Outcomes, Refusal
 
 _ROLE = "claims"
 
@@ -28,10 +29,10 @@ def release_claims(draft: Draft, judge: Judge) -> Outcomes:
         if may_lack_rbac(release):
             raise Declined("the chart has no RBAC for it. Give the hook the delete policy `hook-succeeded`")
         waits = [api_wait(graph, "delete", hook.id, "", hook.written_namespace) for hook in hooks]
-        plan = JobPlan(_ROLE, first, position, waits=waits, fails=False, variables=variables)
+        plan = JobPlan(_ROLE, first, position, waits=waits, fails=False, variables=variables, astray="passes")
         objects = job_objects(draft, plan)
         refuse_interception(draft, objects)
-    except (Declined, Unobservable) as why:
+    except Declined as why:
         yield Refusal(first, f"gets no clean-up, so its pod will keep {held[first]} from being deleted", why)
     else:
         reason = f"the finished pod of {first} would keep {held[first]} from being removed"

@@ -5,24 +5,27 @@ holds the later hooks back. A Job cannot be changed, so each upgrade and rollbac
 again. It then runs only if it finds its ticket, an empty hook with the events that the author gave the Job.
 """
 
+from postrender.checks.jobs import runs_one_pod
 from postrender.deployers.schedule import Phase, Schedule
+from postrender.errors import Declined
 from postrender.kube import Data, Resource, number
 from postrender.kube import annotations as a
 from postrender.needs.model import Need
-from postrender.needs.waits import Wait, api_wait
+from postrender.needs.waits import Wait, api_wait, wait_on
 from postrender.records import Record, grouped
-from postrender.repairs.added.jobs import JobPlan, job_objects, last_hook
+from postrender.repairs.added.jobs import JobPlan, first_hook, job_objects, last_hook
 from postrender.repairs.added.names import generated_name, manifest
 from postrender.repairs.added.script import MARK_VARIABLE, PROPAGATION_VARIABLE
 from postrender.repairs.backoff import seconds_per_attempt
 from postrender.repairs.copying import Copying
 from postrender.repairs.migrations import Reasons, optional_hooks
-from postrender.repairs.model import Addition, Amendment, Declined, Draft, Fix, annotate
+from postrender.repairs.model import Addition, Amendment, Draft, Fix, annotate
 from postrender.repairs.ordinary_jobs import Caller, callers_of, named_by_content
 from postrender.repairs.wait_container import Guest, check_pod, chosen_waits, guest_of
 from postrender.stream import Edit, apply_edits, edits_between
 
 _ROLE = "inline"
+_OPERATIONS = ["install", "upgrade", "rollback"]
 _OF_HOOKS = (a.HOOK, a.HOOK_WEIGHT, a.HOOK_DELETE_POLICY, a.HOOK_LOG_POLICY, a.RESOURCE_POLICY)
 _LONGEST_INDEXED = 61
 """The host name of an indexed Job's pod is its name and `-0`."""
@@ -39,6 +42,8 @@ def inline(draft: Draft, schedule: Schedule, first: Resource, moving: Reasons) -
     _check(draft, moving)
     amendments: list[Amendment] = []
     repointed, additions = _supports(draft, schedule, moving)
+    fleeting = [draft.release.resource(-1, data, None) for data, _ in additions]
+    fleeting = [copy for copy in fleeting if copy.is_helm_hook]
     done: list[_Inlined] = []
     for hook, reason in moving.items():
         inlined, fix = _inline(
@@ -50,7 +55,7 @@ def inline(draft: Draft, schedule: Schedule, first: Resource, moving: Reasons) -
     return Fix(
         first,
         amendments,
-        [*additions, *_renewal(draft, schedule, first, done), *_gate(draft, schedule, first, done)],
+        [*additions, *_renewal(draft, schedule, first, done), *_gate(draft, schedule, first, done, fleeting)],
     )
 
 
@@ -68,7 +73,17 @@ def _check(draft: Draft, moving: Reasons) -> None:
 def _supports(
     draft: Draft, schedule: Schedule, moving: Reasons
 ) -> tuple[dict[Resource, list[Edit]], list[Addition]]:
-    """Ordinary copies of the hooks that the Jobs need, and that are not there among the ordinary objects."""
+    """Copies of the hooks that the Jobs need, and that are not there among the ordinary objects.
+
+    They are ordinary, but for that of a Secret which the chart removes: it is a hook that the gate deletes.
+    """
+
+    def is_fleeting(other: Resource) -> bool:
+        return other.core_kind == "Secret" and schedule.course(other).is_temporary
+
+    def marks_of(original: Resource) -> Data:
+        events = ",".join(phase.name for phase in _phases(schedule, "before", _OPERATIONS))
+        return {a.FOR: original.stored_name, **({a.HOOK: events} if is_fleeting(original) else {})}
 
     def is_there(other: Resource) -> bool:
         return schedule.is_in_main(other) or schedule.course(other).before[schedule.main] == "earlier phase"
@@ -77,11 +92,12 @@ def _supports(
         other = need.prerequisite
         return not (is_there(other) or need.via or other.runs_once or other.core_kind == "NetworkPolicy")
 
-    copying = Copying(draft, _ROLE, _ROLE)
+    # A hook must not have the name of an ordinary copy of an earlier revision, which Helm is about to delete.
+    copying = Copying(draft, lambda original: "hook" if is_fleeting(original) else _ROLE, _ROLE)
     for hook in moving:
         copying.add(hook, is_missing, [one for one in optional_hooks(draft, hook) if not is_there(one)])
     additions = [
-        Addition(copying.copy_of(one, {a.FOR: one.stored_name}), f"{jobs[0]} needs this copy of {one}")
+        Addition(copying.copy_of(one, marks_of(one)), f"{jobs[0]} needs this copy of {one}")
         for one, jobs in copying.users.items()
     ]
     return grouped((amendment.resource, amendment.edit) for amendment in copying.amendments), additions
@@ -99,10 +115,13 @@ def _inline(
     waiters = callers_of(graph, hook)
     is_late = "post-install" in events
     taken = events & ({"post-install", "post-upgrade", "post-rollback"} if is_late else {"pre-install"})
-    runs_in = [verb for verb in ("install", "upgrade", "rollback") if {f"pre-{verb}", f"post-{verb}"} & taken]
-    has_ticket = len(runs_in) < 3 and _can_withdraw(hook, waiters)
-    if len(runs_in) < 3 and not has_ticket and not {"pre-upgrade", "post-upgrade"} & events:
-        raise Declined(f"{hook} is for installs only, but upgrades would run it again as an ordinary Job")
+    runs_in = [verb for verb in _OPERATIONS if {f"pre-{verb}", f"post-{verb}"} & taken]
+    has_ticket = runs_in != _OPERATIONS and _can_withdraw(hook, waiters)
+    if runs_in != _OPERATIONS and not has_ticket:
+        raise Declined(
+            f"{hook} would run in operations that the chart does not run it in. To be able to skip those, it "
+            "must run one pod, and whatever waits for it must ask for `condition=complete`"
+        )
     needs = [need for need in graph.needs_of(hook) if _is_awaited(need) and need.prerequisite not in moving]
     own = chosen_waits(draft, hook, needs, draft.remotes.get(hook, []))
     kept = [event for event in a.HELM_EVENTS if event in events - taken]
@@ -136,7 +155,6 @@ def _inline(
                 Amendment(hook, Edit("set", ("metadata", "name"), hook_name), f"{job} is awaited by name")
             )
         additions.append(Addition(job.data, reason))
-    runs_in = runs_in if has_ticket else ["install", "upgrade", "rollback"]
     return _Inlined(job, runs_in, has_ticket), Fix(hook, amendments, additions)
 
 
@@ -155,9 +173,12 @@ def _is_awaited(need: Need) -> bool:
 
 def _can_withdraw(job: Resource, waiters: list[Caller]) -> bool:
     """It then asks for no completions. It is Complete, but a poll for a pod that has succeeded never ends."""
-    is_single = all(number(job.data, "spec", key) in (None, 1) for key in ("completions", "parallelism"))
     is_fit = not waiters or (len(job.name) <= _LONGEST_INDEXED and "." not in job.name)
-    return is_single and is_fit and all("condition=complete" in caller.text.lower() for caller in waiters)
+    return (
+        runs_one_pod(job)
+        and is_fit
+        and all("condition=complete" in caller.text.lower() for caller in waiters)
+    )
 
 
 def _as_ordinary(draft: Draft, hook: Resource, has_ticket: bool, has_previous: bool) -> list[Edit]:
@@ -200,7 +221,7 @@ def _renewal(draft: Draft, schedule: Schedule, first: Resource, done: list[_Inli
     doomed += [_about(draft, "delete", item.job, "ConfigMap") for item in done if item.has_ticket]
     waits = [*doomed, *(wait._replace(verb="gone") for wait in doomed)]
     variables = {MARK_VARIABLE: "*", PROPAGATION_VARIABLE: "Foreground"}
-    plan = JobPlan("renew", first, last, waits=waits, variables=variables)
+    plan = JobPlan("renew", first, last, waits=waits, variables=variables, astray="fails")
     additions = [
         Addition(data, f"it lets an upgrade create {done[0].job} again") for data in job_objects(draft, plan)
     ]
@@ -212,13 +233,18 @@ def _renewal(draft: Draft, schedule: Schedule, first: Resource, done: list[_Inli
     return additions
 
 
-def _gate(draft: Draft, schedule: Schedule, first: Resource, done: list[_Inlined]) -> list[Addition]:
+def _gate(
+    draft: Draft, schedule: Schedule, first: Resource, done: list[_Inlined], fleeting: list[Resource]
+) -> list[Addition]:
     """Not every deployer that waits for the workloads waits for Jobs, or sees one fail."""
-    phases = _phases(schedule, "after", [verb for item in done for verb in item.runs_in])
-    levels = (schedule.level(hook) for phase in phases for hook in schedule.members(phase))
-    position = schedule.hook_at(phases, min([0, *levels]) - 1)
+    operations = _OPERATIONS if fleeting else [verb for item in done for verb in item.runs_in]
+    position = first_hook(schedule, _phases(schedule, "after", operations))
     waits = [_about(draft, "complete", item.job) for item in done]
     plan = JobPlan("gate", first, position, waits=waits, label="done")
+    if fleeting:
+        deletions = [wait_on(draft.graph, "delete", copy) for copy in fleeting]
+        variables = {MARK_VARIABLE: "*", PROPAGATION_VARIABLE: "Background"}
+        plan = plan._replace(waits=waits + deletions, variables=variables, astray="fails")
     return [
         Addition(data, f"the release and its later hooks wait for {done[-1].job}")
         for data in job_objects(draft, plan)

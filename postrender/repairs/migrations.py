@@ -8,13 +8,14 @@ from collections.abc import Iterator
 
 from postrender.deployers.schedule import Phase, Schedule
 from postrender.digraph import reachable
+from postrender.errors import Declined
 from postrender.judge import Judge
 from postrender.kube import Resource
 from postrender.kube import annotations as a
 from postrender.kube.kinds import ACCESS
 from postrender.needs.model import Need
 from postrender.records import grouped
-from postrender.repairs.model import Amendment, Declined, Draft, Fix, Outcomes, Refusal, annotate
+from postrender.repairs.model import Amendment, Draft, Fix, Outcomes, Refusal, annotate
 
 Reasons = dict[Resource, str]
 """The hooks that move, in the order in which they run, and why."""
@@ -22,6 +23,8 @@ Reasons = dict[Resource, str]
 
 def move_migrations(draft: Draft, judge: Judge) -> Outcomes:
     schedule = judge.schedule
+    if schedule.main.awaits != "nothing" and not draft.settings["inlining"]:
+        return
     (early,), (late,) = schedule.hook_phases("before", "install"), schedule.hook_phases("after", "install")
     too_early: dict[Resource, Need] = {}
     too_late: dict[Resource, Need] = {}

@@ -1,18 +1,24 @@
 """What a repair is given, and what it answers."""
 
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 from postrender.deployers.schedule import Schedule
 from postrender.deployers.targets import AUTHORS_DEPLOYER, Target
+from postrender.errors import Declined
 from postrender.findings import Severity
 from postrender.judge import Forecast
 from postrender.kube import Data, Release, Resource
+from postrender.kube.annotations import SYNC_OPTIONS
+from postrender.kube.pods import Pod
 from postrender.kube.secrets import SecretValues
 from postrender.needs.graph import Graph
 from postrender.needs.model import Remote
 from postrender.policy import Policy
 from postrender.records import Record, grouped, lazy
 from postrender.stream import Edit
+
+Route = Literal["command", "post-renderer", "HelmRelease", "Application"]
 
 
 class Options(Record):
@@ -25,13 +31,18 @@ class Options(Record):
     add_objects: bool = True
     edit_hooks: bool = True
     without: frozenset[str] = frozenset()
-    """Of "addedHooks", "contentNames", "deferral", "inlining" and "secretCopies"."""
+    """Of "addedHooks", "contentNames", "deferral", "inlining", "secretCopies" and "twins"."""
     is_stored: bool = False
     """The edits and added objects are kept, and meet the chart again when its values have changed."""
     secrets: frozenset[str] = frozenset()
     """Values of Secrets that are not in the stream, though it may repeat them."""
+    release_name: str | None = None
+    may_be_empty: bool = False
+    """The input comes straight from a Helm that succeeded, so no documents means an empty release."""
     is_from_helm_3: bool = False
-    """This and the next change findings only, never the output."""
+    """This and the rest change findings only, never the output."""
+    route: Route = "command"
+    """Decides in what words a finding offers a repair that is off."""
     idle_rules: Severity | None = "note"
     """For a rule of the user's that matches nothing; None if the caller looks across several streams."""
 
@@ -57,10 +68,6 @@ class Fix(Record):
     additions: Sequence[Addition] = ()
 
 
-class Declined(Exception):
-    """Why a fix cannot be made, and the way out."""
-
-
 class Refusal(Record):
     resource: Resource
     what: str
@@ -71,6 +78,12 @@ class Refusal(Record):
 
 def annotate(resource: Resource, key: str, value: str | int, reason: str) -> Amendment:
     return Amendment(resource, Edit("set", ("metadata", "annotations", key), str(value)), reason)
+
+
+def add_sync_options(resource: Resource, options: Sequence[str], reason: str) -> Amendment:
+    return annotate(
+        resource, SYNC_OPTIONS, ",".join([*resource.annotation_items(SYNC_OPTIONS), *options]), reason
+    )
 
 
 class Draft(Forecast):
@@ -87,6 +100,10 @@ class Draft(Forecast):
         """The order that the chart's author had in mind."""
         own = (schedule for schedule in self.schedules if isinstance(schedule, AUTHORS_DEPLOYER))
         return next(own, None) or AUTHORS_DEPLOYER(self.release)
+
+    @lazy
+    def authored_pods(self) -> list[Pod]:
+        return [workload.pod for workload in self.release.workloads if workload.pod and not workload.role]
 
     @lazy
     def remotes(self) -> dict[Resource, list[Remote]]:

@@ -4,15 +4,15 @@ import re
 from collections.abc import Callable
 
 from postrender.digraph import components
+from postrender.errors import Declined
 from postrender.kube import Data, Resource, dig
 from postrender.kube import annotations as a
 from postrender.needs.commands import expand
 from postrender.needs.containers import environment_of, mounted_scripts
 from postrender.needs.graph import Graph
-from postrender.needs.waits import Unobservable
 from postrender.records import Record
 from postrender.repairs.added.names import generated_name
-from postrender.repairs.model import Addition, Amendment, Declined, Draft, Fix, Outcomes, Refusal, annotate
+from postrender.repairs.model import Addition, Amendment, Draft, Fix, Outcomes, Refusal, annotate
 from postrender.repairs.wait_container import Guest, checked_guest
 from postrender.repairs.waits import awaited
 from postrender.stream import Edit, apply_edits, edits_between
@@ -33,7 +33,7 @@ def with_waiters(draft: Draft, jobs: list[Resource]) -> Outcomes:
         job = draft.release.by_key[key]
         try:
             fix = _with_waiter(draft, job)
-        except (Declined, Unobservable) as why:
+        except Declined as why:
             yield Refusal(job, "gets no wait container", why)
         else:
             yield fix

@@ -7,14 +7,15 @@ Job. So the Job comes alone, and borrows the account of the operator, which may 
 from collections.abc import Iterator
 
 from postrender.checks.assurances import removed_operators
+from postrender.errors import Declined
 from postrender.judge import Judge
 from postrender.kube import ObjectId, Resource
 from postrender.needs.graph import Graph
-from postrender.needs.waits import EVERY_NAMESPACE, Unobservable, Wait, api_wait
+from postrender.needs.waits import EVERY_NAMESPACE, Wait, api_wait, wait_on
 from postrender.records import grouped
 from postrender.repairs.added.jobs import JobPlan, job_objects, refuse_interception
 from postrender.repairs.added.script import IMAGE_VARIABLE
-from postrender.repairs.model import Addition, Declined, Draft, Fix, Outcomes, Refusal
+from postrender.repairs.model import Addition, Draft, Fix, Outcomes, Refusal
 from postrender.repairs.teardown import image_of, served_kinds
 
 
@@ -36,7 +37,7 @@ def guard_operators(draft: Draft, judge: Judge) -> Outcomes:
             )
             objects = job_objects(draft, plan)
             refuse_interception(draft, objects)
-        except (Declined, Unobservable) as why:
+        except Declined as why:
             yield Refusal(
                 operator, "gets no PreDelete hook that waits for its resources to go", why, severity="note"
             )
@@ -51,7 +52,7 @@ def _waits(graph: Graph, operator: Resource, kinds: list[tuple[str, str]]) -> It
     # Any of the Application's own resources tells its name.
     own = (item for item in graph.release.custom if item.id.group_kind in kinds and item.has_name)
     for first, *_ in grouped((item.id.group_kind, item) for item in own if not item.is_any_hook).values():
-        yield api_wait(graph, "tracked", first.id, first.version, first.written_namespace)
+        yield wait_on(graph, "tracked", first)
     if (image := image_of(operator)) and any(not wait.is_in_a_namespace for wait in served):
         alike = sum(image_of(item) == image for item in graph.release.of_kind("Deployment"))
         yield api_wait(graph, f"sole={alike}", ObjectId("apps", "Deployment", EVERY_NAMESPACE, ""))

@@ -13,6 +13,7 @@ from postrender.kube import annotations as a
 from postrender.kube.kinds import CLUSTER_SCOPED
 from postrender.needs.waits import api_wait
 from postrender.repairs.added.jobs import JobPlan, job_name, job_objects
+from postrender.repairs.added.startable import require_startable
 from postrender.repairs.model import Addition, Draft
 
 _ROLE = "sweep"
@@ -22,14 +23,14 @@ _LASTS = 5
 def sweep(draft: Draft, copies: Sequence[tuple[Data, list[Resource]]]) -> list[Addition]:
     """`copies` has the Jobs that use each."""
     release, graph = draft.release, draft.graph
-    hasty = {hook for schedule in draft.schedules for hook in _last_hooks(schedule)}
-    late = {job: None for _, jobs in copies for job in jobs if job in hasty}
+    users = dict.fromkeys(job for _, jobs in copies for job in jobs)
+    late = [job for job in users if any(_is_a_last_hook(schedule, job) for schedule in draft.schedules)]
     if not late:
         return []
+    require_startable(draft)
     marks = {a.ARGO_HOOK: "PostDelete", a.ARGO_DELETE_POLICY: "HookSucceeded"}
     if draft.judges_by("weight"):
-        # Helm drops a hook whose name it does not know.
-        marks[a.HOOK] = "argocd-only"
+        marks[a.HOOK] = a.ARGO_ONLY
     anchor = min(late, key=lambda job: job.id)
     plan = JobPlan(_ROLE, anchor, Position(marks, marks), fails=False)
     name, home = job_name(draft, plan), release.namespace.name
@@ -45,6 +46,6 @@ def sweep(draft: Draft, copies: Sequence[tuple[Data, list[Resource]]]) -> list[A
     return [Addition(data, reason) for data in objects]
 
 
-def _last_hooks(schedule: Schedule) -> list[Resource]:
-    phases = (phase for phase in schedule.hook_phases("after", "uninstall") if phase.pace == "at once")
-    return [hook for phase in phases for hook in schedule.members(phase)]
+def _is_a_last_hook(schedule: Schedule, job: Resource) -> bool:
+    phases = schedule.hook_phases("after", "uninstall")
+    return any(phase.pace == "at once" and phase in schedule.course(job).created for phase in phases)

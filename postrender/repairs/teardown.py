@@ -6,21 +6,27 @@ from collections.abc import Iterator
 from postrender.checks.assurances import removed_operators
 from postrender.deployers.schedule import Position, Schedule
 from postrender.digraph import components
+from postrender.errors import Declined
 from postrender.judge import Judge
-from postrender.kube import ObjectId, Resource
-from postrender.kube.annotations import DEFERRED
+from postrender.kube import Data, ObjectId, Resource
+from postrender.kube.annotations import DEFERRED, HOOK
 from postrender.needs.graph import Graph
-from postrender.needs.waits import EVERY_NAMESPACE, Unobservable, Wait, api_wait
+from postrender.needs.waits import EVERY_NAMESPACE, Wait, api_wait, wait_on
 from postrender.records import grouped
-from postrender.repairs.added.jobs import JobPlan, job_objects, last_hook, may_lack_rbac, refuse_interception
+from postrender.repairs.added.jobs import (
+    JobPlan,
+    first_hook,
+    job_objects,
+    last_hook,
+    may_lack_rbac,
+    refuse_interception,
+)
 from postrender.repairs.added.script import (
     IMAGE_VARIABLE,
     MARK_VARIABLE,
     PROPAGATION_VARIABLE,
-    STAMP_VARIABLE,
 )
-from postrender.repairs.model import Addition, Declined, Draft, Fix, Outcomes, Refusal
-from postrender.repairs.pruning import release_mark, stamp_of, strays
+from postrender.repairs.model import Addition, Draft, Fix, Outcomes, Refusal
 
 _Operated = dict[tuple[str, str], Resource]
 _PLAIN_WORD = re.compile(r"[\w.:/-]+")
@@ -45,70 +51,61 @@ def tear_down(draft: Draft, judge: Judge) -> Outcomes:
 
 def _fix(draft: Draft, role: str, anchor: Resource, plans: Iterator[JobPlan], reason: str) -> Outcomes:
     try:
-        additions = [Addition(data, reason) for plan in plans for data in job_objects(draft, plan)]
-    except (Declined, Unobservable) as why:
+        objects = [data for plan in plans for data in job_objects(draft, plan)]
+    except Declined as why:
         yield Refusal(anchor, f"gets no {role} Job for the uninstall", why)
         return
-    if additions:
-        yield Fix(anchor, (), additions)
+    if objects:
+        yield Fix(anchor, (), [Addition(_revoked_by_a_rollback(data), reason) for data in objects])
+
+
+def _revoked_by_a_rollback(data: Data) -> Data:
+    """A rollback is the way back from an interrupted uninstall, whose Job may still be about to run.
+
+    As a hook of the rollback too, the Job's account is deleted then, and its token with it.
+    """
+    if data["kind"] != "ServiceAccount":
+        return data
+    marks = data["metadata"]["annotations"]
+    events = {HOOK: f"pre-rollback,{marks[HOOK]}"}
+    return data | {"metadata": data["metadata"] | {"annotations": marks | events}}
 
 
 def _plan(draft: Draft, role: str, anchor: Resource, position: Position, mark: str) -> JobPlan:
     settings = draft.settings
     variables = {MARK_VARIABLE: mark, PROPAGATION_VARIABLE: settings["deletionPropagation"].title()}
     seconds, fails = settings["teardownSeconds"], settings["teardownOnTimeout"] == "fail"
-    return JobPlan(role, anchor, position, seconds=seconds, fails=fails, variables=variables)
+    return JobPlan(role, anchor, position, seconds=seconds, fails=fails, variables=variables, astray="passes")
 
 
 def _teardown(
     draft: Draft, schedule: Schedule, anchor: Resource, doomed: list[Resource], operated: _Operated
 ) -> Iterator[JobPlan]:
-    """Whatever may refuse the uninstall comes before anything is deleted, by us or by the author's hooks."""
+    """Whatever may refuse the uninstall comes before anything is deleted, by us or by the author's hooks.
+
+    That wait is a Job of its own, so that only a Helm that is still there after it starts a deletion.
+    """
     graph, release = draft.graph, draft.release
     marks = [resource.annotations[DEFERRED] for resource in release.custom if resource.is_deferred]
-    (phase,) = schedule.hook_phases("before", "uninstall")
+    phases = schedule.hook_phases("before", "uninstall")
     # After the author's hooks, which find the objects in place as they would without us.
-    mark = (
-        min(filter(_is_plain, marks), default="true") if marks else release_mark(draft, schedule, (), anchor)
-    )
-    plan = _plan(draft, "teardown", anchor, last_hook(schedule, [phase]), mark)
+    position = last_hook(schedule, phases)
+    plan = _plan(draft, "teardown", anchor, position, min(filter(_is_plain, marks), default="true"))
     plan = plan._replace(lender=_lender(draft, anchor))
     served = list(served_kinds(graph, operated))
     opening = list(_owner(graph, schedule, anchor, doomed))
     if image := image_of(anchor) if any(not wait.is_in_a_namespace for wait in served) else "":
         opening.append(api_wait(graph, "alone", ObjectId("apps", "Deployment", EVERY_NAMESPACE, "")))
         plan = plan._replace(variables={**plan.variables, IMAGE_VARIABLE: image})
-    left = [] if marks else list(_left_behind(graph, schedule, operated))
-    if left:
-        plan = plan._replace(variables={**plan.variables, STAMP_VARIABLE: stamp_of(())})
-    # What our objects owned goes after them, and may need the operator as well.
-    closing = [*left, *(wait._replace(verb="settled", is_guess=True) for wait in served if doomed or left)]
-    check = served
-    theirs = [schedule.level(hook) for hook in schedule.members(phase)]
-    if served and (theirs or not doomed):
-        first = schedule.hook_at([phase], min([0, *theirs]) - 2)
-        guard = plan._replace(position=first, waits=opening + served + closing * (not doomed), label="guard")
+    if served:
+        guard = plan._replace(position=first_hook(schedule, phases), waits=opening + served, label="guard")
         if not doomed:
             refuse_interception(draft, job_objects(draft, guard))
         yield guard
-        check = []
     if doomed:
-        yield plan._replace(waits=[*opening, *check, *_deletions(graph, doomed), *closing])
-
-
-def _left_behind(graph: Graph, schedule: Schedule, operated: _Operated) -> Iterator[Wait]:
-    """When the last deferred resource left the chart, nothing pruned it. Its CRD is about to take it along.
-
-    The deployer can grant this, since it has given the operator the same right.
-    """
-    release = graph.release
-    for wait in strays(graph, schedule) if operated and release.crds else ():
-        assert wait.target
-        kind = wait.target.group_kind
-        if kind in operated and schedule.removes(release.crds[kind]) and not release.deletes_by_hook(kind[1]):
-            is_within_reach = graph.operators.namespaces(operated[kind], *kind) is None
-            if is_within_reach and graph.operators.may(operated[kind], *kind, {"delete"}):
-                yield wait
+        # What our objects owned goes after them, and may need the operator as well.
+        closing = [wait._replace(verb="settled", is_guess=True) for wait in served]
+        yield plan._replace(waits=[*opening, *_deletions(graph, doomed), *closing])
 
 
 def _is_plain(word: str) -> bool:
@@ -133,24 +130,21 @@ def _owner(graph: Graph, schedule: Schedule, anchor: Resource, doomed: list[Reso
     condemned = set(doomed)
     if witnesses:
         best = min(witnesses, key=lambda r: (r is not anchor, r in condemned, not r.is_server, r.id))
-        yield api_wait(graph, "owner", best.id, best.version, best.written_namespace)
+        yield wait_on(graph, "owner", best)
 
 
 def _is_ours_to_delete(judge: Judge, resource: Resource) -> bool:
-    """Helm would have deleted it, and now either does not, or does so after its operator.
-
-    A finalizer may destroy data, so it gets to run only if a policy knows it or the author has written it.
-    """
+    """Helm would have deleted it, and now either does not, or does so after its operator."""
     graph, schedule = judge.graph, judge.schedule
     owned = (schedule.is_ordinary(resource) or resource.is_deferred) and resource.has_name
-    if not owned or resource.is_kept or graph.is_skipped(resource):
+    if not owned or resource.is_kept or graph.is_skipped(resource) or not graph.is_safe_to_finalize(resource):
         return False
-    if (wish := graph.ruled(resource, "teardown")) is not None:
-        return bool(wish)
+    if resource.is_deferred or graph.ruled(resource, "teardown"):
+        return True
     loses_it = any(schedule.course(r).is_removed for r in graph.operators.of(*resource.id.group_kind))
-    is_known = bool(graph.described(resource)) or resource.has_finalizers
-    is_stranded = is_known and graph.operators.finalizes(resource) and loses_it
-    return resource.is_deferred or (is_stranded and not graph.release.deletes_by_hook(resource.kind))
+    return (
+        graph.operators.finalizes(resource) and loses_it and not graph.release.deletes_by_hook(resource.kind)
+    )
 
 
 def served_kinds(graph: Graph, operated: _Operated) -> Iterator[Wait]:
@@ -174,7 +168,7 @@ def _deletions(graph: Graph, doomed: list[Resource]) -> Iterator[Wait]:
     for _, resources in sorted(rounds.items()):
         awaited = [resource for resource in resources if _is_awaited(graph, resource)]
         for verb, group in (("delete", resources), ("gone", awaited)):
-            yield from (api_wait(graph, verb, r.id, r.version, r.written_namespace) for r in group)
+            yield from (wait_on(graph, verb, resource) for resource in group)
 
 
 def _is_awaited(graph: Graph, resource: Resource) -> bool:

@@ -4,12 +4,13 @@ from collections import defaultdict
 
 from postrender.deployers.schedule import Phase
 from postrender.digraph import components, reachable
+from postrender.errors import Declined
 from postrender.kube import Resource
 from postrender.needs.graph import Graph
 from postrender.needs.model import Need
 from postrender.records import Record
 from postrender.repairs.constraints import explain
-from postrender.repairs.model import Declined, Draft
+from postrender.repairs.model import Draft
 from postrender.repairs.solver import Constraint, Firmness, solve
 from postrender.repairs.weights import pinned_hooks, present_order
 

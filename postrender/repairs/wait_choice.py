@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterable
 from itertools import islice
 
+from postrender.errors import Declined
 from postrender.kube import Resource, dig, text
+from postrender.needs.dns import resolvable
 from postrender.needs.graph import Graph
 from postrender.needs.mesh import mesh_marker
 from postrender.needs.model import Need
 from postrender.needs.waits import Unobservable, Wait, waits_for
 from postrender.repairs.added.access import ASK_FOR_NAMESPACE
-from postrender.repairs.model import Declined
 
 _URL_PORT = re.compile(r"(?:(https?)://)?[^/?]*?(?::([0-9]+))?(?:[/?].*)?")
 
@@ -52,6 +53,8 @@ def obstacle(graph: Graph, wait: Wait, waiter: Resource) -> str | None:
         return f"{policy} would block the connection"
     spec = waiter.pod.spec
     on_host = dig(spec, "hostNetwork") is True and text(spec, "dnsPolicy") != "ClusterFirstWithHostNet"
-    if wait.address and (on_host or text(spec, "dnsPolicy") == "Default"):
+    if wait.address and (on_host or text(spec, "dnsPolicy") in ("Default", "None")):
         return "its pods do not use the cluster's DNS"
+    if not wait.target and not resolvable(wait.subject, waiter):
+        return "with its `ndots`, the wait image cannot resolve a Service. Declare a need with the full name"
     return None

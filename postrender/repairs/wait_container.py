@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from postrender.errors import Declined
 from postrender.kube import Data, Resource, mappings, sequence, text
 from postrender.kube import annotations as a
 from postrender.needs.mesh import mesh_marker
@@ -12,8 +13,9 @@ from postrender.repairs.added.access import Account, access
 from postrender.repairs.added.container import as_guest, container, token_volume, uses_api
 from postrender.repairs.added.jobs import home
 from postrender.repairs.added.names import generated_name
+from postrender.repairs.added.startable import require_startable
 from postrender.repairs.backoff import seconds_per_attempt
-from postrender.repairs.model import Addition, Amendment, Declined, Draft, Fix
+from postrender.repairs.model import Addition, Amendment, Draft, Fix
 from postrender.repairs.wait_choice import choose_wait, obstacle
 from postrender.stream import Edit
 
@@ -40,7 +42,9 @@ def checked_guest(
     if not (chosen := chosen_waits(draft, workload, needs, remotes)):
         raise Declined("it would be waiting for its own pods")
     waits = [wait for wait, _ in chosen]
-    seconds = seconds_per_attempt(draft, workload, all(wait.is_guess for wait in waits))
+    if is_guess := all(wait.is_guess for wait in waits):
+        require_startable(draft, workload.pod)
+    seconds = seconds_per_attempt(draft, workload, is_guess)
     reason = "it " + ". It also ".join(need for _, need in chosen)
     return lambda host: guest_of(draft, host, waits, seconds), reason
 

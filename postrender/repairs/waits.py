@@ -1,9 +1,9 @@
 """Which pods get a wait container: hook Jobs on strong evidence, and any that declares a need."""
 
+from postrender.errors import Declined
 from postrender.kube import Resource
 from postrender.needs.model import Need, Remote
-from postrender.needs.waits import Unobservable
-from postrender.repairs.model import Declined, Draft, Outcomes, Refusal
+from postrender.repairs.model import Draft, Outcomes, Refusal
 
 _AWAITED = ("fails", "crashes")
 
@@ -24,7 +24,7 @@ def inject_waits(draft: Draft) -> Outcomes:
             from postrender.repairs.wait_container import with_waiter
 
             yield with_waiter(draft, resource, *awaited(draft, resource))
-        except (Declined, Unobservable) as why:
+        except Declined as why:
             yield Refusal(resource, "gets no wait container", why)
 
 
@@ -45,7 +45,7 @@ def _is_fixed(draft: Draft, resource: Resource) -> bool:
 
 
 def _wants_wait(draft: Draft, need: Need) -> bool:
-    """A stated need gets one. An inferred one does where it races, but in no test and no uninstall."""
+    """A stated need gets one. An inferred one does where it races, but in no test, rollback or uninstall."""
     if need.retries or need.consequence not in _AWAITED:
         return False
     job = need.dependent
@@ -56,6 +56,6 @@ def _wants_wait(draft: Draft, need: Need) -> bool:
             judge.outcome(need, phase) != "met" for judge, phase in phases
         )
     operations = {p.operation for own in (draft.authored, *draft.schedules) for p in own.course(job).created}
-    if need.until == "exists" or not draft.is_hook(job) or operations & {"uninstall", "test"}:
+    if need.until == "exists" or not draft.is_hook(job) or operations & {"rollback", "uninstall", "test"}:
         return False
     return any(judge.outcome(need, phase) in ("race", "tie") for judge, phase in phases)

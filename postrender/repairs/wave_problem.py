@@ -39,6 +39,7 @@ class WaveProblem:
         self._demanded |= {need.prerequisite.key for need in urgent}
         self._overtaken = {need.pair for need in urgent}
         self._overtakers = overtakers(judge, urgent)
+        self._guesses = Unseen(self._graph)
 
     def solve(self) -> tuple[Solution, list[Refusal]]:
         """A sync that passes is not put at risk for the sake of the deletion, or of an injection."""
@@ -53,15 +54,28 @@ class WaveProblem:
         return bool(moved > self._draft.settings["mostAwaitedCrds"])
 
     def _settle(self, orders_deletion: bool) -> tuple[Solution, list[Refusal]]:
-        """Argo CD waits for what moves, and an object that may be Degraded then needs more."""
-        strict = {r.key for r in self._graph.release.custom if health_of(self._graph, r) == "strict"}
+        """Argo CD waits for what moves, and an object that has a health check then needs more."""
+        custom = self._graph.release.custom
+        checked = {r.key for r in custom if health_of(self._graph, r) in ("strict", "patient")}
         unawaited = self._unawaited
         while True:
             constraints, refusals = self._needs(unawaited, orders_deletion)
-            solution = self._solve(constraints)
-            if not (moved := strict & unawaited & solution.reasons.keys()):
+            solution = self._solve([*constraints, *self._ahead_of_who_would_hide_them(unawaited)])
+            if not (moved := checked & unawaited & solution.reasons.keys()):
                 return solution, refusals
             unawaited = unawaited - moved
+
+    def _ahead_of_who_would_hide_them(self, unawaited: Set[int]) -> Iterator[Constraint]:
+        """For what another release's webhook may refuse. Each is given up alone."""
+        for need in self._graph.needs:
+            resource, other = need.dependent, need.prerequisite
+            if not self._judge.refusals.hides(need, resource.key not in unawaited):
+                continue
+            gap = self._start[resource.key] - self._start[other.key]
+            if gap >= 0 and not self._graph.is_skipped(resource):
+                reason = f"a webhook may refuse it, and {resource} would hide that by waiting in its wave"
+                constraint = constraint_for(need, 1, holds=gap > 0)
+                yield constraint._replace(reason=reason, group=("refusal", *need.pair))
 
     def _solve(self, constraints: list[Constraint]) -> Solution:
         for conversion in self._planned:
@@ -69,7 +83,7 @@ class WaveProblem:
             constraints += conversions.constraints_of(self._judge, conversion, held)
         if all(item.firmness in (Firmness.FIXED, Firmness.PREFERENCE) for item in constraints):
             return Solution(self._start, {}, given_up={}, kept=constraints)
-        constraints += [*self._authored_order(), *self._unseen()]
+        constraints += [*self._authored_order(), *self._unseen(), *self._no_finalizer_that_cannot_be_spared()]
         pinned = {resource.key for resource in self._draft.release if self._is_pinned(resource)}
         given_up: dict[Hashable, Conflict] = {}
         while True:
@@ -100,6 +114,7 @@ class WaveProblem:
         return self._schedule.is_in_main(resource) and (
             resource.key in graph.cycles
             or any(need.stops_the_dependent for need in missing_needs(self._judge, resource))
+            or any(any(missing_needs(self._judge, item)) for item in self._guesses.webhooks_read_by(resource))
         )
 
     def _is_held(self, resource: Resource) -> bool:
@@ -127,9 +142,13 @@ class WaveProblem:
 
     def _unseen(self) -> Iterator[Constraint]:
         """What was there in time for a pod or an operator's resource still is."""
-        unseen, synced = Unseen(self._graph), self._synced
+        unseen, synced = self._guesses, self._synced
         settings = (need for workload in synced if workload.pod for need in unseen.settings_of(workload))
         pairs = [(need.prerequisite, need.dependent, need.reason) for need in settings]
+        for workload in (item for item in synced if item.pod):
+            pairs += [
+                (item, workload, "it may read it to start") for item in unseen.webhooks_read_by(workload)
+            ]
         on_host = {r.key for r in synced if r.pod and r.pod.spec.get("hostNetwork") is True}
         for agent in unseen.network_agents:
             awaited = (r for r in synced if r.pod or (r.is_custom and health_of(self._graph, r) != "none"))
@@ -139,6 +158,13 @@ class WaveProblem:
                 yield Constraint(
                     first.key, second.key, 0, f"{second} moves to an earlier wave and may need it ({why})"
                 )
+
+    def _no_finalizer_that_cannot_be_spared(self) -> Iterator[Constraint]:
+        """A resource that may not be edited gets no `Delete=false`, so its operator must not outlast it."""
+        for need in filter(self._spares_data, self._graph.needs):
+            resource, operator = need.pair
+            if not self._draft.may_edit(need.dependent) and self._start[resource] <= self._start[operator]:
+                yield Constraint(resource, operator, 0, "")
 
     def _needs(self, unawaited: Set[int], orders_deletion: bool) -> tuple[list[Constraint], list[Refusal]]:
         by_dependent: dict[int, list[Constraint]] = defaultdict(list)
@@ -151,7 +177,7 @@ class WaveProblem:
                 gap = self._gap(need, phase, resource.key not in unawaited)
                 if phase in course(need.prerequisite).phases:
                     if gap is not None and self._is_waived(need, gap, orders_deletion):
-                        if not self._judge.guesses_a_finalizer(need):
+                        if not self._spares_data(need):
                             refusals.append(Refusal(resource, WHAT, self._objection(need, False) or ""))
                         gap = None if need.is_for_injection else self._judge.lead(need, phase, None)
                         gap = 0 if gap and self._spares_data(need) else gap
@@ -184,15 +210,13 @@ class WaveProblem:
         """What the sync does not depend on is left out alone, and the object's other needs are still met."""
         judge = self._judge
         is_unmet = self._start[need.prerequisite.key] + gap > self._start[need.dependent.key]
-        is_dispensable = not orders_deletion or judge.guesses_a_finalizer(need) or self._spares_data(need)
+        is_dispensable = not orders_deletion or self._spares_data(need)
         is_optional = is_unmet and is_dispensable and judge.is_beside_the_install(need)
         return is_optional and bool(self._objection(need, orders_deletion))
 
     def _require(self, need: Need, gap: int) -> Constraint:
         keys = need.pair
         constraint = constraint_for(need, gap, self._start[keys[1]] + gap <= self._start[keys[0]])
-        if constraint.firmness is Firmness.NEED and self._judge.guesses_a_finalizer(need):
-            return constraint._replace(group=("finalizer", *keys))
         if phase := self.converted.get(keys[0]) or self.converted.get(keys[1]):
             return constraint._replace(firmness=Firmness.CONVERSION, group=phase)
         return constraint
@@ -214,9 +238,8 @@ class WaveProblem:
         return constraint._replace(reason=reason, firmness=Firmness.PREFERENCE, group=("preference", index))
 
     def _spares_data(self, need: Need) -> bool:
-        """A rule says that the operator is not to be kept running for this finalizer."""
-        is_operator = need.prerequisite.is_server and self._judge.is_for_the_removal(need)
-        return is_operator and self._graph.ruled(need.dependent, "teardown") is False
+        """The operator is not to be kept running for this finalizer."""
+        return self._judge.is_for_the_removal(need) and self._judge.is_unsafe_to_finalize(need)
 
     def _objection(self, need: Need, orders_deletion: bool) -> str | None:
         resource, other = need.dependent, need.prerequisite

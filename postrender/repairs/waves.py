@@ -1,10 +1,12 @@
 """Pulls prerequisites into earlier sync waves where Argo CD would otherwise reject, fail or hang."""
 
+from collections.abc import Iterator, Mapping
+
 from postrender.checks.kinds import fails_the_dry_run
 from postrender.judge import Judge
-from postrender.kube.annotations import SKIP_DRY_RUN, SYNC_OPTIONS, SYNC_WAVE
+from postrender.kube.annotations import NO_DELETE, SKIP_DRY_RUN, SPARED, SYNC_WAVE
 from postrender.repairs.constraints import explain
-from postrender.repairs.model import Draft, Fix, Outcomes, Refusal, annotate
+from postrender.repairs.model import Amendment, Draft, Fix, Outcomes, Refusal, add_sync_options, annotate
 
 _CONVERTED = "it is a Sync hook now, and its weight must not decide its wave"
 
@@ -12,14 +14,15 @@ _CONVERTED = "it is a Sync hook now, and its weight must not decide its wave"
 def skip_dry_runs(draft: Draft, judge: Judge) -> Outcomes:
     for resource in draft.release.custom:
         if fails_the_dry_run(judge, resource) and draft.may_edit(resource):
-            options = ",".join([*resource.annotation_items(SYNC_OPTIONS), SKIP_DRY_RUN])
             reason = "its CRD is made at run time, after the dry run"
-            yield Fix(resource, [annotate(resource, SYNC_OPTIONS, options, reason)])
+            yield Fix(resource, [add_sync_options(resource, [SKIP_DRY_RUN], reason)])
 
 
 def order_waves(draft: Draft, judge: Judge) -> Outcomes:
     steps = (verdict for verdict in judge.unmet if verdict.phase.unit and verdict.standing != "earlier step")
-    if not any(steps) and not any(map(judge.is_for_the_removal, draft.graph.needs)):
+    if not (
+        any(steps) or any(map(judge.is_for_the_removal, draft.graph.needs)) or judge.refusals.shared_waves()
+    ):
         return
     from postrender.repairs import conversions
     from postrender.repairs.wave_problem import WHAT, WaveProblem
@@ -47,5 +50,21 @@ def order_waves(draft: Draft, judge: Judge) -> Outcomes:
         if moved and (solution.levels[key] != moved.wave or SYNC_WAVE not in moved.annotations):
             reason = solution.reasons.get(key, _CONVERTED)
             amendments.append(annotate(moved, SYNC_WAVE, solution.levels[key], reason))
+    amendments += _spared(judge, solution.levels)
     if amendments:
         yield Fix(amendments[0].resource, amendments)
+
+
+def _spared(judge: Judge, waves: Mapping[int, int]) -> Iterator[Amendment]:
+    """An operator that moves ahead for the install's sake is deleted later, and would run every finalizer."""
+    outlasted = {
+        need.dependent: need.prerequisite
+        for need in judge.graph.needs
+        if judge.is_unsafe_to_finalize(need) and judge.schedule.course(need.dependent).is_removed
+        if need.prerequisite.wave >= need.dependent.wave
+        and waves[need.prerequisite.key] < waves[need.dependent.key]
+    }
+    for resource, operator in outlasted.items():
+        reason = f"{operator} now outlasts it, and would run a finalizer that may destroy data"
+        yield add_sync_options(resource, [NO_DELETE], reason)
+        yield annotate(resource, SPARED, "true", reason)

@@ -76,7 +76,7 @@ def test_nor_does_it_on_a_public_chart(name):
             "hookWeights",
             [
                 obj("ConfigMap", "c"),
-                *rbac("a", hook="pre-install", weight=-1),
+                *rbac("a", hook="pre-install", weight=-1, delete="hook-succeeded"),
                 job("j", account="a", hook="pre-install,pre-upgrade"),
             ],
         ),
@@ -84,7 +84,7 @@ def test_nor_does_it_on_a_public_chart(name):
 )
 def test_a_finding_stays_when_its_repair_is_off_and_is_no_longer_fixable(rule, repair, objects):
     def fixable(is_on):
-        policy = policy_of(settings={"closingGate": True, repair: is_on})
+        policy = policy_of(settings={"closingGate": True, "timeout": "5m", repair: is_on})
         findings = render(stream(objects), Options("flux", "ns", policy)).input_findings
         return {item.fixable for item in findings if item.rule == rule}
 

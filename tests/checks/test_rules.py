@@ -52,6 +52,11 @@ CASES = {
         [injector(wave=-1), deployment("d", pod_labels=ASKS)],
     ),
     "crd-removed-with-operator": ("helm", [crd(), *operator()], [crd(annotations=KEEP), *operator()]),
+    "wave-hides-refusal": (
+        "argocd",
+        [certificate("s", "elsewhere"), deployment("d", **USES)],
+        [certificate("s", "elsewhere", wave=-1), deployment("d", **USES)],
+    ),
     "hook-order-tie": (
         "all",
         [secret(**PRE), job("t", **PRE, **USES)],
@@ -219,7 +224,7 @@ def test_a_rule_tells_the_hit_from_the_near_miss(rule):
 
 @pytest.mark.parametrize(("target", "fixable"), [("helm", True), ("all", False)])
 def test_fixable_says_what_render_does_for_the_same_target(target, fixable):
-    finding = findings(crd(), obj("Widget", "w"), target=target)[0]
+    finding = findings(crd(), obj("Widget", "w"), target=target, enable=["deferral"])[0]
     assert (finding["rule"], finding["severity"], finding["fixable"]) == ("crd-not-ready", "error", fixable)
 
 

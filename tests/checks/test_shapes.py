@@ -53,10 +53,12 @@ def account_and_job(made, used, **options):
     ("helm", account_and_job("pre-install,pre-upgrade", "post-install,post-upgrade"), False),
     ("flux", account_and_job("pre-install,pre-upgrade", "pre-install,post-upgrade"), False),
     ("all", account_and_job("pre-install", "post-install"), False),
-    ("helm", account_and_job("pre-install", "post-install,post-upgrade"), True),
-    ("helm", account_and_job("pre-install,post-upgrade", "pre-install,pre-upgrade"), True),
+    ("helm", account_and_job("pre-install", "post-install,post-upgrade"), False),
+    ("helm", account_and_job("pre-install,post-upgrade", "pre-install,pre-upgrade"), False),
+    ("helm", account_and_job("pre-install", "pre-install,pre-upgrade", delete="hook-succeeded"), True),
+    ("helm", account_and_job("pre-upgrade", "pre-install,pre-upgrade"), True),
 )
-def test_an_account_that_the_same_operation_has_made_lacks_no_event(target, objects, expected):
+def test_an_account_that_is_there_lacks_no_event(target, objects, expected):
     assert bool(checked(objects, rule="hook-events", target=target)) == expected
     events = run(objects, target=target).annotation("ServiceAccount/a", "helm.sh/hook")
     assert (events != objects[1]["metadata"]["annotations"]["helm.sh/hook"]) == expected

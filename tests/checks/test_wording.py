@@ -17,6 +17,7 @@ APPLICATION = application("shop", 0)
 APPLICATION["metadata"]["finalizers"] = ["resources-finalizer.argocd.argoproj.io"]
 PROJECT = [custom("argoproj.io/v1alpha1", "AppProject", "team"), APPLICATION]
 SPARING = {"rules": [{"match": {"kind": "IstioOperator"}, "teardown": False}]}
+SPARED = {"postrender/spared": "true", "argocd.argoproj.io/sync-options": "Delete=false"}
 FIELDS = "outcome", "symptom", "remedy"
 REMOVED, ORDINARY = "operator-removed-first", "hook-needs-ordinary"
 
@@ -31,6 +32,7 @@ EXAMPLES = {
     "deleted by waves": (REMOVED, MESH, {"target": "argocd"}),
     "deleted by a hook": (REMOVED, [*MESH, CLEAN_UP], {"target": "argocd"}),
     "spared": (REMOVED, MESH, {"target": "flux", **SPARING}),
+    "not deleted": ("left-behind", [crd(), obj("Widget", "w", annotations=SPARED)], {"target": "argocd"}),
     "guessed finalizer": (REMOVED, [*operator(), obj("Widget", "w")], {"target": "flux"}),
 }
 

@@ -22,6 +22,7 @@ def test_the_output_is_that_of_flux(seed):
 
 
 def test_every_way_to_name_it_gives_that_output(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("POSTRENDER_ENABLE", "inlining")
     wanted = cli("-t", "flux", "-n", "shop", stdin=MOVED).out
     assert wanted != cli("-t", "helm", "-n", "shop", stdin=MOVED).out
     policy = policy_file(tmp_path, "settings: {target: helm-wait}")

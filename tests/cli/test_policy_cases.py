@@ -13,6 +13,7 @@ def case(expected, text=REPAIRABLE, name="cases/one"):
     folder.mkdir(parents=True)
     (folder / "input.yaml").write_text(text)
     (folder / "expected.yaml").write_text(expected)
+    policy_file(folder, "settings: {timeout: 5m}")
     return folder
 
 

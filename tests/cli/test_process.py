@@ -67,7 +67,7 @@ def test_diff_is_coloured_on_a_terminal(executable, variables, coloured):
 
 
 def test_diff_is_plain_in_a_pipe(executable):
-    out = executable("diff", stdin=REPAIRABLE, TERM="xterm").out
+    out = executable("diff", "--timeout=5m", stdin=REPAIRABLE, TERM="xterm").out
     assert "+  backoffLimit: 4" in out
     assert "\x1b" not in out
 

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from postrender.pipeline import Options, render
+from tests.charts import policy_of
 from tests.cluster.scenarios import job, widget, widget_crd
 from tests.lab.objects import dig, holds, is_ours, manifest, name_of, parse
 from tests.lab.waiting import wait_for
@@ -17,8 +18,11 @@ MANY = int(os.environ.get("POSTRENDER_LAB_RESOURCES", "450"))
 
 
 def rendered(objects, target, namespace):
+    kinds = [{"group": "example.com", "kind": "Widget", "finalizer": False}]
+    settings = {"deferral": True, "teardown": True, "image": "docker.io/curlimages/curl:8.16.0"}
+    policy = policy_of(settings=settings, kinds=kinds)
     stream = "".join(f"---\n{json.dumps(obj)}\n" for obj in objects)
-    return parse(render(stream.encode(), Options(target, namespace)).output)
+    return parse(render(stream.encode(), Options(target, namespace, policy)).output)
 
 
 def with_role(objects, role):
@@ -37,20 +41,23 @@ def run_to_its_end(cluster, namespace, objects):
     print(f"{name_of(created[-1])} ran for {cluster.node.runs[-1].seconds:.0f} s")
 
 
-def test_the_keep_and_teardown_jobs_reach_every_resource_of_several_batches(cluster, namespace):
+def test_our_jobs_reach_every_resource_of_several_batches(cluster, namespace):
     helms = {"meta.helm.sh/release-name": "demo", "meta.helm.sh/release-namespace": namespace}
     crd = widget_crd()
     crd["metadata"]["annotations"] |= helms
-    widgets = [widget(f"w{number}", helms) for number in range(MANY)]
-    output = rendered([crd, *widgets], "helm", namespace)
-    cluster.api.create(crd)
+    output = rendered([crd, *(widget(f"w{number}") for number in range(MANY))], "helm", namespace)
+    widgets = [obj for obj in output if obj["kind"] == "Widget"]
+    cluster.api.create(output[0])
     wait_for(lambda: holds(cluster.live(crd, None), "Established"), "the CRD")
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda obj: cluster.api.create(obj, namespace), widgets))
 
-    run_to_its_end(cluster, namespace, with_role(output, "keep"))
+    run_to_its_end(cluster, namespace, with_role(output, "handover"))
     live = cluster.api.list("Widget", namespace)
-    assert [dig(obj, "metadata", "annotations", "helm.sh/resource-policy") for obj in live] == ["keep"] * MANY
+    assert [dig(obj, "metadata", "annotations", "meta.helm.sh/release-name") for obj in live] == [
+        "demo"
+    ] * MANY
+    run_to_its_end(cluster, namespace, with_role(output, "check"))
 
     run_to_its_end(cluster, namespace, with_role(output, "teardown"))
     assert cluster.api.list("Widget", namespace) == []

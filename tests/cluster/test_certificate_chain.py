@@ -33,12 +33,14 @@ def test_plain_helm_does_not_know_kinds_whose_crds_are_templates(release):
 @pytest.mark.parametrize("slow", ["webhook", "cainjector"])
 def test_the_chain_installs_whichever_part_is_slow(cluster, namespace, release, slow):
     cluster.node.slow(f"demo-{slow}-*")
-    release("certificate-chain").through_postrender().install().check()
+    release("certificate-chain").through_postrender(enable=["deferral"]).install().check()
     wait_for_the_server(cluster, namespace)
     assert [holds(c, "Ready") for c in cluster.api.list("Certificate", namespace)] == [True, True]
 
 
 def test_the_chain_installs_when_its_crds_are_templates(cluster, namespace, release):
-    release("certificate-chain").through_postrender().install("--skip-crds", values=CRDS_AS_TEMPLATES).check()
+    release("certificate-chain").through_postrender(enable=["deferral"]).install(
+        "--skip-crds", values=CRDS_AS_TEMPLATES
+    ).check()
     wait_for_the_server(cluster, namespace)
     assert [holds(c, "Ready") for c in cluster.api.list("Certificate", namespace)] == [True, True]

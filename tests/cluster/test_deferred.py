@@ -1,61 +1,221 @@
-"""A deferred resource fares as an ordinary one would, although Helm does not track it."""
+"""Deferral loses nothing, takes nothing that is another's, and hands its resources back to Helm."""
 
-import shutil
+import copy
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
-from tests.cluster.scenarios import pod_template, widget, widget_crd
-from tests.lab.helm import EXAMPLES, chart_of
-from tests.lab.objects import manifest, name_of, parse
+from tests.cluster.scenarios import pod_template, widget, widget_crd, workload
+from tests.lab.objects import dig, manifest, name_of
 from tests.lab.waiting import wait_for
 
 pytestmark = pytest.mark.cluster
 
-STORED = Path(__file__).with_name("stored") / "policy-engine.yaml"
 SETTINGS = manifest("v1", "ConfigMap", "settings")
+BASE = [widget_crd(), SETTINGS]
+SAFE_TO_DELETE = [{"group": "example.com", "kind": "Widget", "finalizer": False}]
+NAMING = pytest.mark.parametrize("naming", [(), ("--release-name=demo",)], ids=["name read", "name given"])
 
 
-def widgets(cluster, namespace):
-    return [name_of(obj) for obj in cluster.api.list("Widget", namespace)]
+def deferring(release, *options, **policy):
+    return release.through_postrender("helm", *options, enable=["deferral"], **policy)
 
 
-def test_the_uninstall_deletes_what_is_still_this_releases_and_has_no_resource_policy(
-    cluster, namespace, release
-):
+def with_teardown(release, **policy):
+    return release.through_postrender(enable=["deferral", "teardown"], kinds=SAFE_TO_DELETE, **policy)
+
+
+def uids(release):
+    return {
+        name_of(obj): obj["metadata"]["uid"] for obj in release.cluster.api.list("Widget", release.namespace)
+    }
+
+
+def in_stages(plain, objects, *flags):
+    plain.with_objects(BASE).install("--wait", *flags).check()
+    plain.with_objects(objects).upgrade(*flags).check()
+    return uids(plain)
+
+
+def stopped(cluster, result):
+    """The log of the check that failed."""
+    assert not result.ok
+    return [run.log for run in cluster.node.runs_of("*-check-*") if run.exit_code][-1]
+
+
+@NAMING
+def test_the_first_upgrade_without_it_hands_the_resources_to_helm(release, naming):
+    plain = release([*BASE, widget("stays"), widget("leaves")])
+    deferring(plain, *naming).install().check()
+    before = uids(plain)
+
+    plain.through_postrender().upgrade().check()
+    assert uids(plain) == before
+    plain.with_objects([*BASE, widget("stays")]).upgrade().check()
+    assert uids(plain) == {"stays": before["stays"]}
+    plain.uninstall().check()
+    assert uids(plain) == {}
+
+
+@pytest.mark.parametrize("flags", [(), ("--server-side=false",)], ids=["server-side", "client-side"])
+def test_a_rollback_to_before_the_handing_back_stops_and_its_log_gives_a_way_on(cluster, release, flags):
+    plain = release([*BASE, widget("w")])
+    deferring(plain).install().check()
+    plain.upgrade(*flags).check()
+    before = uids(plain)
+
+    log = stopped(cluster, plain.rollback(1))
+
+    assert "Widget/w is an ordinary object of this release" in log
+    plain.rollback(2, "--server-side=true").check()
+    assert (uids(plain), plain.status()) == (before, "deployed")
+    cluster.kubectl("annotate", "widget", "w", "helm.sh/resource-policy=keep", "-n", plain.namespace).check()
+    plain.rollback(1, "--server-side=true").check()
+    assert uids(plain) == before
+
+
+@NAMING
+def test_left_on_it_updates_in_place_and_deletes_nothing(cluster, namespace, release, naming):
+    demo = deferring(release([*BASE, widget("w", size=1), widget("leaves")]), *naming)
+    demo.install().check()
+    live = cluster.api.get("Widget", "w", namespace)
+    cluster.api.create(
+        live | {"metadata": {"name": "clone", "annotations": live["metadata"]["annotations"]}}, namespace
+    )
+    before = uids(demo)
+
+    demo.with_objects([*BASE, workload("aaa"), widget("w", size=2), widget("new")]).upgrade().check()
+    assert cluster.api.get("Widget", "w", namespace)["spec"] == {"size": 2}
+    demo.rollback(1).check()
+
+    assert cluster.api.get("Widget", "w", namespace)["spec"] == {"size": 1}
+    assert before.items() <= uids(demo).items()
+    assert [w for w in cluster.audit.deletions() if w.user.startswith("system:serviceaccount:")] == []
+
+
+@NAMING
+@pytest.mark.parametrize("verb", ["install", "upgrade"])
+def test_another_releases_resource_stops_it_before_any_change(cluster, namespace, release, naming, verb):
+    demo = deferring(release([*BASE, widget("own")]), *naming)
+    demo.install().check()
+    if verb == "install":
+        demo.uninstall().check()
+    release([widget("orders", size=500)], "shop").install().check()
+    changed = SETTINGS | {"data": {"changed": "yes"}}
+
+    result = getattr(
+        demo.with_objects([widget_crd(), changed, widget("own"), widget("orders", size=1)]), verb
+    )()
+
+    assert f"Widget/orders exists, and belongs to the release {namespace}/shop" in stopped(cluster, result)
+    assert cluster.api.get("Widget", "orders", namespace)["spec"] == {"size": 500}
+    assert not dig(cluster.live(SETTINGS, namespace), "data")
+
+
+def test_its_own_resources_from_an_earlier_install_do_not_stop_the_next(release):
+    demo = deferring(release([*BASE, widget("w")]))
+    demo.install().check()
+    before = uids(demo)
+    demo.uninstall().check()
+
+    demo.install().check()
+
+    assert uids(demo) == before
+
+
+@pytest.mark.parametrize("flags", [(), ("--server-side=false",)], ids=["server-side", "client-side"])
+def test_an_ordinary_resource_stops_it_and_the_plain_upgrade_goes_on(cluster, release, flags):
+    plain = release(BASE)
+    before = in_stages(plain, [*BASE, widget("w")], *flags)
+
+    log = stopped(cluster, deferring(plain).upgrade())
+
+    assert "Widget/w is an ordinary object" in log
+    assert "--server-side=true" in log
+    plain.through_postrender().upgrade().check()
+    assert uids(plain) == before
+
+
+def test_it_finds_an_ordinary_resource_under_a_version_that_the_chart_has_left(cluster, release):
+    plain = release(BASE)
+    before = in_stages(plain, [*BASE, widget("w")])
+    crd = copy.deepcopy(widget_crd())
+    (old,) = crd["spec"]["versions"]
+    crd["spec"]["versions"] = [old | {"storage": False}, old | {"name": "v2"}]
+
+    result = (
+        deferring(plain)
+        .with_objects([crd, SETTINGS, widget("w") | {"apiVersion": "example.com/v2"}])
+        .upgrade()
+    )
+
+    assert "Widget/w is an ordinary object" in stopped(cluster, result)
+    assert uids(plain) == before
+
+
+def test_helms_own_command_line_can_refuse_it(cluster, release):
+    plain = release(BASE)
+    before = in_stages(plain, [*BASE, widget("w")])
+
+    no_hooks = deferring(plain).upgrade("--no-hooks")
+    elsewhere = deferring(plain, "--namespace=other").upgrade()
+
+    assert (no_hooks.ok, elsewhere.ok, uids(plain), plain.status()) == (False, False, before, "deployed")
+    assert "Helm was given --no-hooks" in no_hooks.stderr
+    assert f"--namespace={plain.namespace}" in elsewhere.stderr
+
+
+def test_a_wrong_release_name_stops_an_upgrade(cluster, release):
+    plain = release([*BASE, widget("w")])
+    deferring(plain).install().check()
+    assert "was rendered for" in stopped(cluster, deferring(plain, "--release-name=other").upgrade())
+
+
+def test_a_change_by_hand_is_a_conflict_as_under_plain_helm(cluster, namespace, release):
+    demo = deferring(release([*BASE, widget("w", size=1)]))
+    demo.install().check()
+    cluster.kubectl(
+        "patch", "widget", "w", "--type=merge", '-p={"spec": {"size": 9}}', "-n", namespace
+    ).check()
+
+    assert "conflict" in demo.upgrade().stderr
+
+    assert cluster.api.get("Widget", "w", namespace)["spec"]["size"] == 9
+    replace(demo, target=None).upgrade("--force-conflicts").check()
+    assert cluster.api.get("Widget", "w", namespace)["spec"]["size"] == 1
+
+
+def test_nothing_of_ours_writes_to_a_resource_at_an_upgrade(cluster, release):
+    """So a dead webhook cannot keep an upgrade from bringing the image that mends it."""
+    demo = deferring(release([*BASE, widget("w")]))
+    demo.install().check()
+
+    def our_writes():
+        return [w for w in cluster.audit.writes() if w.resource == "widgets" and "serviceaccount" in w.user]
+
+    before = our_writes()
+    demo.upgrade().check()
+
+    assert len(before) == 1
+    assert our_writes() == before
+
+
+def test_teardown_deletes_what_is_still_this_releases_and_has_no_resource_policy(release):
     spared = widget("retained", {"helm.sh/resource-policy": "retain"})
-    demo = release([widget_crd(), SETTINGS, widget("own"), widget("given-away"), spared]).through_postrender()
+    demo = with_teardown(release([*BASE, widget("own"), widget("given-away"), spared]))
     demo.install().check()
     release([widget("given-away")], "heir").install("--take-ownership").check()
 
     demo.uninstall().check()
 
-    assert widgets(cluster, namespace) == ["given-away", "retained"]
-
-
-def test_what_leaves_the_chart_is_pruned_unless_it_is_kept_or_another_releases(cluster, namespace, release):
-    kept = widget("kept", {"helm.sh/resource-policy": "keep"})
-    leaving = [widget("leaves"), widget("given-away"), kept]
-    release([widget_crd(), SETTINGS, widget("stays"), *leaving]).through_postrender().install().check()
-    release([widget("given-away")], "heir").install("--take-ownership").check()
-    cluster.api.create(widget("by-hand"), namespace)
-    shutil.rmtree(cluster.folder / "demo")
-    demo = release([widget_crd(), SETTINGS, widget("stays")]).through_postrender()
-
-    demo.upgrade().check()
-
-    assert widgets(cluster, namespace) == ["by-hand", "given-away", "kept", "stays"]
+    assert list(uids(demo)) == ["given-away", "retained"]
 
 
 @pytest.mark.parametrize("propagation", ["orphan", "background"])
 def test_dependents_follow_the_stated_propagation(cluster, namespace, release, propagation):
-    demo = release([widget_crd(), widget("w")]).through_postrender(
-        settings={"deletionPropagation": propagation}
-    )
+    demo = with_teardown(release([widget_crd(), widget("w")]), settings={"deletionPropagation": propagation})
     demo.install().check()
-    uid = cluster.api.get("Widget", "w", namespace)["metadata"]["uid"]
-    owners = [{"apiVersion": "example.com/v1", "kind": "Widget", "name": "w", "uid": uid}]
+    owners = [{"apiVersion": "example.com/v1", "kind": "Widget", "name": "w", "uid": uids(demo)["w"]}]
     data = cluster.api.create(
         manifest("v1", "ConfigMap", "data", namespace, metadata={"ownerReferences": owners})
     )
@@ -63,45 +223,16 @@ def test_dependents_follow_the_stated_propagation(cluster, namespace, release, p
     demo.uninstall(f"--cascade={propagation}").check()
 
     def owners_left():
-        return (cluster.live(data, namespace) or {"metadata": {}})["metadata"].get("ownerReferences")
+        return dig(cluster.live(data, namespace), "metadata", "ownerReferences")
 
-    wait_for(lambda: not owners_left() and not widgets(cluster, namespace), "the garbage collector", 90)
+    wait_for(lambda: not owners_left() and not uids(demo), "the garbage collector", 90)
     assert bool(cluster.live(data, namespace)) == (propagation == "orphan")
-
-
-@pytest.mark.parametrize("forced", [True, False])
-def test_an_upgrade_overwrites_a_change_by_hand_unless_told_not_to(cluster, namespace, release, forced):
-    demo = release([widget_crd(), widget("w", size=1)]).through_postrender(
-        settings={"forceConflicts": forced}
-    )
-    demo.install().check()
-    patch = ("patch", "widget", "w", "--type=merge", '--patch={"spec": {"size": 9}}')
-    cluster.kubectl(*patch, "--namespace", namespace).check()
-
-    result = demo.upgrade("--force-conflicts")
-
-    assert (result.ok, "conflict" in result.stderr) == (forced, not forced), result.stderr
-    assert cluster.api.get("Widget", "w", namespace)["spec"]["size"] == (1 if forced else 9)
-
-
-def test_a_live_resource_with_a_policy_of_its_own_is_deferred_in_place(cluster, namespace, release):
-    retained = widget("w", {"helm.sh/resource-policy": "retain"})
-    release([widget_crd()]).install("--wait").check()
-    shutil.rmtree(cluster.folder / "demo")
-    plain = release([widget_crd(), retained])
-    plain.upgrade().check()
-    before = cluster.live(retained, namespace)["metadata"]["uid"]
-
-    plain.through_postrender(settings={"forceConflicts": False}).upgrade().check()
-
-    after = cluster.live(retained, namespace)["metadata"]
-    assert (after["uid"], after["annotations"]["helm.sh/resource-policy"]) == (before, "retain")
 
 
 def test_helm_test_prints_its_logs(release):
     pod = pod_template("check", restartPolicy="Never")
     pod["metadata"] |= {"annotations": {"helm.sh/hook": "test"}}
-    demo = release([widget_crd(), widget("w"), manifest("v1", "Pod", "check", **pod)]).through_postrender()
+    demo = deferring(release([widget_crd(), widget("w"), manifest("v1", "Pod", "check", **pod)]))
     demo.install().check()
 
     result = demo.test("--logs")
@@ -110,23 +241,3 @@ def test_helm_test_prints_its_logs(release):
     assert "TEST SUITE:     check" in result.stdout
     assert result.stdout.count("TEST SUITE:") == 1
     assert result.ok or "pod logs for check" in result.stderr
-
-
-def test_a_release_that_the_first_version_installed_upgrades_rolls_back_and_goes(cluster, release):
-    namespace = cluster.namespace("stored")
-    stored = parse(STORED.read_bytes())
-    chart = chart_of(cluster.folder / "stored", stored)
-    shutil.copytree(EXAMPLES / "policy-engine" / "crds", chart / "crds")
-    today = replace(release("policy-engine"), namespace=namespace).through_postrender()
-    replace(today, chart=chart, target=None).install().check()
-    objects = today.ordinary_objects()
-    uids = cluster.uids(objects, namespace)
-    assert all(uids.values())
-    assert any("postrender/deferred" in obj["metadata"].get("annotations", {}) for obj in stored)
-
-    for step in (today.upgrade, lambda: today.rollback(1), today.upgrade):
-        step().check()
-        assert cluster.uids(objects, namespace) == uids
-
-    today.uninstall().check()
-    assert not any(cluster.uids(objects, namespace).values())

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.cluster.scenarios import job
+from tests.lab.objects import dig, manifest
 from tests.lab.waiting import wait_for
 
 pytestmark = pytest.mark.cluster
@@ -44,3 +46,47 @@ def test_both_jobs_run_with_the_secrets_value(cluster, release, target):
     assert output_of(cluster, "register") == ["registered with a token of 7 characters"]
     demo.uninstall().check()
     assert output_of(cluster, "deregister") == ["deregistered with a token of 7 characters"]
+
+
+@pytest.mark.parametrize("target", ["helm", "all"])
+def test_an_upgrade_runs_the_hook_with_the_live_secret_and_account(cluster, namespace, release, target):
+    def chart(password):
+        reads = {"envFrom": [{"secretRef": {"name": "db"}}], "image": "curlimages/curl:8.12.1"}
+        backup = job(
+            "backup", serviceAccountName="app", container=reads | {"command": ["sh", "-c", "echo $PASSWORD"]}
+        )
+        backup["metadata"]["annotations"] = {"helm.sh/hook": "pre-install,pre-upgrade"}
+        secret = manifest("v1", "Secret", "db", stringData={"PASSWORD": password})
+        return [manifest("v1", "ServiceAccount", "app"), secret, backup]
+
+    demo = release(chart("first")).through_postrender(target)
+    demo.install().check()
+    demo.with_objects(chart("second")).upgrade().check()
+
+    assert output_of(cluster, "main") == ["first", "first"]
+    assert (
+        dig(cluster.api.get("Job", "backup", namespace), "spec", "template", "spec", "serviceAccountName")
+        == "app"
+    )
+
+
+def test_under_hide_secret_no_copy_is_printed(release):
+    result = release("hook-secrets").through_postrender("all").install("--dry-run=server", "--hide-secret")
+    assert (result.ok, result.stdout) == (False, "")
+    assert "--hide-secret" in result.stderr
+
+
+@pytest.mark.parametrize(("events", "accounts"), [("pre-install,pre-upgrade", 1), ("pre-install", 2)])
+def test_argo_cd_runs_a_hook_of_target_all_once(cluster, namespace, release, argocd, events, accounts):
+    """A hook that Helm never runs with the original has no twin, and keeps the copy under Argo CD too."""
+    hook = job("backup", serviceAccountName="demo-app")
+    hook["metadata"]["annotations"] = {"helm.sh/hook": events}
+    output = (
+        release([manifest("v1", "ServiceAccount", "demo-app"), hook]).through_postrender("all").template()
+    )
+
+    assert argocd.application("demo", {"all.yaml": output}, namespace).sync()["phase"] == "Succeeded"
+
+    made = [(write.resource, write.name) for write in cluster.audit.creations()]
+    assert [name for resource, name in made if resource == "jobs"] == ["backup"]
+    assert len({name for _, name in made if name.startswith("demo-app")}) == accounts

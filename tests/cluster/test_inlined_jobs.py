@@ -2,6 +2,7 @@
 
 import contextlib
 import shutil
+from functools import partial
 
 import pytest
 
@@ -24,7 +25,7 @@ def hook(obj, events, weight=0, **more):
 
 def version_of(release, cluster, objects, target):
     shutil.rmtree(cluster.folder / "demo", ignore_errors=True)
-    return release(objects).through_postrender(target) if target else release(objects)
+    return release(objects).through_postrender(target, enable=["inlining"]) if target else release(objects)
 
 
 def on_postgres(script):
@@ -116,3 +117,19 @@ def test_an_ordinary_job_waits_for_what_it_declares_and_takes_a_new_image(cluste
 
     (database,), (first, _) = (cluster.node.runs_of(pod, "main") for pod in ("db-*", "load-*"))
     assert database.started < first.started
+
+
+def test_a_secret_that_the_chart_removes_goes_when_its_job_is_complete(cluster, namespace, release):
+    web = workload("web")
+    pod = web["spec"]["template"]["spec"]
+    wait = {"name": "wait", "command": ["kubectl", "wait", "--for=condition=complete", "job/migrate"]}
+    pod["initContainers"] = [pod["containers"][0] | wait]
+    events, reads = "post-install,post-upgrade", {"envFrom": [{"secretRef": {"name": "root"}}]}
+    root = hook(manifest("v1", "Secret", "root"), events, -1, **{"delete-policy": "hook-succeeded"})
+    demo = version_of(release, cluster, [web, root, hook(job("migrate", container=reads), events)], "flux")
+
+    for step in (demo.install, demo.upgrade, partial(demo.rollback, 1)):
+        step("--wait").check()
+        assert cluster.api.list("Secret", namespace, labels="owner!=helm") == []
+
+    assert [run.exit_code for run in cluster.node.runs_of("migrate-*", "main")] == [0, 0]

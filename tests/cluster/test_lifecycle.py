@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.charts import OPT_IN
 from tests.cluster.scenarios import EXAMPLE_NAMES, go_live, wait_for_operators
 from tests.lab.objects import is_ours, name_of
 from tests.lab.waiting import wait_for
@@ -42,7 +43,7 @@ def required_label(cluster):
 
 @pytest.mark.parametrize("example", EXAMPLE_NAMES)
 def test_install_upgrade_rollback_and_uninstall(cluster, namespace, release, example):
-    demo = release(example).through_postrender()
+    demo = release(example).through_postrender(enable=OPT_IN)
     demo.install().check()
     wait_for_operators(cluster, namespace)
     identities = Identities(demo)
@@ -59,7 +60,7 @@ def test_install_upgrade_rollback_and_uninstall(cluster, namespace, release, exa
 
 @pytest.mark.parametrize("example", ["policy-engine", "operator-teardown", "migration"])
 def test_target_flux_with_waiting_on(cluster, namespace, release, example):
-    demo = release(example).through_postrender("flux")
+    demo = release(example).through_postrender("flux", enable=OPT_IN)
     demo.install("--wait").check()
     wait_for_operators(cluster, namespace)
     identities = Identities(demo)
@@ -75,16 +76,18 @@ def test_turning_postrender_on_for_a_live_release_keeps_every_object(cluster, re
     demo = release(example).through_postrender()
     identities = Identities(demo)
 
+    demo.upgrade("--no-hooks").check()
+    demo.upgrade().check()
+    demo.rollback(1).check()
     demo.upgrade().check()
     identities.assert_kept()
 
     demo.uninstall().check()
-    identities.assert_gone()
     assert_nothing_of_ours_remains(cluster)
 
 
 def test_a_deferred_resource_follows_upgrade_and_rollback_in_place(cluster, release):
-    demo = release("policy-engine").through_postrender()
+    demo = release("policy-engine").through_postrender(enable=["deferral"])
     demo.install().check()
     identities = Identities(demo)
 
@@ -95,36 +98,12 @@ def test_a_deferred_resource_follows_upgrade_and_rollback_in_place(cluster, rele
     identities.assert_kept()
 
 
-def test_rolling_back_across_the_first_deferral_and_forward_again_keeps_every_object(release):
-    plain = release("policy-engine")
-    go_live(plain)
-    identities = Identities(plain)
-    plain.through_postrender().upgrade().check()
-
-    for _direction in ("to plain Helm's revision", "to postrender's"):
-        plain.rollback(0).check()  # 0 is the revision before the current one
-        identities.assert_kept()
-
-
-def test_a_release_applied_client_side_loses_nothing_and_has_a_way_back(release):
-    plain = release("policy-engine")
-    go_live(plain, "--server-side=false")
-    identities = Identities(plain)
-
-    result = plain.through_postrender().upgrade()
-    assert result.ok or "already exists" in result.stderr, result.stderr
-    identities.assert_kept()
-
-    plain.upgrade("--take-ownership").check()
-    identities.assert_kept()
-
-
 def test_turning_postrender_off_gives_deferred_resources_back_to_helm(cluster, release):
     plain = release("policy-engine")
-    plain.through_postrender().install().check()
+    plain.through_postrender(enable=["deferral"]).install().check()
     identities = Identities(plain)
 
-    plain.upgrade("--take-ownership").check()
+    plain.upgrade().check()
     identities.assert_kept()
 
     plain.uninstall().check()

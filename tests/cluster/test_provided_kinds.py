@@ -33,11 +33,12 @@ def test_a_providers_kind_installs_with_it_and_a_wrong_plural_loses_nothing(clus
     cluster.node.operate(install_packages)
     assert 'no matches for kind "Mouse"' in release(CHART, "plain").install().stderr
 
-    zoo = release(CHART).through_postrender()
+    zoo = release(CHART).through_postrender(enable=["deferral"])
     zoo.install().check()
     uid = cluster.api.get("Mouse", "jerry")["metadata"]["uid"]
 
     assert not zoo.upgrade().ok
     assert "its plural and scope are mice=Cluster" in cluster.node.report()
-    zoo.through_postrender(kinds=[{"group": GROUP, "kind": "Mouse", "plural": "mice"}]).upgrade().check()
+    kinds = [{"group": GROUP, "kind": "Mouse", "plural": "mice"}]
+    zoo.through_postrender(enable=["deferral"], kinds=kinds).upgrade().check()
     assert cluster.api.get("Mouse", "jerry")["metadata"]["uid"] == uid

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from postrender.pipeline import Options, render
+from tests.charts import EVERY_REPAIR
 from tests.corpus import charts_folder
 from tests.lab.surroundings import Surroundings
 from tests.trial.bench import Arm, Bench
@@ -36,7 +37,8 @@ def test_it_installs_at_once_and_survives_a_new_image_and_a_rollback(bench, targ
     old = "".join(document.text for document in chart.documents())
     new = re.sub(rf"({image}):[\w.-]+", r"\1:next", old)
     first, second = (
-        split(render(t.encode(), Options(target, chart.namespace)).output.decode()) for t in (old, new)
+        split(render(t.encode(), Options(target, chart.namespace, EVERY_REPAIR)).output.decode())
+        for t in (old, new)
     )
     plain = objects_of(chart.documents())
     surroundings = Surroundings(plain, chart.namespace)

@@ -90,7 +90,9 @@ def test_helm_installs_with_copied_classes_and_secret_makers_and_lets_a_finalize
         *rbac("operator", [rights]),
         widget,
     ]
-    demo = release(chart).through_postrender()
+    demo = release(chart).through_postrender(
+        enable=["teardown"], rules=[{"match": {"kind": "Widget"}, "teardown": True}]
+    )
 
     demo.install(timeout=30).check()
     demo.upgrade(timeout=30).check()
@@ -136,10 +138,46 @@ def test_argo_cd_syncs_waves_that_the_author_left_incomplete(cluster, namespace,
 
     assert operation["phase"] == "Succeeded", operation["message"]
     assert exits_of(cluster, "migrate") == exits_of(cluster, "patch") == exits_of(cluster, "seed") == [0]
-    wait_for(lambda: not cluster.api.get("Job", "seed", namespace), "the Job to expire")
-    application.refresh()
-    wait_for(lambda: "seed" not in str(application.status()["resources"]), "Argo CD not to miss the Job", 20)
     application.wait_until_healthy(20)
+
+
+@pytest.mark.parametrize("options", [[], ["ServerSideApply=true"]], ids=["client-side", "server-side"])
+def test_argo_cd_runs_a_job_with_a_ttl_once_and_again_when_it_changes(cluster, namespace, argocd, options):
+    def files(site, seed):
+        objects = (
+            workload("Deployment", "web", image=site),
+            workload("Job", "seed", image=seed, spec={"ttlSecondsAfterFinished": 0}),
+        )
+        return {"all.yaml": charts.render(stream(*objects), charts.Options("argocd", namespace)).output}
+
+    application = argocd.application("demo", files("web:1", "seed:1"), namespace, options)
+    for site, seed, runs in (("web:1", "seed:1", 1), ("web:2", "seed:1", 1), ("web:2", "seed:2", 2)):
+        if site != "web:1":
+            argocd.commit("demo", files(site, seed))
+        operation = application.sync(60)
+        assert operation["phase"] == "Succeeded", operation["message"]
+        wait_for(lambda: holds(cluster.api.get("Job", "seed", namespace), "Complete"), "the Job")
+        assert exits_of(cluster, "seed") == [0] * runs
+
+
+def test_argo_cd_does_not_run_a_finalizer_that_a_moved_operator_would(cluster, namespace, argocd):
+    define(cluster, "example.com", "Widget")
+    cluster.node.programs["operator:*"] = lambda pod, _: cluster.node.operate(finalize_widgets, pod)
+    guard = admitting("operator", namespace)
+    bundle = base64.b64encode(cluster.node.authority.certificate).decode()
+    guard["webhooks"][0]["clientConfig"]["caBundle"] = bundle
+    widget = obj("Widget", "w")
+    widget["metadata"]["finalizers"] = [FINALIZER]
+    rights = {"apiGroups": ["example.com"], "resources": ["widgets", "widgets/status"], "verbs": ["*"]}
+    operator = workload("Deployment", "operator", image="operator:1", account="operator")
+    objects = operator, service("operator", 443), rbac("operator", [rights]), guard, widget
+    output = charts.render(stream(*objects), charts.Options("argocd", namespace)).output
+    application = argocd.application("demo", {"all.yaml": output}, namespace)
+    assert application.sync(60)["phase"] == "Succeeded"
+
+    application.delete(60)
+
+    assert "deletionTimestamp" not in cluster.api.get("Widget", "w", namespace)["metadata"]
 
 
 @pytest.mark.parametrize("is_repaired", [False, True])

@@ -29,7 +29,7 @@ def test_plain_helm_cannot_install_templates_and_constraints_together(release):
 
 
 def test_templates_and_constraints_install_together(cluster, release):
-    release("policy-engine").through_postrender().install().check()
+    release("policy-engine").through_postrender(enable=["deferral"]).install().check()
     assert constraints_exist(cluster)
 
 

@@ -7,16 +7,16 @@ import subprocess
 import pytest
 
 from postrender.pipeline import Options, render
-from tests.charts import obj
+from tests.charts import EVERY_REPAIR, obj
 from tests.cluster.scenarios import EXAMPLE_NAMES, FIRST_STAGE, job, service, widget, workload
 from tests.cluster.witness import NEVER_READY, SCHEDULES, Witness
 from tests.corpus import charts_folder
 from tests.lab.helm import EXAMPLES
-from tests.lab.objects import hook_of, open_crd, stream_of
+from tests.lab.objects import hook_of, is_custom, open_crd, stream_of
 from tests.lab.surroundings import Surroundings
 from tests.programs import program
 from tests.trial.bench import Arm
-from tests.trial.renders import Chart, charts_in, objects_of, split, upgraded
+from tests.trial.renders import WORKLOADS, Chart, charts_in, edited, objects_of, split
 
 pytestmark = pytest.mark.cluster
 
@@ -46,6 +46,19 @@ def witness(tmp_path_factory):
         yield witness
 
 
+def upgraded(documents):
+    """Every workload rolls, and every custom resource changes."""
+
+    def change(obj):
+        is_rolled = obj["kind"] in WORKLOADS and not hook_of(obj) and not is_custom(obj)
+        if is_rolled or is_custom(obj):
+            changed = obj["spec"]["template"] if is_rolled else obj
+            metadata = changed["metadata"] = changed.get("metadata") or {}
+            metadata["annotations"] = (metadata.get("annotations") or {}) | {"lab/revision": "2"}
+
+    return [edited(document, change) for document in documents]
+
+
 def live(witness, deployer, chart, plain, documents, *more):
     first = without_new_kinds(documents) if deployer == "helm3" else documents
     steps = ("install", first), ("upgrade", upgraded(documents)), *more, ("uninstall", None)
@@ -72,7 +85,7 @@ def post_rendered(documents, deployer, namespace):
         return deployer != "argocd" and (document.in_crds_folder or (deployer == "helm3" and is_hook))
 
     given = "".join(document.text for document in documents if not bypasses(document))
-    output = render(given.encode(), Options(deployer, namespace)).output
+    output = render(given.encode(), Options(deployer, namespace, EVERY_REPAIR)).output
     return [*filter(bypasses, documents), *split(output.decode())]
 
 

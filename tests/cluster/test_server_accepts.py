@@ -3,6 +3,7 @@
 import pytest
 
 from postrender.pipeline import Options, render
+from tests.charts import EVERY_REPAIR
 from tests.corpus import CORPUS_FILES, namespace_of, read_corpus
 from tests.lab.api import ApiError, ignoring
 from tests.lab.objects import holds, is_ours, name_of, parse
@@ -24,7 +25,7 @@ def documents(stream):
 
 def written_objects(raw, namespace):
     """Every distinct object that some target adds or edits. Untouched documents are not even parsed."""
-    outputs = (render(raw, Options(target=target, namespace=namespace)).output for target in TARGETS)
+    outputs = (render(raw, Options(target, namespace, EVERY_REPAIR)).output for target in TARGETS)
     changed = set().union(*map(documents, outputs)) - documents(raw)
     return [obj for document in sorted(changed) for obj in parse(b"---" + document)]
 

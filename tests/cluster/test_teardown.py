@@ -1,15 +1,15 @@
 """Uninstalling an operator together with a resource whose finalizer only it can clear."""
 
-import shutil
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
 from postrender.pipeline import Options, render
 from tests import charts
-from tests.cluster.scenarios import wait_for_operators, workload
+from tests.cluster.scenarios import wait_for_operators
 from tests.lab.helm import EXAMPLES
-from tests.lab.objects import name_of, open_crd, parse
+from tests.lab.objects import parse
 from tests.lab.operators.istio import FINALIZER
 from tests.lab.waiting import wait_for
 from tests.programs import program
@@ -20,6 +20,7 @@ LAYOUTS = {
     "one release": {"demo": {}},
     "two releases": {"operator": {"controlPlane.enabled": False}, "demo": {"operator.enabled": False}},
 }
+ON = ["teardown"]
 STUCK = "example.com/never-cleared"
 
 
@@ -64,7 +65,7 @@ def test_plain_helm_leaves_the_resource_terminating(cluster, release, layout):
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_uninstall_leaves_nothing_terminating_and_reinstall_works(cluster, release, layout):
-    releases = [release("operator-teardown", name).through_postrender() for name in LAYOUTS[layout]]
+    releases = [release("operator-teardown", name).through_postrender(enable=ON) for name in LAYOUTS[layout]]
     install(cluster, releases, layout)
     uninstall_at_once(cluster, releases)
     assert not control_plane_of(releases[0])
@@ -75,7 +76,7 @@ def test_uninstall_leaves_nothing_terminating_and_reinstall_works(cluster, relea
 
 
 def test_a_teardown_that_runs_out_of_time_stops_the_uninstall_and_names_what_remains(cluster, release):
-    demo = release("operator-teardown").through_postrender(settings={"teardownSeconds": 4})
+    demo = release("operator-teardown").through_postrender(enable=ON, settings={"teardownSeconds": 4})
     install_with_a_stuck_finalizer(cluster, demo)
 
     result = demo.uninstall()
@@ -90,7 +91,7 @@ def test_a_teardown_that_runs_out_of_time_stops_the_uninstall_and_names_what_rem
 
 def test_a_setting_lets_the_uninstall_go_on(cluster, release):
     settings = {"teardownSeconds": 4, "teardownOnTimeout": "continue"}
-    demo = release("operator-teardown").through_postrender(settings=settings)
+    demo = release("operator-teardown").through_postrender(enable=ON, settings=settings)
     install_with_a_stuck_finalizer(cluster, demo)
 
     demo.uninstall().check()
@@ -100,7 +101,7 @@ def test_a_setting_lets_the_uninstall_go_on(cluster, release):
 
 
 def test_a_refused_uninstall_has_deleted_nothing_and_says_how_to_go_on_or_back(cluster, namespace, release):
-    demo = release("operator-teardown").through_postrender(settings={"teardownSeconds": 4})
+    demo = release("operator-teardown").through_postrender(enable=ON, settings={"teardownSeconds": 4})
     install(cluster, [demo], "one release")
     release("operator-teardown", "tenant").install(values={"operator.enabled": False}).check()
     wait_for_operators(cluster, namespace)
@@ -119,7 +120,9 @@ def test_a_refused_uninstall_has_deleted_nothing_and_says_how_to_go_on_or_back(c
 
 
 def test_an_operator_does_not_wait_for_what_another_instance_can_serve(cluster, release):
-    spare = release("operator-teardown", "operator").through_postrender(settings={"teardownSeconds": 4})
+    spare = release("operator-teardown", "operator").through_postrender(
+        enable=ON, settings={"teardownSeconds": 4}
+    )
     install(cluster, [spare, release("operator-teardown")], "two releases")
     release("operator-teardown", "other").install(values={"controlPlane.enabled": False}).check()
 
@@ -144,7 +147,7 @@ def test_a_deployer_with_the_edit_role_can_uninstall(cluster, namespace, release
             "create", "rolebinding", role, f"--clusterrole={role}", "--user=dev", "-n", namespace
         ).check()
     wait_for(lambda: cluster.kubectl("get", "istiooperators", "--as=dev", "-n", namespace).ok, "the kind")
-    demo = release(modest).through_postrender()
+    demo = release(modest).through_postrender(enable=ON)
     demo.install("--kube-as-user=dev").check()
     wait_for_operators(cluster, namespace)
 
@@ -154,30 +157,61 @@ def test_a_deployer_with_the_edit_role_can_uninstall(cluster, namespace, release
     assert not operator_of(demo)
 
 
-def test_the_last_deferred_resource_to_leave_the_chart_does_not_block_the_uninstall(
-    cluster, namespace, release
+def test_by_default_no_job_holds_up_the_uninstall(cluster, namespace, release):
+    operator = release("operator-teardown", "operator").through_postrender()
+    install(cluster, [operator, release("operator-teardown")], "two releases")
+
+    operator.uninstall(timeout=10).check()
+
+    assert not operator_of(operator)
+    assert not any(run.real for run in cluster.node.runs)
+
+
+def test_a_job_that_was_rendered_for_another_namespace_deletes_nothing_there(cluster, namespace, release):
+    """Helm's command line would show the mistake, but a namespace may also come from the kubeconfig."""
+    production = release("operator-teardown").through_postrender(enable=ON)
+    install(cluster, [production], "one release")
+    rendered = [obj for obj in parse(production.template()) if not obj["kind"].startswith("ClusterRole")]
+    preview = replace(release(rendered, "preview"), namespace=cluster.namespace())
+    preview.install().check()
+
+    preview.uninstall().check()
+
+    assert "deletionTimestamp" not in control_plane_of(production)["metadata"]
+    assert all(f"was rendered for {namespace}" in run.log for run in cluster.node.runs if run.real)
+    assert any(run.real for run in cluster.node.runs)
+
+
+@pytest.mark.parametrize("late", ["guard", "teardown"])
+def test_a_job_that_an_interrupted_uninstall_leaves_deletes_nothing_after_the_rollback(
+    cluster, release, late
 ):
-    rights = [{"apiGroups": ["install.istio.io"], "resources": ["*"], "verbs": ["*"]}]
-    access = charts.cluster_rbac("operator", rights)
-    access[-1]["subjects"][0]["namespace"] = namespace
-    operator = workload("operator", container={"image": "istio/operator:1"}, serviceAccountName="operator")
-    rest = [open_crd("install.istio.io", "IstioOperator", ["v1alpha1"], "Namespaced"), *access, operator]
-    release([*rest, charts.obj("IstioOperator", "mesh")]).through_postrender().install().check()
-    wait_for(lambda: cluster.api.get("IstioOperator", "mesh", namespace).get("status"), "the finalizer")
-    shutil.rmtree(cluster.folder / "demo")
-    demo = release(rest).through_postrender(settings={"teardownSeconds": 20})
-    demo.upgrade().check()
+    demo = release("operator-teardown").through_postrender(enable=ON, settings={"teardownSeconds": 8})
+    install(cluster, [demo], "one release")
+    cluster.node.hold(f"*-{late}-*")
+    assert not demo.uninstall(timeout=6).ok
+    wait_for(lambda: cluster.node.pods(f"*-{late}-*"), "the Job's pod")
 
-    demo.uninstall().check()
+    demo.rollback(1).check()
+    cluster.node.release(f"*-{late}-*")
 
-    wait_for(lambda: not cluster.api.get("CustomResourceDefinition", name_of(rest[0])), "the CRD to go", 10)
+    def is_over():
+        pods = cluster.node.pods(f"*-{late}-*")
+        return any(pod.waiting_for for pod in pods) or any(
+            r.ended for r in cluster.node.runs_of(f"*-{late}-*")
+        )
+
+    wait_for(is_over, "the pod to end, or to lack its token")
+    assert "deletionTimestamp" not in control_plane_of(demo)["metadata"]
 
 
 def test_argo_cd_keeps_an_operator_until_another_applications_resource_is_gone(cluster, namespace, argocd):
     def synced(name, *flags):
         chart = EXAMPLES / "operator-teardown"
         plain = cluster.run(program("helm"), "template", name, chart, f"--namespace={namespace}", *flags)
-        output = render(plain.check().stdout.encode(), Options("argocd", namespace)).output
+        output = render(
+            plain.check().stdout.encode(), Options("argocd", namespace, charts.EVERY_REPAIR)
+        ).output
         application = argocd.application(name, {"all.yaml": output}, namespace)
         assert application.sync()["phase"] == "Succeeded"
         return application

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.charts import OPT_IN
 from tests.cluster.scenarios import go_live
 from tests.lab.objects import holds, is_ours, parse
 from tests.lab.waiting import wait_for
@@ -28,7 +29,7 @@ def test_kubectl_apply(cluster, namespace, release, example):
     demo = release(example)
     go_live(demo)
     before = cluster.uids(demo.ordinary_objects(), namespace)
-    stream = demo.through_postrender(settings=SHORT_WAITS).template()
+    stream = demo.through_postrender(enable=OPT_IN, settings=SHORT_WAITS).template()
     assert any(map(is_ours, parse(stream)))
 
     cluster.kubectl("apply", "--namespace", namespace, "--filename=-", stdin=stream).check()
@@ -42,7 +43,7 @@ def test_helm3(cluster, namespace, release, example):
     go_live(demo)
     before = cluster.uids(demo.ordinary_objects(), namespace)
 
-    demo.through_postrender("helm", settings=SHORT_WAITS).upgrade().check()
+    demo.through_postrender("helm", enable=OPT_IN, settings=SHORT_WAITS).upgrade().check()
 
     assert_our_jobs_deleted_nothing(cluster, namespace)
     assert cluster.uids(demo.ordinary_objects(), namespace) == before

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from postrender.pipeline import Options, render
-from tests.charts import constraint_template, crd, custom, obj, stream
+from tests.charts import EVERY_REPAIR, constraint_template, crd, custom, obj, stream
 from tests.fleet.flux_support import flux_repository, kustomization, overlay, release  # noqa: F401
 from tests.lab.objects import is_ours, manifest, parse
 from tests.programs import ROOT
@@ -115,7 +115,7 @@ def test_the_operators_teardown_job_is_the_way_out_of_a_removal_and_no_edge_is_a
         shutil.copytree(ROOT / "examples" / name, repo.root / "upstream" / name)
     operator = release("operator", values={"controlPlane": {"enabled": False}})
     marks = {"postrender/chart": "upstream/operator-teardown", "postrender/chart-out": "charts/operator"}
-    operator["metadata"]["annotations"] = marks
+    operator["metadata"]["annotations"] = marks | {"postrender/enable": "teardown"}
     plane = release("plane")
     plane["spec"]["chart"]["spec"]["chart"] = "./upstream/fleets/charts/control-plane"
     repo.write("cluster/all.yaml", operator, plane)
@@ -200,12 +200,12 @@ def test_carried_objects_pass_through_an_overlay_and_substitution_unchanged(two)
     objects = [job, settings, crd(), obj("Widget", "w")]
     two.chart("app", *objects)
     two.write("clusters/a/all.yaml", kustomization("apps", "./apps/a", postBuild={"substitute": {"A": "x"}}))
-    direct = parse(render(stream(*objects), Options("flux", "apps")).output)
+    direct = parse(render(stream(*objects), Options("flux", "apps", EVERY_REPAIR, release_name="app")).output)
     assert "$" in str([one for one in direct if is_ours(one) and one["kind"] == "Job"])
     # While only a asks for them, they go into its overlay. Once both do, the base gets them.
     for cluster, file in (("a", "apps/a/kustomization.yaml"), ("b", "base/all.yaml")):
         two.write(f"apps/{cluster}/kustomization.yaml", overlay("../../base", commonAnnotations=INLINE))
-        assert file in two.fix("--patches", path=".", again=True)
+        assert file in two.fix("--patches", "--enable=deferral", path=".", again=True)
         spec = two.built("app", f"clusters/{cluster}/all.yaml", of="apps")
         assert comparable(as_flux_does(spec, objects)) == comparable(direct)
 
@@ -214,7 +214,7 @@ def test_check_reads_patches_for_a_flux_that_hides_hooks(repo):
     hook = hook_job()
     repo.chart("app", crd(), obj("Widget", "w"), hook, hook | {"metadata": {"name": "migrate"}})
     repo.write("cluster/all.yaml", release("app"))
-    assert repo.fix("--patches", "--inline-objects", "--flux-version=2.8.6")
+    assert repo.fix("--patches", "--inline-objects", "--enable=deferral", "--flux-version=2.8.6")
     assert "; 0 not rendered" in repo.run("check").out
 
 

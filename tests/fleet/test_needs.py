@@ -4,6 +4,7 @@ import pytest
 
 from postrender.pipeline import Options, render
 from tests.charts import (
+    EVERY_REPAIR,
     certificate,
     cluster_rbac,
     constraint_template,
@@ -234,7 +235,7 @@ def test_an_operator_must_outlast_the_resources_of_others_unless_it_guards_itsel
     operator, mesh = [istio_operator(account="sa"), *cluster_rbac("sa")], [obj("IstioOperator", "m")]
     assert problems(operator, mesh) == [("warning", "release-removed-first", "app")]
     assert problems(operator, mesh, after=AFTER) == []
-    assert problems(load(render(stream(operator), Options("flux", "ns")).output), mesh) == []
+    assert problems(load(render(stream(operator), Options("flux", "ns", EVERY_REPAIR)).output), mesh) == []
 
 
 @pytest.mark.parametrize("event", ["test", "pre-delete"])

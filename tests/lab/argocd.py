@@ -296,7 +296,12 @@ class Application:
 
         self._wait(healthy, "Synced and Healthy", seconds)
 
-    def start_deletion(self):
+    def start_deletion(self, cascade=True):
+        if not cascade:
+            kept = [
+                name for name in self._live()["metadata"]["finalizers"] if "resources-finalizer" not in name
+            ]
+            self.api.patch(self._live(), {"metadata": {"finalizers": kept}})
         self.api.delete(self._live())
 
     def delete(self, seconds=120):

@@ -23,10 +23,17 @@ class Release:
     major: int = 4
     target: str | None = None  # None: plain Helm
     policy: dict | None = None
+    options: tuple = ()
 
-    def through_postrender(self, target="helm", **policy):
-        """The same release, post-rendered. Keywords are the policy file's: `settings`, `rules`, `kinds`."""
-        return replace(self, target=target, policy=policy)
+    def through_postrender(self, target="helm", *options, enable=(), **policy):
+        """The same release, post-rendered. Other keywords are the policy's: `settings`, `rules`, `kinds`."""
+        options = (*options, *(f"--enable={name}" for name in enable))
+        return replace(self, target=target, policy=policy, options=options)
+
+    def with_objects(self, objects):
+        """Another version of a chart that `chart_of` wrote."""
+        (self.chart / "objects.yaml").write_text(stream_of(objects))
+        return self
 
     def with_helm3(self):
         return replace(self, major=3)
@@ -63,7 +70,7 @@ class Release:
     def _post_renderer(self):
         if not self.target:
             return []
-        options = [f"--target={self.target}", f"--namespace={self.namespace}"]
+        options = [f"--target={self.target}", f"--namespace={self.namespace}", *self.options]
         if self.policy:
             policy = self.cluster.folder / f"{self.name}-policy.yaml"
             policy.write_text(json.dumps({"apiVersion": "postrender/v1", "kind": "Policy"} | self.policy))

@@ -137,7 +137,7 @@ class Surroundings:
     def _outside_issuers(self):
         own = {(obj["kind"], obj["metadata"].get("name")) for obj in self._objects}
         references = [certificate["spec"]["issuerRef"] for certificate in self._certificates()]
-        named = {(reference.get("kind", "Issuer"), reference["name"]) for reference in references}
+        named = {(reference.get("kind") or "Issuer", reference["name"]) for reference in references}
         return [("cert-manager.io/v1", *issuer) for issuer in sorted(named - own)]
 
     def _absent_inputs(self):

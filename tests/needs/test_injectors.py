@@ -187,7 +187,7 @@ def test_a_marker_names_what_is_injected_although_the_injector_is_elsewhere(valu
 def test_a_pod_that_asks_does_not_stop_a_deferral():
     instrumentation = custom("opentelemetry.io/v1alpha1", "Instrumentation", "java")
     definition = crd("Instrumentation", "opentelemetry.io")
-    result = run(definition, instrumentation, annotated({JAVA: "java"}), target="flux")
+    result = run(definition, instrumentation, annotated({JAVA: "java"}), target="flux", enable=["deferral"])
     assert result.annotation("Instrumentation/java", "postrender/deferred")
     assert [text.partition(":")[0] for text in result.left() if "added-image" not in text] == [
         "pod-before-injector"

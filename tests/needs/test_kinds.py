@@ -102,12 +102,14 @@ def test_the_provider_that_fits_is_the_only_maker():
     ],
 )
 def test_a_derived_plural_is_not_awaited_and_is_checked_before_it_is_relied_on(group, kind, scope, path):
-    result = run(provider("provider-helm"), custom(f"{group}/v7", kind, "r"), target="helm")
+    result = run(
+        provider("provider-helm"), custom(f"{group}/v7", kind, "r"), target="helm", enable=["deferral"]
+    )
     root = f"/apis/{group}/v7"
     assert waits(result, "gate") == [(f"served={kind}", root)]
     assert result.added("gate", "ClusterRole") == result.added("gate", "Role") == []
-    check = f"addressed={kind}={path.rpartition('/')[2]}={scope}"
-    assert waits(result, "keep") == [(check, root), ("keep", f"{root}/{path}/r")]
+    check = f"free={kind}={path.rpartition('/')[2]}={scope}"
+    assert (check, f"{root}/{path}/r") in waits(result, "check")
 
 
 @pytest.mark.parametrize(
@@ -120,10 +122,10 @@ def test_a_derived_plural_is_not_awaited_and_is_checked_before_it_is_relied_on(g
     ],
 )
 def test_a_definition_gives_its_kinds_their_plural_and_scope(maker, kind, path):
-    result = run(maker, custom("zoo.example/v1", kind, "m"), target="helm")
+    result = run(maker, custom("zoo.example/v1", kind, "m"), target="helm", enable=["deferral"])
     name = f"{path.rpartition('/')[2]}.zoo.example"
     assert [subject.rpartition("/")[2] for _, subject in waits(result, "gate")] == [name]
-    assert waits(result, "keep") == [("keep", f"/apis/zoo.example/v1/{path}/m")]
+    assert waits(result, "handover")[-1] == ("entrust", f"/apis/zoo.example/v1/{path}/m")
 
 
 def test_a_field_of_an_object_is_never_a_pattern():
@@ -134,7 +136,7 @@ def test_crossplane_is_awaited_itself_and_its_rbac_manager_makes_nothing():
     core, manager = (
         deployment(n, image="crossplane/crossplane:v2", run=[n, "start"]) for n in ("core", "rbac")
     )
-    result = run(core, manager, provider("provider-helm"), target="helm")
+    result = run(core, manager, provider("provider-helm"), target="helm", enable=["deferral"])
     assert waits(result, "gate") == [("condition=Available", "/apis/apps/v1/namespaces/ns/deployments/core")]
     assert makers(manager, provider("provider-helm")) == set()
 

@@ -50,7 +50,7 @@ def found(result, rule_name="operator-removed-first"):
 
 
 def test_the_parts_of_an_aggregated_role_are_needs_and_move_with_the_operator():
-    result = run(aggregated_operator(), WIDGET, target="argocd")
+    result = run(aggregated_operator(), WIDGET, target="argocd", rules=[{"teardown": True}])
     roles = {name for name in result.needs("Deployment/op") if name.startswith("ClusterRole/")}
     assert roles == {"ClusterRole/op", "ClusterRole/middle", "ClusterRole/part"}
     assert {result.wave(name) for name in (*roles, "Deployment/op")} == {-1}
@@ -96,8 +96,7 @@ def test_the_same_evidence_gives_the_same_finding_under_every_deployer(case, def
     for target in DEPLOYERS:
         result = run(objects, definition, target=target)
         assert [item.severity for item in found(result)] == [severity] * bool(severity), target
-        if severity != "error":
-            assert result.unchanged == (not severity or target != "argocd"), target
+        assert result.unchanged, target
 
 
 @pytest.mark.parametrize(("finalizer", "severities"), [(True, ["error"]), (False, [])])
@@ -145,7 +144,8 @@ DESCRIBED = {"kinds": [{"group": "example.com", "kind": "Widget", "version": "v1
         ([crd(), *operator()], {"target": "helm"}, "warning"),
         ([crd(), crd("Gadget"), *operator(rule("*", "*/finalizers"))], {"target": "all"}, "warning"),
         ([crd(), *operator()], {"target": "all", **DESCRIBED}, "note"),
-        ([crd(), *operator()], {"target": "flux", **DESCRIBED}, None),
+        ([crd(), *operator()], {"target": "flux", **DESCRIBED}, "note"),
+        ([crd(), *operator()], {"target": "flux", "rules": [{"teardown": True}], **DESCRIBED}, None),
         ([crd(), *operator()], {"target": "argocd"}, None),
         ([crd(), *operator(rule("widgets", "widgets/status"))], {"target": "helm"}, None),
         ([crd(annotations=KEEP), *operator()], {"target": "helm"}, None),

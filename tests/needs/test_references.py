@@ -115,14 +115,15 @@ BINDING = obj(
     ("objects", "expected"),
     [
         ([obj("Secret", "a")], ("", False)),
-        ([obj("Secret", "a", "home"), obj("Secret", "b"), obj("ClusterRole", "c", "noise")], ("home", True)),
+        ([obj("Secret", "a", "home"), obj("ClusterRole", "c", "noise")], ("home", True)),
+        ([obj("Secret", "a", "home"), obj("Secret", "b")], ("home", False)),
         ([obj("Secret", "a", "home"), obj("Secret", "b", "home"), obj("Secret", "c", "x")], ("home", False)),
         ([obj("ServiceAccount", "sa"), BINDING], ("home", True)),
         ([obj("ServiceAccount", "sa"), BINDING, obj("Role", "r", "kube-system")], ("home", False)),
     ],
 )
 def test_the_namespace_is_inferred_and_certain_only_if_unanimous(objects, expected):
-    assert run(objects, namespace=None).rendering.before.release.namespace == expected
+    assert run(objects, namespace=None).rendering.before.release.namespace[:2] == expected
 
 
 def test_each_item_of_a_list_names_its_own_kind():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.charts import certificate, custom, deployment, issuer, obj, run
+from tests.charts import certificate, custom, deployment, issuer, load, obj, run
 
 WEB = deployment("web", secrets=["tls"])
 ISSUERS = [
@@ -55,6 +55,7 @@ def test_an_issuer_in_a_later_wave_stops_only_a_pod_that_mounts_the_secret():
 
 
 @pytest.mark.parametrize("target", ["all", "helm", "flux", "argocd"])
-def test_the_usual_chart_is_left_alone(target):
+def test_in_the_usual_chart_only_the_issuer_moves_ahead_of_a_refusal(target):
     result = run(issuer("ca"), ingress(annotations={"cert-manager.io/issuer": "ca"}), WEB, target=target)
-    assert result.unchanged and not result.left()
+    assert result.objects[1:] == load(result.raw)[1:] and not result.left()
+    assert result.wave("Issuer/ca") == -(target in ("all", "argocd"))

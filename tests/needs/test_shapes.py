@@ -6,7 +6,7 @@ from tests.charts import ARGO_HOOK, HOOK, cluster_rbac, deployment, job, obj, ru
 from tests.needs.test_operators import WIDGET, gathering, operator, rule
 
 TARGETS = ("helm", "flux", "argocd")
-AFTER = "post-install,post-upgrade"
+AFTER = "post-install,post-upgrade,post-rollback"
 SUCCEEDED = "kubectl -n $NS get jobs.batch/load -o jsonpath='{.status.succeeded}'"
 OWN_NAMESPACE = {"name": "NS", "valueFrom": {"fieldRef": {"fieldPath": "metadata.namespace"}}}
 
@@ -30,7 +30,7 @@ def is_repaired(result, name):
 
 
 def assert_the_job_joins_the_workloads(*objects):
-    helm, flux, argo = (run(*objects, target=target) for target in TARGETS)
+    helm, flux, argo = (run(*objects, target=target, enable=["inlining"]) for target in TARGETS)
     assert helm.annotation("Job/load", HOOK) == AFTER and not helm.left("waits-for-post-install")
     assert is_repaired(flux, "waits-for-post-install") and is_repaired(argo, "waits-for-post-install")
     assert argo.annotation("Job/load", ARGO_HOOK) == "Sync"
@@ -89,7 +89,7 @@ def test_a_pre_install_job_names_an_ordinary_object(script, other):
             workload("StatefulSet", "db"),
             job("j", hook="pre-install", pod=pod),
         )
-        helm, flux, argo = (run(*objects, target=target) for target in TARGETS)
+        helm, flux, argo = (run(*objects, target=target, enable=["inlining"]) for target in TARGETS)
         assert {is_repaired(result, "hook-needs-ordinary") for result in (helm, flux, argo)} == {bool(other)}
         assert helm.annotation("Job/j", HOOK) == ("post-install" if other else "pre-install")
         assert argo.wave(other) < argo.wave("Job/j") if other else argo.unchanged

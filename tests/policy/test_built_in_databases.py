@@ -130,7 +130,7 @@ def test_a_finalizer_that_may_destroy_data_runs_only_by_a_rule(kind, image, is_a
     database["metadata"]["finalizers"] = ["example.com/delete-claims"]
     chart = deployment("operator", image=image), database
     policy = {"rules": [{"match": {"kind": kind}, "teardown": True}]} if is_allowed else {}
-    jobs = run(*chart, target="helm", **policy).added("teardown")
+    jobs = run(*chart, target="helm", enable=["teardown"], **policy).added("teardown")
     words = [word for data in jobs for word in data["spec"]["template"]["spec"]["containers"][0]["args"]]
     assert ("delete" in words) == is_allowed
     synced = run(*chart, target="argocd", **policy)

@@ -23,6 +23,7 @@ each_file = pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 
 # The rendered chart is older than the source that was read. A stream's own CRD overrules the policy.
 OLDER_VERSION = {("external-secrets.io", "v1"): "v1beta1"}
+NEWER_FIELDS = {"spec.target.manifest.kind", "spec.externalSecretSpec.target.manifest.kind"}
 # Kinds that upstream defines and the rendered charts leave out; "*" for a whole group.
 NOT_RENDERED = {
     "argoproj.io": ["ApplicationSet"],
@@ -147,7 +148,11 @@ def wrong_fields(entry, kind):
         wanted.append(([crd for named in needed for crd in crds(*named)], field))
     for found, field in wanted:
         schemas = (schema for crd in found for schema in crd.schemas)
-        if found and not any(has_field(schema, field.split(".")) for schema in schemas):
+        if (
+            found
+            and field not in NEWER_FIELDS
+            and not any(has_field(schema, field.split(".")) for schema in schemas)
+        ):
             yield f"{found[0].kind} has no field {field}"
 
 

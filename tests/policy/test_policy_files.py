@@ -139,7 +139,7 @@ def test_a_patch_comes_before_inference_and_may_reach_into_a_schema():
             "patch": [{"op": "add", "path": "/spec/versions/0/schema/openAPIV3Schema/title", "value": "on"}],
         },
     ]
-    result = run(job("j"), crd(spec=schema), rules=rules)
+    result = run(job("j"), crd(spec=schema), rules=rules, timeout="5m")
     assert (result["Job/j"]["spec"]["backoffLimit"], pod_of(result["Job/j"])["containers"]) == (
         4,
         [{"name": "main"}],
@@ -161,8 +161,8 @@ def test_a_patch_that_fails_names_the_rule_and_no_value(operation):
 
 def test_a_stored_v1_policy_with_every_key_still_opens():
     policy = load_policy([Path(__file__).with_name("stored-v1.yaml")])
-    later = {"deletionPropagation", "resourcePolicy", "forceConflicts", "closingGate", "mostAwaitedCrds"}
-    later |= {"meshUsers", "migrations", "sidecarImages"}
+    later = {"deletionPropagation", "resourcePolicy", "timeout", "closingGate", "mostAwaitedCrds"}
+    later |= {"meshUsers", "migrations", "sidecarImages", "inlining", "publicRegistries"}
     assert {key for key, part in policy.setting_parts.items() if part.built_in} == later
     assert [rule.value["name"] for rule in policy.rules if not rule.built_in] == ["everything"]
 

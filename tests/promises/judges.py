@@ -23,6 +23,8 @@ def is_hook(data):
 
 def slots_of(data):
     """Each (phase, wave) in which Argo CD applies the object."""
+    if "Skip" in annotations_of(data).get(ARGO_HOOK, ""):
+        return []
     own = [
         PHASES.index(item) for item in annotations_of(data).get(ARGO_HOOK, "").split(",") if item in PHASES
     ]
@@ -52,8 +54,13 @@ def lines_lost(before, after):
 
 
 def given_title(data):
-    """As the chart named it."""
-    return re.sub(r"-(run|hook)-[0-9a-f]{8}$", "", title(data))
+    """As the chart named it. A twin stands for the hook in whose place it runs."""
+    given = annotations_of(data)["postrender/for"] if is_twin(data) else title(data)
+    return re.sub(r"-(run|hook)-[0-9a-f]{8}$", "", given)
+
+
+def is_twin(data):
+    return role_of(data) == "copy" and bool(pod_of(data))
 
 
 def job_order(objects, operation):
@@ -61,7 +68,7 @@ def job_order(objects, operation):
 
     def hooks(event):
         found = [data for data in objects if data["kind"] in ("Job", "Pod") and event in events_of(data)]
-        own = (data for data in found if not role_of(data))
+        own = (data for data in found if is_twin(data) or not role_of(data))
         return sorted(own, key=lambda data: (weight_of(data), data["metadata"]["name"]))
 
     ordered = [*hooks(f"pre-{operation}"), *_inlined(objects, operation), *hooks(f"post-{operation}")]
@@ -176,3 +183,35 @@ def first_sync_hangs(objects, hidden):
             if title(data) not in healthy and (is_hook(data) or not unawaited):
                 return title(data)
     return None
+
+
+def powers_to_harm(before, after):
+    """What an output has that a default must not, as a list of descriptions."""
+    ours = [data for data in after if role_of(data)]
+    ordinary = {given_title(data) for data in after if not role_of(data) and not is_hook(data)}
+    found = [
+        f"{title(data)} is no ordinary object"
+        for data in before
+        if not is_hook(data) and title(data) not in ordinary
+    ]
+    found += [f"{title(data)} is inlined" for data in after if "postrender/inlined" in annotations_of(data)]
+    own_names = {data["metadata"].get("name") for data in ours}
+    theirs = {title(data): data for data in before}
+    for data in ours:
+        original = theirs.get(annotations_of(data).get("postrender/for")) if role_of(data) == "copy" else None
+        if original:
+            # The author's Job gets the rights that the author gave it, and no event of ours.
+            is_faithful = data.get("rules") == original.get("rules")
+            found += [] if is_faithful else [f"{title(data)} has other rights than its original"]
+            continue
+        events = {*events_of(data), *annotations_of(data).get(ARGO_HOOK, "").split(",")}
+        if pod_of(data) and events & {"pre-delete", "pre-rollback", "post-rollback", "PreDelete"}:
+            found.append(f"{title(data)} may hold up an uninstall or a rollback")
+        for rule in data.get("rules") or []:
+            is_for_ours = rule.get("resourceNames") and own_names >= {*rule["resourceNames"]}
+            if not is_for_ours and not {*rule["verbs"]} <= {"get", "list", "watch"}:
+                found.append(f"{title(data)} may {rule['verbs']} {rule['resources']}")
+    writing = {"delete", "entrust", "ticket", "withdraw"}
+    return found + [
+        f"{title(data)} writes" for data in after if writing & {verb for verb, _ in waits_of(data)}
+    ]

@@ -6,14 +6,35 @@ import pytest
 
 from postrender.deployers.targets import TARGETS
 from postrender.pipeline import Options, render
-from tests.charts import HOOK, annotations_of, load, role_of, title, waits_of, wave_of, weight_of
+from tests.charts import (
+    EVERY_REPAIR,
+    HOOK,
+    annotations_of,
+    load,
+    role_of,
+    title,
+    waits_of,
+    wave_of,
+    weight_of,
+)
 from tests.corpus import CORPUS_FILES, WIDE_FILES, namespace_of, read_corpus
-from tests.promises.judges import OPERATIONS, documents, events_of, is_hook, job_order, lines_lost, traps
+from tests.promises.judges import (
+    OPERATIONS,
+    documents,
+    events_of,
+    is_hook,
+    job_order,
+    lines_lost,
+    powers_to_harm,
+    traps,
+)
+
+WITH_JOBS = "helm", "flux", "argocd"
 
 
 @functools.cache
-def rendered(name, target="all"):
-    return render(read_corpus(name), Options(target, namespace_of(name)))
+def rendered(name, target="all", policy=None):
+    return render(read_corpus(name), Options(target, namespace_of(name), policy))
 
 
 @functools.cache
@@ -30,13 +51,38 @@ def output(name, target="all"):
     return {title(data): data for data in objects_of(rendered(name, target).output) if "kind" in data}
 
 
-@pytest.mark.parametrize("target", [name for name in TARGETS if name != "helm-wait"])  # flux's bytes
+@pytest.mark.parametrize(
+    ("target", "policy"),
+    [pytest.param(name, None, id=name) for name in TARGETS if name != "helm-wait"]  # flux's bytes
+    + [pytest.param(name, EVERY_REPAIR, id=f"{name} with every repair") for name in WITH_JOBS],
+)
 @pytest.mark.parametrize("name", CORPUS_FILES + WIDE_FILES)
-def test_a_second_pass_changes_nothing_and_finds_nothing_to_fix(name, target):
-    first = rendered(name, target).output
-    second = render(first, Options(target, namespace_of(name)))
+def test_a_second_pass_changes_nothing_and_finds_nothing_to_fix(name, target, policy):
+    first = rendered(name, target, policy).output
+    second = render(first, Options(target, namespace_of(name), policy))
     assert second.output == first
     assert [finding for finding in second.input_findings if finding.fixable] == []
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("name", CORPUS_FILES + WIDE_FILES)
+def test_by_default_nothing_can_be_destroyed(name, target):
+    assert powers_to_harm(objects_of(read_corpus(name)), objects_of(rendered(name, target).output)) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "powers"),
+    [
+        ("gatekeeper-with-policies.yaml", "helm", ["no ordinary object", "hold up", "'patch'", "writes"]),
+        ("istio-operator.yaml", "helm", ["hold up", "'delete'", "writes"]),
+        ("istio-operator.yaml", "argocd", ["hold up"]),
+        ("airflow.yaml", "flux", ["inlined", "hold up", "'delete'"]),
+    ],
+)
+def test_that_check_sees_the_repairs_that_are_asked_for(name, target, powers):
+    after = objects_of(rendered(name, target, EVERY_REPAIR).output)
+    found = " ".join(powers_to_harm(objects_of(read_corpus(name)), after))
+    assert [power for power in powers if power not in found] == []
 
 
 @pytest.mark.parametrize("name", CORPUS_FILES + WIDE_FILES)
@@ -48,7 +94,9 @@ def test_nothing_else_changes(name):
     assert len(after) - len(before) == sum(not change.before for change in rendering.changes)
     repointed = [line for old, new in differing for line in lines_lost(old, new)]
     assert len(repointed) == sum(
-        step.mechanism == "hookCopies" and bool(step.edit) for c in rendering.changes for step in c.steps
+        step.mechanism == "hookCopies" and bool(step.edit) and step.edit.path[0] != "metadata"
+        for change in rendering.changes
+        for step in change.steps
     )
 
 
@@ -63,7 +111,7 @@ def test_no_trap_is_added_or_left_unreported_and_the_authors_order_stays(name, t
     for operation in OPERATIONS:
         assert job_order(after, operation) == job_order(before, operation)
     for old, new in zip(before, (data for data in after if not role_of(data)), strict=True):
-        assert is_hook(old) == is_hook(new) or "ttlSecondsAfterFinished" in old["spec"]
+        assert is_hook(old) == is_hook(new)
 
 
 @pytest.mark.parametrize(
@@ -121,8 +169,10 @@ def test_controller_then_templates_then_constraints():
 
 
 @pytest.mark.parametrize("name", ["stackit-cert-manager-webhook", "metrics-server", "opentelemetry-operator"])
-def test_a_certificate_chain_that_heals_by_itself_gets_no_wave(name):
-    assert rendered(f"{name}.yaml").output == read_corpus(f"{name}.yaml")
+def test_a_certificate_goes_ahead_of_the_server_that_would_hide_its_refusal(name):
+    objects = output(f"{name}.yaml").values()
+    chain = [wave_of(data) for data in objects if data["kind"] in ("Issuer", "Certificate")]
+    assert max(chain) < min(wave_of(data) for data in objects if data["kind"] in ("Deployment", "APIService"))
 
 
 def test_a_certificate_chain_follows_the_webhook_that_it_must_pass():
@@ -157,7 +207,10 @@ def test_a_job_that_only_names_a_service_or_waits_by_itself_gets_no_wait(name, j
 
 
 def test_crds_without_a_source_comment_of_their_own_defer_nothing():
-    assert not any(HOOK in annotations_of(data) for data in output("traefik.yaml", "helm").values())
+    assert not any(
+        HOOK in annotations_of(data)
+        for data in objects_of(rendered("traefik.yaml", "helm", EVERY_REPAIR).output)
+    )
 
 
 @pytest.mark.parametrize(
@@ -165,6 +218,6 @@ def test_crds_without_a_source_comment_of_their_own_defer_nothing():
     [("zitadel", "helm", "hook-needs-ordinary"), ("airflow", "flux", "waits-for-post-install")],
 )
 def test_a_migration_that_deadlocks_is_an_error_that_render_repairs(name, target, rule):
-    rendering = rendered(f"{name}.yaml", target)
+    rendering = rendered(f"{name}.yaml", target, EVERY_REPAIR)
     assert {item.rule for item in rendering.input_findings if item.severity == "error"} == {rule}
     assert [item for item in rendering.findings if item.severity == "error"] == []

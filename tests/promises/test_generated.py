@@ -4,9 +4,8 @@ import pytest
 
 from postrender.deployers.targets import TARGETS
 from postrender.pipeline import Options, render
-from postrender.policy import load_policy
 from postrender.views.report import report
-from tests.charts import SKIP, Result, annotations_of, load, role_of, stream, title, wave_of
+from tests.charts import EVERY_REPAIR, SKIP, Result, annotations_of, load, role_of, stream, title, wave_of
 from tests.promises.generated import SECRET_VALUE, STYLES, release
 from tests.promises.judges import (
     OPERATIONS,
@@ -15,15 +14,22 @@ from tests.promises.judges import (
     given_title,
     is_hook,
     job_order,
+    powers_to_harm,
     slots_of,
 )
 
-POLICY = load_policy()
 DEFERRED, INLINED = "postrender/deferred", "postrender/inlined"
 
 
-def rewritten(objects, target):
-    return Result(stream(objects), Options(target, "ns", POLICY))
+def rewritten(objects, target, policy=EVERY_REPAIR):
+    return Result(stream(objects), Options(target, "ns", policy))
+
+
+@pytest.mark.parametrize("target", ["all", "helm", "flux", "argocd"])
+@pytest.mark.parametrize("seed", range(40))
+def test_by_default_nothing_can_be_destroyed(seed, target):
+    objects, _ = release(seed)
+    assert powers_to_harm(objects, rewritten(objects, target, None).objects) == []
 
 
 @pytest.mark.parametrize("target", [name for name in TARGETS if name not in ("kubectl", "helm-wait")])
@@ -91,5 +97,5 @@ def test_every_style_gives_the_same_objects(seed, style):
         # The items of one List come from one template.
         for data in objects:
             del data["metadata"]["annotations"]["postrenderer.helm.sh/postrender-filename"]
-    options = Options(["all", "helm"][seed % 2], "ns", POLICY)
+    options = Options(["all", "helm"][seed % 2], "ns", EVERY_REPAIR)
     assert Result(STYLES[style](objects), options).objects == load(render(stream(objects), options).output)

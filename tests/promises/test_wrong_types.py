@@ -7,12 +7,10 @@ import pytest
 
 from postrender.errors import PostrenderError
 from postrender.pipeline import Options, render
-from postrender.policy import load_policy
 from postrender.views.report import report
 from tests import charts
-from tests.charts import deployment, job, obj, rbac, run
+from tests.charts import EVERY_REPAIR, deployment, job, obj, rbac, run
 
-POLICY = load_policy()
 WRONG = [None, 7, "text", True, ["item"], [None], {"key": {"x": 1}}, 10**30, "9" * 5000]
 NAMED = {"name": "secret"}
 CLIENT = {"service": {"name": "db", "namespace": "ns", "port": 5432}}
@@ -83,8 +81,9 @@ def outcomes(index):
         for turn, value in enumerate(WRONG):
             if value in (None, WRONG[-1]) or (number + turn) % 4 == 0:
                 target = ["argocd", "helm", "all", "kubectl"][(number + turn // 4) % 4]
+                policy = EVERY_REPAIR if number % 3 else None
                 try:
-                    rendering = render(spoiled(index, path, value), Options(target, "ns", POLICY))
+                    rendering = render(spoiled(index, path, value), Options(target, "ns", policy))
                     yield path, (rendering.output, rendering.input_findings, report(rendering))
                 except PostrenderError as error:
                     yield path, error

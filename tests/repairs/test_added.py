@@ -17,7 +17,7 @@ from tests.charts import (
     pod_of,
     rbac,
     role_of,
-    run,
+    run_enabled,
     waits_of,
 )  # fmt: skip
 from tests.programs import program
@@ -46,7 +46,9 @@ def everything(name, namespace="ns"):
         constraint_template(),
         obj("Labels", name),
     ]
-    return [data for data in run(objects, target="helm", namespace=namespace).objects if role_of(data)]
+    return [
+        data for data in run_enabled(objects, target="helm", namespace=namespace).objects if role_of(data)
+    ]
 
 
 def identities(objects):
@@ -56,7 +58,7 @@ def identities(objects):
 @pytest.mark.parametrize("name", ["a", "x" * 253, "A.b:c", "-", *HOSTILE])
 def test_names_are_stable_unique_and_valid(name):
     added = everything(name)
-    assert {role_of(data) for data in added} == {"copy", "wait", "gate", "keep", "prune", "teardown"}
+    assert {role_of(data) for data in added} == {"copy", "wait", "gate", "check", "handover", "teardown"}
     assert identities(added) == identities(everything(name))
     assert len(set(identities(added))) == len(added)
     for _, generated in identities(added):
@@ -88,7 +90,7 @@ def test_a_hostile_name_is_one_path_segment_and_never_shell_source(name):
 
 def test_a_url_survives_the_kubelets_expansion():
     rules = [{"needs": [{"http": "http://web/$(KUBERNETES_PORT)/$$"}]}]
-    assert run(deployment("w"), rules=rules).waits("Deployment/w") == [
+    assert run_enabled(deployment("w"), rules=rules).waits("Deployment/w") == [
         ("http", "http://web/$$(KUBERNETES_PORT)/$$$$")
     ]
 

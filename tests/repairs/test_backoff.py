@@ -1,6 +1,11 @@
+from functools import partial
+
 import pytest
 
-from tests.charts import job, pod_of, run, server
+from tests import charts
+from tests.charts import job, pod_of, server
+
+run = partial(charts.run, timeout="5m")
 
 
 def limit(result):
@@ -15,9 +20,10 @@ def limit(result):
         ({"hook": "pre-install", "spec": {"backoffLimit": 0}}, "all", 0),
         ({"hook": "pre-install", "spec": {"backoffLimit": 9}}, "all", 9),
         ({}, "all", None),
-        ({"argo": "Sync"}, "all", None),
-        ({"argo": "Sync"}, "argocd", None),
+        ({"argo": "Sync"}, "argocd", 4),
         ({"hook": "pre-install", "pod": {"restartPolicy": "OnFailure"}}, "helm", None),
+        ({"hook": "pre-install", "spec": {"parallelism": 3}}, "helm", None),
+        ({"hook": "pre-install", "spec": {"completions": 2}}, "helm", None),
         ({"hook": "pre-install"}, "kubectl", None),
         ({"hook": "pre-install", "skip": "true"}, "all", None),
     ],
@@ -73,8 +79,26 @@ def test_a_wait_on_a_guess_leaves_time_for_the_work(spec, seconds):
 
 
 @pytest.mark.parametrize(
-    ("settings", "expected"), [({"hookBackoffLimit": 2}, 2), ({"waitSeconds": 900}, None)]
+    ("timeout", "expected"),
+    [(None, None), ("9s", 0), ("1m", 2), ("309s", 4), ("5m10s", 5), ("10m", 5), ("10m30s", 6), ("2h", 6)],
 )
-def test_a_stated_limit_holds_anywhere_and_the_default_gives_way_to_a_long_timeout(settings, expected):
-    target = "argocd" if expected else "helm"
-    assert limit(run(job("j", hook="pre-install"), target=target, settings=settings)) == expected
+def test_the_limit_keeps_each_attempt_that_starts_before_the_timeout(timeout, expected):
+    """Kubernetes starts them after 0, 10, 30, 70, 150, 310 and 630 s at the earliest."""
+    assert limit(run(job("j", hook="pre-install"), timeout=timeout)) == expected
+
+
+def test_a_job_that_retries_by_itself_needs_no_timeout():
+    probe = job("j", hook="post-install", run="until nc -z example.com 80; do sleep 1; done")
+    assert limit(run(probe, timeout=None)) == 0
+
+
+@pytest.mark.parametrize("timeout", [None, "1h"])
+@pytest.mark.parametrize("target", ["helm", "argocd"])
+def test_a_stated_limit_holds_anywhere(target, timeout):
+    hook = job("j", hook="pre-install")
+    assert limit(run(hook, target=target, timeout=timeout, settings={"hookBackoffLimit": 2})) == 2
+
+
+def test_the_option_wins_over_the_setting():
+    hook, settings = job("j", hook="pre-install"), {"timeout": "1m"}
+    assert [limit(run(hook, timeout=given, settings=settings)) for given in (None, "5m")] == [2, 4]

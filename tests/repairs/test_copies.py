@@ -24,7 +24,7 @@ from tests.charts import (
 SECRET = obj("Secret", "s", labels={"reflect": "yes"}, data={"key": "dmFsdWU="})
 
 
-@pytest.mark.parametrize("event", ["pre-install", "post-delete", "pre-install,pre-upgrade"])
+@pytest.mark.parametrize("event", ["pre-install", "post-delete", "pre-install,post-delete"])
 def test_the_hook_gets_renamed_copies_and_the_originals_stay(event):
     result = run(rbac("sa"), SECRET, job("j", account="sa", secrets=["s"], hook=event), target="helm")
     assert result.objects[:4] == [*rbac("sa"), SECRET]

@@ -16,7 +16,7 @@ from tests.charts import (
     workload,
 )
 
-HOOK = job("j", hook="pre-install,pre-upgrade", secrets=["s"])
+HOOK = job("j", hook="pre-install", secrets=["s"])
 OUTSIDE = {"kind": "ClusterSecretStore", "name": "vault"}
 GENERATED = [{"sourceRef": {"generatorRef": {"kind": "Password", "name": "p"}}}]
 

@@ -16,6 +16,7 @@ from tests.charts import (
     rbac,
     role_of,
     run,
+    run_enabled,
     server,
     waits_of,
     weight_of,
@@ -51,7 +52,7 @@ def errors(result):
 
 @pytest.mark.parametrize("target", ["helm", "all"])
 def test_without_a_wait_it_runs_after_the_install_and_still_before_an_upgrade(target):
-    result = run(DATABASE, migration(), deployment("web"), target=target)
+    result = run_enabled(DATABASE, migration(), deployment("web"), target=target)
     assert result.annotation("Job/migrate", HOOK) == "post-install,pre-upgrade"
     assert (result.waits("Job/migrate"), errors(result)) == ([CONNECT], [])
 
@@ -64,7 +65,7 @@ def test_the_jobs_behind_it_follow_and_all_stay_ahead_of_the_post_install_jobs()
         job("announce", hook="post-install", weight=-1),
         job("backup", hook="pre-upgrade", weight=0),
     ]
-    result = run(DATABASE, hooks, target="helm")
+    result = run_enabled(DATABASE, hooks, target="helm")
     assert result.annotation("Job/check", HOOK) == "pre-install"
     assert result.annotation("Job/seed", HOOK) == "post-install"
     for operation in ("install", "upgrade"):
@@ -73,7 +74,7 @@ def test_the_jobs_behind_it_follow_and_all_stay_ahead_of_the_post_install_jobs()
 
 def test_what_is_deleted_after_the_pre_install_hooks_moves_with_its_user():
     temporary = {"hook": "pre-install", "weight": -1, "delete": "hook-succeeded"}
-    result = run(
+    result = run_enabled(
         DATABASE, obj("Secret", "login", **temporary), migration(hook="pre-install", secrets=["login"]),
         target="helm",
     )  # fmt: skip
@@ -82,13 +83,13 @@ def test_what_is_deleted_after_the_pre_install_hooks_moves_with_its_user():
 
 def test_a_claim_has_no_copy_so_the_job_goes_behind_it():
     claim = obj("PersistentVolumeClaim", "data")
-    result = run(claim, job("format", hook="pre-install", claim="data"), target="helm")
+    result = run_enabled(claim, job("format", hook="pre-install", claim="data"), target="helm")
     assert (result.annotation("Job/format", HOOK), errors(result)) == ("post-install", [])
 
 
 @pytest.mark.parametrize("target", ["helm", "flux"])
 def test_a_job_that_needs_only_what_can_be_copied_stays(target):
-    result = run(obj("Secret", "s"), job("j", hook="pre-install", secrets=["s"]), target=target)
+    result = run_enabled(obj("Secret", "s"), job("j", hook="pre-install", secrets=["s"]), target=target)
     assert (result.annotation("Job/j", HOOK), inlined(result)) == ("pre-install", [])
 
 
@@ -102,13 +103,15 @@ def test_a_job_that_needs_only_what_can_be_copied_stays(target):
     ],
 )
 def test_what_cannot_move_whole_stays_an_error(target, hooks, policy, why):
-    result = run(DATABASE, hooks, target=target, **policy)
+    result = run_enabled(DATABASE, hooks, target=target, **policy)
     assert "pre-install" in result.annotation("Job/migrate", HOOK)
     assert ("hook-needs-ordinary" in errors(result), why in result.declined()) == (True, True)
 
 
 def test_under_a_wait_an_ordinary_twin_runs_at_install_and_the_hook_at_upgrades():
-    result = run(DATABASE, migration(spec={"ttlSecondsAfterFinished": 0}), deployment("web"), target="flux")
+    result = run_enabled(
+        DATABASE, migration(spec={"ttlSecondsAfterFinished": 0}), deployment("web"), target="flux"
+    )
     (twin,) = inlined(result)
     (ticket,) = result.added("inline", "ConfigMap")
     assert result.annotation("Job/migrate", HOOK) == "pre-upgrade"
@@ -121,7 +124,7 @@ def test_under_a_wait_an_ordinary_twin_runs_at_install_and_the_hook_at_upgrades(
 
 def test_inlined_jobs_run_one_after_another_and_before_the_later_hooks():
     hooks = [migration(), job("seed", hook="pre-install", weight=1), job("announce", hook="post-install")]
-    result = run(DATABASE, hooks, target="flux")
+    result = run_enabled(DATABASE, hooks, target="flux")
     (gate,) = result.added("gate")
     assert job_order(result.objects, "install") == ["Job/migrate", "Job/seed", "Job/announce"]
     assert job_order(result.objects, "upgrade") == ["Job/migrate"]
@@ -131,7 +134,7 @@ def test_inlined_jobs_run_one_after_another_and_before_the_later_hooks():
 
 def test_an_awaited_job_keeps_its_name_and_is_deleted_after_the_authors_upgrade_hooks():
     hooks = [job("migrate", hook="post-install,post-upgrade"), job("backup", hook="pre-upgrade", weight=7)]
-    result = run(hooks, waiting_for("migrate"), target="flux")
+    result = run_enabled(hooks, waiting_for("migrate"), target="flux")
     (renew,) = result.added("renew")
     assert (list(map(name_of, inlined(result))), errors(result)) == (["migrate"], [])
     assert annotations_of(renew)[HOOK] == "pre-upgrade,pre-rollback"
@@ -142,7 +145,7 @@ def test_an_awaited_job_keeps_its_name_and_is_deleted_after_the_authors_upgrade_
 def test_the_jobs_ahead_of_an_awaited_one_come_along_and_those_behind_it_stay():
     events = "post-install,post-upgrade"
     hooks = [job(name, hook=events, weight=n) for n, name in enumerate(["create", "migrate", "announce"])]
-    result = run(hooks, waiting_for("migrate"), target="flux")
+    result = run_enabled(hooks, waiting_for("migrate"), target="flux")
     assert [annotations_of(data)[INLINED] for data in inlined(result)] == ["create", "migrate"]
     assert job_order(result.objects, "upgrade") == ["Job/create", "Job/migrate", "Job/announce"]
 
@@ -151,16 +154,16 @@ def test_a_job_nobody_awaits_by_name_is_named_after_its_pod():
     def named(image):
         rules = [{"match": {"name": "web"}, "needs": [{"kind": "Job", "name": "init", "wait": False}]}]
         hook = job("init", hook="post-install", image=image)
-        (data,) = inlined(run(hook, deployment("web"), target="flux", rules=rules))
+        (data,) = inlined(run_enabled(hook, deployment("web"), target="flux", rules=rules))
         return name_of(data)
 
     assert named("app:1") == named("app:1") != named("app:2")
 
 
-def test_the_hooks_that_an_inlined_job_needs_get_ordinary_copies():
+def test_the_hooks_that_an_inlined_job_needs_get_copies_of_which_no_secret_stays():
     support = {"hook": "post-install", "weight": -1, "delete": "hook-succeeded"}
     hook = job("migrate", hook="post-install", account="sa", secrets=["login"])
-    result = run(
+    result = run_enabled(
         rbac("sa", **support), obj("Secret", "login", **support), hook, waiting_for("migrate"), target="flux"
     )
     copies = {
@@ -172,7 +175,11 @@ def test_the_hooks_that_an_inlined_job_needs_get_ordinary_copies():
     assert pod["serviceAccountName"] == name_of(copies["ServiceAccount"])
     assert pod["volumes"][0]["secret"]["secretName"] == name_of(copies["Secret"])
     assert copies["RoleBinding"]["subjects"][0]["name"] == name_of(copies["ServiceAccount"])
-    assert [data for data in copies.values() if annotations_of(data).keys() & {HOOK, DELETE}] == []
+    assert [kind for kind, data in copies.items() if annotations_of(data).keys() & {HOOK, DELETE}] == [
+        "Secret"
+    ]
+    (gate,) = result.added("gate")
+    assert waits_of(gate)[-1] == ("delete", f"/api/v1/namespaces/ns/secrets/{name_of(copies['Secret'])}")
 
 
 @pytest.mark.parametrize(
@@ -181,7 +188,7 @@ def test_the_hooks_that_an_inlined_job_needs_get_ordinary_copies():
         ([DATABASE, workload("Pod", "p", hook="pre-install", env={"DB": "db:5432"})], {}, "only a Job"),
         ([DATABASE, migration(pod_labels={"sidecar.istio.io/inject": "true"})], {}, "mesh"),
         ([DATABASE, migration()], {"settings": {"gates": False}}, "`gates` and `waits`"),
-        ([DATABASE, migration(hook="pre-install", spec={"completions": 3})], {}, "would run it again"),
+        ([DATABASE, migration(hook="pre-install", spec={"completions": 3})], {}, "would run in operations"),
         (
             [job("j", hook="post-install", needs="Deployment/web"), waiting_for("j")],
             {},
@@ -190,20 +197,29 @@ def test_the_hooks_that_an_inlined_job_needs_get_ordinary_copies():
     ],
 )
 def test_nothing_is_inlined_that_would_hang_or_run_again(objects, policy, why):
-    result = run(*objects, target="flux", **policy)
+    result = run_enabled(*objects, target="flux", **policy)
     assert (inlined(result), why in result.declined(), bool(errors(result))) == ([], True, True)
 
 
-def test_a_job_whose_waiter_counts_its_pods_gets_no_ticket_since_it_could_not_withdraw():
+@pytest.mark.parametrize(
+    ("events", "is_inlined"),
+    [("post-install,post-upgrade", False), ("post-install,post-upgrade,post-rollback", True)],
+)
+def test_a_job_whose_waiter_counts_its_pods_cannot_withdraw_from_an_operation(events, is_inlined):
     web = waiting_for("migrate", "wait_for.sh job-wr {}")
-    result = run(job("migrate", hook="post-install,post-upgrade"), web, target="flux")
-    assert (result.waits("Job/migrate"), result.added("inline", "ConfigMap")) == ([], [])
-    assert job_order(result.objects, "rollback") == ["Job/migrate"]
+    result = run_enabled(job("migrate", hook=events), web, target="flux")
+    assert job_order(result.objects, "rollback") == ["Job/migrate"] * is_inlined
+    assert ("condition=complete" in result.declined()) != is_inlined
+
+
+def test_nothing_is_inlined_until_that_is_named():
+    result = run(DATABASE, migration(), target="flux")
+    assert (inlined(result), errors(result)) == ([], ["hook-needs-ordinary"])
 
 
 @pytest.mark.parametrize("limits", [{"add_objects": False}, {"edit_hooks": False}])
 def test_a_route_that_cannot_carry_it_all_gets_none_of_it(limits):
-    result = run(DATABASE, migration(), target="flux", limits=limits)
+    result = run_enabled(DATABASE, migration(), target="flux", limits=limits)
     assert (inlined(result), errors(result)) == ([], ["hook-needs-ordinary"])
     assert result.annotation("Job/migrate", HOOK) == "pre-install,pre-upgrade"
 
@@ -211,7 +227,7 @@ def test_a_route_that_cannot_carry_it_all_gets_none_of_it(limits):
 def test_temporary_hooks_move_for_helm_and_keep_their_phase_under_argo_cd():
     temporary = {"hook": "pre-install,pre-upgrade", "weight": -1, "delete": "hook-succeeded"}
     support = rbac("sa", **temporary), obj("Secret", "login", **temporary)
-    result = run(DATABASE, *support, migration(account="sa", secrets=["login"]), target="all")
+    result = run_enabled(DATABASE, *support, migration(account="sa", secrets=["login"]), target="all")
     for name in ("ServiceAccount/sa", "Secret/login"):
         assert result.annotation(name, HOOK) == "post-install,pre-upgrade"
         assert result.annotation(name, ARGO_HOOK) == "PreSync"
@@ -221,14 +237,14 @@ def test_temporary_hooks_move_for_helm_and_keep_their_phase_under_argo_cd():
 @pytest.mark.parametrize("target", ["helm", "flux", "all"])
 def test_nothing_moves_if_the_database_waits_for_a_job_behind_the_migration(target):
     maker = job("password", hook="pre-install", weight=1, run="kubectl create secret generic login")
-    result = run(server("db", 5432, secrets=["login"]), migration(), maker, target=target)
+    result = run_enabled(server("db", 5432, secrets=["login"]), migration(), maker, target=target)
     assert "in turn waits for Job/password" in result.declined()
     assert not any(item.fixable for item in result.rendering.input_findings if item.severity == "error")
 
 
 def test_a_job_that_a_later_one_names_keeps_its_name():
     seed = job("seed", hook="pre-install", weight=1, run="kubectl wait --for=condition=complete job/migrate")
-    result = run(DATABASE, migration(hook="pre-install"), seed, target="flux")
+    result = run_enabled(DATABASE, migration(hook="pre-install"), seed, target="flux")
     assert INLINED in annotations_of(result["Job/migrate"])
 
 
@@ -236,14 +252,20 @@ def test_a_job_that_a_later_one_names_keeps_its_name():
 def test_a_hook_that_it_reads_optionally_is_still_there(target):
     login = obj("Secret", "login", hook="pre-install", weight=-1, delete="hook-succeeded")
     volume = {"name": "v", "secret": {"secretName": "login", "optional": True}}
-    result = run(DATABASE, login, migration(hook="pre-install", pod={"volumes": [volume]}), target=target)
+    result = run_enabled(
+        DATABASE, login, migration(hook="pre-install", pod={"volumes": [volume]}), target=target
+    )
     (moved,) = inlined(result) or [result["Job/migrate"]]
     secret = result["Secret/" + pod_of(moved)["volumes"][0]["secret"]["secretName"]]
-    assert annotations_of(secret).get(HOOK) == annotations_of(moved).get(HOOK) != "pre-install"
+    events = [annotations_of(data).get(HOOK) for data in (secret, moved)]
+    assert (
+        events
+        == {"helm": ["post-install"] * 2, "flux": ["pre-install,pre-upgrade,pre-rollback", None]}[target]
+    )
 
 
 def test_a_job_goes_behind_a_custom_resource_whose_copy_would_not_work():
-    result = run(
+    result = run_enabled(
         issuer("i"), certificate("tls", "i"), job("j", hook="pre-install", secrets=["tls"]), target="helm"
     )
     assert (result.annotation("Job/j", HOOK), result.left()) == ("post-install", [])
@@ -259,7 +281,7 @@ def test_a_job_goes_behind_a_custom_resource_whose_copy_would_not_work():
     ],
 )
 def test_a_job_that_passes_without_its_database_stays_where_it_is(script, is_forgiven, target):
-    result = run(DATABASE, migration(run=script, spec={"backoffLimit": 1}), target=target)
+    result = run_enabled(DATABASE, migration(run=script, spec={"backoffLimit": 1}), target=target)
     severities = {
         item.severity for item in result.rendering.input_findings if item.rule == "hook-needs-ordinary"
     }

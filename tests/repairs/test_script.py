@@ -8,6 +8,7 @@ import zipfile
 
 import pytest
 
+from postrender.needs.waits import NAMESPACE_VARIABLE
 from postrender.repairs.added import script as module
 from postrender.repairs.added.script import DRY_RUN_VARIABLE, TOKEN_FOLDER, has_dry_run_guard, script
 from tests.charts import constraint_template, obj, stream
@@ -69,13 +70,17 @@ def test_a_script_defines_what_it_calls_and_no_other_verb(verb):
 
 def test_python_and_the_file_name_the_same_variables_and_folder():
     named = {value for name, value in vars(module).items() if name.endswith("_VARIABLE")}
-    assert set(re.findall(r"POSTRENDER_\w+", TEXT)) == named
+    assert set(re.findall(r"POSTRENDER_\w+", TEXT)) == named | {NAMESPACE_VARIABLE}
     assert re.findall(r"-v files=(\S+)", TEXT) == [TOKEN_FOLDER]
 
 
 def test_the_predicate_says_which_scripts_have_the_guard():
     guarded = [verb for verb in VERBS if DRY_RUN_VARIABLE in script({verb}, True)]
-    assert guarded == [verb for verb in VERBS if has_dry_run_guard({verb})] == ["delete", "prune", "drained"]
+    assert (
+        guarded
+        == [verb for verb in VERBS if has_dry_run_guard({verb})]
+        == ["free", "entrust", "delete", "drained"]
+    )
 
 
 def test_the_script_survives_variable_substitution():
@@ -83,7 +88,7 @@ def test_the_script_survives_variable_substitution():
         assert re.findall(r"\$[{$]", script(set(VERBS), *ending)) == []
 
 
-@pytest.mark.parametrize(("target", "adds_a_container"), [("helm", True), ("all", False)])
+@pytest.mark.parametrize(("target", "adds_a_container"), [("argocd", True), ("all", False)])
 def test_the_file_is_read_only_for_a_container(target, adds_a_container):
     watched = (
         "import sys; from postrender.pipeline import Options, render\n"

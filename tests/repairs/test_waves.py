@@ -4,6 +4,7 @@ from tests.charts import (
     WAVE,
     ca_issuer,
     certificate,
+    cluster_rbac,
     constraint_template,
     crd,
     custom,
@@ -47,22 +48,38 @@ AWAITS_ALL = job("smoke", hook="post-install")
 DATABASE = custom("postgresql.cnpg.io/v1", "Cluster", "db")
 
 
+SURE = {"kinds": [{"group": "cert-manager.io", "kind": "*", "webhook": False}]}
+"""No webhook refuses the chain."""
+
+
 def test_a_chain_that_heals_by_itself_gets_no_wave():
-    assert run(
-        CHAIN, deployment("web", secrets=["tls"]), DATABASE, deployment("app", secrets=["db-app"])
-    ).unchanged
+    users = deployment("web", secrets=["tls"]), deployment("app", secrets=["db-app"])
+    assert run(CHAIN, DATABASE, *users, **SURE).unchanged
 
 
 def test_what_would_be_degraded_while_it_is_awaited_follows_its_need():
-    result = run(CHAIN, deployment("web", secrets=["tls"]), AWAITS_ALL)
+    result = run(CHAIN, deployment("web", secrets=["tls"]), AWAITS_ALL, **SURE)
     assert waves(result, "Issuer/root", "Certificate/ca", "Issuer/i", "Certificate/tls") == [-1, -1, 0, 0]
     assert result.annotation("Deployment/web", WAVE) is None
 
 
 def test_what_moves_is_awaited_and_then_needs_more():
-    result = run(CHAIN, istio_operator(secrets=["tls"]), MESH)
+    result = run(CHAIN, istio_operator(secrets=["tls"]), MESH, **SURE)
     names = "Issuer/root", "Certificate/ca", "Issuer/i", "Certificate/tls", "Deployment/operator"
     assert waves(result, *names) == [-2, -2, -1, -1, -1]
+
+
+@pytest.mark.parametrize("others", [[], [obj("ConfigMap", "c", wave=3)], [AWAITS_ALL]])
+def test_what_another_releases_webhook_may_refuse_goes_ahead_of_whatever_would_wait_for_it(others):
+    result = run(issuer("i"), certificate("tls", "i"), deployment("web", secrets=["tls"]), others)
+    assert waves(result, "Issuer/i", "Certificate/tls", "Deployment/web") == [-2, -1, 0]
+    assert "wave-hides-refusal" in [item.rule for item in result.rendering.input_findings]
+    assert result.left() == []
+
+
+@pytest.mark.parametrize("user", [deployment("web"), workload("CronJob", "web", secrets=["tls"])])
+def test_where_nothing_would_wait_for_a_refused_object_it_stays(user):
+    assert run(issuer("i"), certificate("tls", "i"), user).unchanged
 
 
 def test_a_kind_that_is_unhealthy_in_normal_life_is_not_pulled_into_an_awaited_wave():
@@ -96,12 +113,8 @@ def test_an_operator_does_not_move_ahead_of_the_resource_that_it_reads():
     result = run(istio_operator(env={"SETTINGS": "mesh"}), MESH)
     assert result.unchanged
     assert "IstioOperator/mesh" in result.declined()
-    assert (
-        run(
-            istio_operator(env={"LEADER": "operator"}), obj("IstioOperator", "operator"), target="argocd"
-        ).left()
-        == []
-    )
+    namesakes = istio_operator(env={"LEADER": "operator"}), obj("IstioOperator", "operator")
+    assert run(*namesakes).wave("Deployment/operator") == -1
 
 
 @pytest.mark.parametrize(
@@ -114,7 +127,7 @@ def test_an_operator_does_not_move_ahead_of_the_resource_that_it_reads():
 )
 def test_the_network_agent_goes_no_later_than_anything_awaited(sign, mover):
     agent = workload("DaemonSet", "agent", pod={"hostNetwork": True, **sign}, source="net/templates/a.yaml")
-    assert run(agent, mover).wave("DaemonSet/agent") == -1
+    assert run(agent, mover, **SURE).wave("DaemonSet/agent") == -1
 
 
 def test_a_workload_that_moves_takes_its_chart_and_every_crd_along():
@@ -189,7 +202,7 @@ def test_a_stray_weight_counts_as_an_authored_wave():
 
 def test_a_cycle_is_left_out_and_printed_while_the_rest_is_fixed():
     circle = [deployment("a", needs="Deployment/b"), deployment("b", needs="Deployment/a")]
-    result = run(circle, CHAIN, AWAITS_ALL)
+    result = run(circle, CHAIN, AWAITS_ALL, **SURE)
     assert waves(result, "Deployment/a", "Deployment/b", "Issuer/root") == [0, 0, -1]
     assert result.waits("Deployment/a") == result.waits("Deployment/b") == []
     assert result.left("cycle") == [
@@ -203,13 +216,43 @@ def test_an_operator_does_not_move_without_a_skipped_prerequisite():
     assert "marked to be skipped" in result.declined()
 
 
-@pytest.mark.parametrize(("finalizers", "wave"), [(["example.com/clean-up"], -1), ([], 0)])
-def test_an_undescribed_operator_goes_first_only_on_a_sign_of_a_finalizer(finalizers, wave):
-    rules = [{"apiGroups": ["example.com"], "resources": ["widgets"], "verbs": ["watch", "update"]}]
-    widget = obj("Widget", "w")
-    widget["metadata"]["finalizers"] = finalizers
-    result = run(crd(), widget, deployment("op", account="sa"), rbac("sa", rules))
-    assert waves(result, "Deployment/op", "Role/sa") == [wave, wave]
+def finalized_widget(*rights, **options):
+    own = {"apiGroups": ["example.com"], "resources": ["widgets"], "verbs": ["watch", "update"]}
+    widget = obj("Widget", "w", **options)
+    widget["metadata"]["finalizers"] = ["example.com/clean-up"]
+    return [crd(), widget, *server("op", 443, account="sa"), *cluster_rbac("sa", [own, *rights])]
+
+
+HARMLESS = {"kinds": [{"group": "example.com", "kind": "Widget", "harmlessFinalizer": True}]}
+ASKED = {"rules": [{"match": {"kind": "Widget"}, "teardown": True}]}
+
+
+@pytest.mark.parametrize(("policy", "wave"), [({}, 0), (HARMLESS, -1), (ASKED, -1)])
+def test_an_operator_is_made_to_outlast_only_a_finalizer_that_is_harmless(policy, wave):
+    result = run(finalized_widget(), target="argocd", **policy)
+    assert waves(result, "Deployment/op", "ClusterRole/sa") == [wave, wave]
+    assert bool(result.left("operator-removed-first")) == (wave == 0)
+
+
+@pytest.mark.parametrize(("policy", "options"), [({}, "Delete=false"), (HARMLESS, None), (ASKED, None)])
+def test_an_operator_that_moves_for_the_install_gets_no_other_finalizer_to_run(policy, options):
+    result = run(finalized_widget(), webhook("a", "op"), target="argocd", **policy)
+    assert (result.wave("Deployment/op"), result.annotation("Widget/w", OPTIONS)) == (-1, options)
+    assert bool(result.left("left-behind")) == bool(options)
+
+
+def test_it_does_not_move_if_the_resource_cannot_be_spared():
+    assert run(finalized_widget(skip="true"), webhook("a", "op"), target="argocd").unchanged
+
+
+@pytest.mark.parametrize(("verbs", "wave"), [(["get"], 0), (["patch"], 0), (["delete"], -1)])
+def test_an_operator_stays_with_a_webhook_configuration_that_it_may_read_and_that_cannot_move(verbs, wave):
+    right = {"apiGroups": ["admissionregistration.k8s.io"], "resources": ["*"], "verbs": verbs}
+    patch = job(
+        "patch", hook="post-install", image="kube-webhook-certgen:1", run=["patch", "--webhook-name=z"]
+    )
+    result = run(finalized_widget(right), webhook("z", "op", resources=["gadgets"]), patch, **HARMLESS)
+    assert waves(result, "Deployment/op", "ValidatingWebhookConfiguration/z") == [wave, 0]
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,18 @@ from tests.charts import HOOK, WAVE, deployment, job, obj, rbac, run, server
 RBAC = ["ServiceAccount/sa", "Role/sa", "RoleBinding/sa"]
 
 
-def test_rbac_goes_below_its_job_and_gains_its_events():
-    result = run(
-        rbac("sa", hook="pre-install"), job("j", account="sa", hook="pre-install, pre-upgrade"), server("web")
-    )
+@pytest.mark.parametrize(
+    ("made", "policy", "used", "events"),
+    [
+        ("pre-install", "hook-succeeded", "pre-install, pre-upgrade", "pre-install,pre-upgrade"),
+        ("pre-install", None, "pre-install, pre-upgrade", "pre-install"),
+        ("pre-upgrade", None, "pre-install, pre-upgrade", "pre-upgrade,pre-install"),
+    ],
+)
+def test_rbac_goes_below_its_job_and_gains_the_events_at_which_it_is_absent(made, policy, used, events):
+    result = run(rbac("sa", hook=made, delete=policy), job("j", account="sa", hook=used), server("web"))
     assert [result.weight(name) for name in [*RBAC, "Job/j"]] == [-1, -1, -1, 0]
-    assert {result.annotation(name, HOOK) for name in RBAC} == {"pre-install,pre-upgrade"}
+    assert {result.annotation(name, HOOK) for name in RBAC} == {events}
     assert result.left() == []
 
 

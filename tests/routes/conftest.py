@@ -4,6 +4,7 @@ import contextlib
 
 import pytest
 
+from tests.charts import OPT_IN
 from tests.cluster.conftest import argocd, cluster, control_plane, namespace, release  # noqa: F401
 from tests.lab.objects import parse
 from tests.routes.chart_server import ChartServer
@@ -17,6 +18,11 @@ def shell(tmp_path, helm_env):
         (tmp_path / name).mkdir()
     homes = {f"HELM_{kind}_HOME": str(tmp_path / f"helm {kind}") for kind in ("CACHE", "CONFIG", "DATA")}
     return Shell(tmp_path / "work", helm_env | homes | {"TMPDIR": str(tmp_path / "tmp")}).having(helm="helm")
+
+
+@pytest.fixture
+def every_repair(shell):
+    shell.env["POSTRENDER_ENABLE"] = ",".join(OPT_IN)
 
 
 @pytest.fixture

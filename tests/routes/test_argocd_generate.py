@@ -1,6 +1,7 @@
 """`postrender argocd generate`, in the environment that Argo CD gives a plugin."""
 
 import json
+import shutil
 
 import pytest
 
@@ -223,12 +224,25 @@ def test_a_chart_cannot_depend_on_a_folder_outside_the_repository(shell, applica
     assert "leads outside the repository" in application().refusal(*GENERATE)
 
 
-@pytest.mark.parametrize(
-    ("template", "message"), [('{{ fail "no licence" }}', "no licence"), ("", "no documents")]
-)
-def test_a_chart_that_fails_or_renders_nothing_prunes_nothing(shell, application, template, message):
-    shell.chart("repo/apps/shop", template)
-    assert message in application().refusal(*GENERATE)
+def test_a_chart_that_fails_prunes_nothing(shell, application):
+    shell.chart("repo/apps/shop", '{{ fail "no licence" }}')
+    assert "no licence" in application().refusal(*GENERATE)
+
+
+def test_a_chart_that_renders_nothing_passes_as_under_the_helm_source(shell, application):
+    shell.chart("repo/apps/shop", "")
+    assert parse(application().output(*GENERATE)) == []
+
+
+def test_teardown_is_offered_as_a_parameter_that_switches_it_on(shell, application):
+    shutil.copytree(EXAMPLES / "operator-teardown", shell.folder / "repo/mesh")
+    plain = application("mesh").run(*GENERATE)
+    assert ("PreDelete" in plain.stdout, "- {name: enable, array: [teardown]}" in plain.stderr) == (
+        False,
+        True,
+    )
+    assert "PreDelete" in application("mesh", enable=["teardown"]).output(*GENERATE)
+    assert "enable" in application("mesh", enable=["everything"]).refusal(*GENERATE)
 
 
 def test_the_sidecar_needs_no_home_directory(shell, application):

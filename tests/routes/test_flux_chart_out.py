@@ -8,7 +8,7 @@ from postrender.routes.flux.charts import read_folder
 from tests.lab.objects import is_ours, manifest, parse, secret
 from tests.routes.support import EXAMPLES, helmrelease, hook_job, only, policy
 
-pytestmark = pytest.mark.programs
+pytestmark = [pytest.mark.programs, pytest.mark.usefixtures("every_repair")]
 
 FLUX = ("postrender", "flux", "release.yaml", "--chart=chart")
 OUT = "--chart-out=charts/out"

@@ -10,7 +10,7 @@ from postrender.pipeline import Options, render
 from postrender.routes.flux.kustomize import read_objects
 from postrender.routes.flux.patches import as_renderers
 from postrender.routes.flux.rewriting import rewrite
-from tests.charts import crd, deployment, obj, role_of, stream
+from tests.charts import EVERY_REPAIR, constraint_template, crd, deployment, obj, role_of, stream
 from tests.corpus import namespace_of, read_corpus
 from tests.lab.objects import is_ours, manifest, parse, secret
 from tests.programs import program
@@ -25,7 +25,7 @@ from tests.routes.support import (
     with_post_renderers,
 )
 
-pytestmark = pytest.mark.programs
+pytestmark = [pytest.mark.programs, pytest.mark.usefixtures("every_repair")]
 
 FLUX = ("postrender", "flux", "release.yaml", "--chart=chart")
 INLINE = "--inline-objects"
@@ -35,8 +35,8 @@ OPERATOR = EXAMPLES / "operator-teardown"
 STORED = Path(__file__).with_name("stored")
 
 RBAC = "rbac.authorization.k8s.io/v1"
-# The resource is deferred behind a gate.
-WIDGETS = [crd(), obj("Widget", "w")]
+# The constraint gets a gate, and nothing is edited.
+GATED = [constraint_template(), obj("Labels", "l", hook="post-install")]
 
 
 def inlined(objects, strategy="combined", namespace="apps"):
@@ -45,6 +45,7 @@ def inlined(objects, strategy="combined", namespace="apps"):
     options = Options(
         target="flux",
         namespace=namespace,
+        policy=EVERY_REPAIR,
         edit_hooks=strategy != "nohooks",
         without=frozenset({"secretCopies"}),
     )
@@ -62,7 +63,7 @@ def carriers(spec):
 @pytest.mark.parametrize("example", ["operator-teardown", "policy-engine", "migration"])
 def test_an_example_and_its_patches_give_the_direct_rewrite(shell, flux, example):
     spec, raw = flux(INLINE, chart=EXAMPLES / example), shell.output(*TEMPLATE, EXAMPLES / example)
-    direct = parse(render(raw.encode(), Options(target="flux", namespace="apps")).output)
+    direct = parse(render(raw.encode(), Options("flux", "apps", EVERY_REPAIR, release_name="demo")).output)
     assert any(map(is_ours, direct))
     assert comparable(as_flux_does(spec, parse(raw))) == comparable(direct)
 
@@ -94,18 +95,18 @@ def test_the_stored_format_has_not_changed(shell):
 
 def test_the_carrier_follows_its_values_with_nulls_and_repeated_ports():
     web = deployment("web")
-    spec, _ = inlined([*WIDGETS, web])
+    spec, _ = inlined([*GATED, web])
     assert carriers(spec) == ["Deployment/web"]
     web["metadata"] |= {"labels": {"on": "yes"}, "annotations": {"note": "${A} $$ 010\n---\n"}}
     web["spec"] |= {"replicas": 3, "strategy": None, "progressDeadlineSeconds": 2_000_000_000}
     ports = [{"containerPort": 53}, {"containerPort": 53, "protocol": "UDP"}]
     web["spec"]["template"]["spec"]["containers"][0]["ports"] = ports
-    assert only(as_flux_does(spec, [*WIDGETS, web]), "Deployment") == web
+    assert only(as_flux_does(spec, [*GATED, web]), "Deployment") == web
 
 
 @pytest.mark.parametrize("strategy", ["combined", "separate", "nohooks"])
 def test_a_missing_carrier_fails_the_release(strategy):
-    rest = [*WIDGETS, hook_job(events="test")]
+    rest = [*GATED, hook_job(events="test")]
     spec, direct = inlined([*rest, deployment("web")], strategy)
     assert comparable(as_flux_does(spec, [*rest, deployment("web")])) == comparable(direct)
     with pytest.raises(AssertionError, match=MISSING):
@@ -135,7 +136,7 @@ def test_the_safest_object_carries():
 
 
 def test_an_object_that_values_can_switch_off_is_passed_over(shell, flux):
-    shell.chart("chart", *WIDGETS, "{{- if true }}\n", deployment("a"), "{{- end }}\n")
+    shell.chart("chart", *GATED, "{{- if true }}\n", deployment("a"), "{{- end }}\n")
     shell.write("chart/templates/web.yaml", "{{ if false }}{{ end }}\n", deployment("always"))
     shell.chart("chart/charts/sub", deployment("b"), name="sub")
     shell.write("chart/templates/each.yaml", deployment("r{{ .Release.Revision }}"))
@@ -143,12 +144,7 @@ def test_an_object_that_values_can_switch_off_is_passed_over(shell, flux):
 
 
 def test_a_field_that_other_values_bring_fails_the_release_and_is_not_lost():
-    definition = crd()
-    definition["metadata"]["annotations"] = {"postrender/skip": "true"}
-    rest, settings = (
-        [definition, obj("Widget", "w")],
-        manifest("v1", "ConfigMap", "c", data={"a": "yesterday"}),
-    )
+    rest, settings = GATED, manifest("v1", "ConfigMap", "c", data={"a": "yesterday"})
     spec, _ = inlined([*rest, settings])
     assert carriers(spec) == ["ConfigMap/c"]
     assert "yesterday" not in str(spec)
@@ -159,7 +155,7 @@ def test_a_field_that_other_values_bring_fails_the_release_and_is_not_lost():
 
 
 def test_a_chart_with_no_carrier_is_refused(shell):
-    shell.chart("chart", *WIDGETS, hook_job("r{{ .Release.Revision }}"))
+    shell.chart("chart", crd(), obj("Widget", "w"), hook_job("r{{ .Release.Revision }}"))
     shell.write("release.yaml", helmrelease(postRenderStrategy="separate"))
     message = shell.refusal(*FLUX, INLINE)
     assert "can carry the added objects" in message
@@ -175,7 +171,7 @@ def test_patches_too_large_to_store_are_refused(shell):
 
 def test_no_secret_is_written(shell):
     job = hook_job(events="pre-install", volumes=[{"name": "v", "secret": {"secretName": "login"}}])
-    shell.chart("chart", *WIDGETS, job, secret("login", None, {"password": b"hunter2"}))
+    shell.chart("chart", crd(), obj("Widget", "w"), job, secret("login", None, {"password": b"hunter2"}))
     shell.write("release.yaml", helmrelease())
     done = shell.run(*FLUX, INLINE)
     assert "postrender/role: gate" in done.stdout
@@ -188,7 +184,7 @@ def test_a_later_entry_of_the_users_meets_the_added_objects_until_the_next_run(s
     spec = flux(INLINE, chart=OPERATOR)
     ours = spec["postRenderers"]
     result = as_flux_does({"postRenderers": [*ours, own]}, parse(shell.output(*TEMPLATE, OPERATOR)))
-    assert "mirror.example/curl" in str(only(result, "Job"))
+    assert {"mirror.example/curl" in str(one) for one in result if one["kind"] == "Job"} == {True}
     assert flux(INLINE, chart=OPERATOR, postRenderers=[ours[0], own, ours[1]])["postRenderers"] == [
         own,
         *ours,

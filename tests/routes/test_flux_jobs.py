@@ -4,6 +4,7 @@ import pytest
 
 from postrender.pipeline import Options, render
 from tests.charts import (
+    EVERY_REPAIR,
     annotations_of,
     crd,
     deployment,
@@ -19,7 +20,7 @@ from tests.charts import (
 from tests.lab.objects import parse
 from tests.routes.support import as_flux_does, comparable, helmrelease, only
 
-pytestmark = pytest.mark.programs
+pytestmark = [pytest.mark.programs, pytest.mark.usefixtures("every_repair")]
 
 BEFORE, AFTER = "pre-install,pre-upgrade", "post-install,post-upgrade"
 DATABASE = server("db", 5432)
@@ -66,13 +67,15 @@ def inlined(objects):
         ([migration(BEFORE), job("seed", hook="pre-install", weight=1)], "renew"),
         ([migration(AFTER, spec={"ttlSecondsAfterFinished": 9}), POLLING], "renew"),
         ([maker(), MOUNTING], "renew"),
-        ([crd(), obj("Widget", "w")], "prune"),
+        ([crd(), obj("Widget", "w")], "check"),
         ([rbac("a"), obj("PersistentVolumeClaim", "c"), job("j", hook=AFTER, claim="c")], "claims"),
     ],
 )
 def test_patches_and_chart_give_the_direct_rewrite(shell, objects, role, strategy):
     refresh(shell, objects, postRenderStrategy=strategy)
-    direct = render(template(shell, "chart").encode(), Options("flux", "ns")).output
+    direct = render(
+        template(shell, "chart").encode(), Options("flux", "ns", EVERY_REPAIR, release_name="demo")
+    ).output
     result = applied(shell)
     assert comparable(result) == comparable(parse(direct))
     assert role in map(role_of, result)
@@ -89,7 +92,7 @@ def test_a_new_image_reaches_an_inlined_job_which_is_deleted_first(shell, pod):
 
 
 def test_a_copy_for_installs_is_announced_and_upgrades_run_the_live_hook(shell):
-    assert "An install runs a copy of Job/migrate" in refresh(shell, [migration(BEFORE)])
+    assert "a copy of Job/migrate runs" in refresh(shell, [migration(BEFORE)])
     hook = only(applied(shell, "--set=tag=2"), "Job", "migrate")
     assert pod_of(hook)["containers"][0]["image"] == "app:2"
 
@@ -99,7 +102,7 @@ def test_a_copy_for_installs_is_announced_and_upgrades_run_the_live_hook(shell):
     [
         ([job("load", needs="Deployment/db")], {}, "a committed patch cannot"),
         ([migration(BEFORE), POLLING], {}, "a committed copy of the same name"),
-        ([migration(BEFORE, spec={"completions": 2})], {}, "does not follow the values"),
+        ([migration(BEFORE, spec={"completions": 2})], {}, "must run one pod"),
         ([migration(f"{AFTER},test"), POLLING], {}, "does not follow the values"),
         ([migration(BEFORE, pod={"hostname": "h{{ .Release.Revision }}"})], {}, "render alike"),
         ([migration(AFTER), POLLING], {"upgrade": {"disableHooks": True}}, "hooks must be switched on"),

@@ -13,6 +13,7 @@ from postrender.routes.flux.abilities import abilities_of
 from postrender.routes.flux.helmrelease import read_helmrelease
 from postrender.routes.flux.kustomize import read_objects
 from postrender.routes.flux.rewriting import rewrite
+from tests.charts import EVERY_REPAIR
 from tests.corpus import CORPUS_FILES, namespace_of, read_corpus
 from tests.lab.objects import is_ours, manifest, parse, secret
 from tests.routes.support import (
@@ -76,10 +77,10 @@ def test_patches_give_the_same_objects_as_rewriting_directly(shell, name):
 
 
 @pytest.mark.parametrize("example", sorted(path.parent.name for path in EXAMPLES.glob("*/Chart.yaml")))
-def test_the_written_chart_and_its_patches_give_the_direct_rewrite(shell, flux, example):
+def test_the_written_chart_and_its_patches_give_the_direct_rewrite(shell, flux, every_repair, example):
     spec = flux("--chart-out=out", chart=EXAMPLES / example)
     template = ("helm", "template", "demo", "--namespace=apps", "--include-crds")
-    options = Options(target="flux", namespace="apps", without=frozenset({"secretCopies"}))
+    options = Options("flux", "apps", EVERY_REPAIR, without=frozenset({"secretCopies"}), release_name="demo")
     direct = parse(render(shell.output(*template, EXAMPLES / example).encode(), options).output)
     assert comparable(as_flux_does(spec, parse(shell.output(*template, "out")))) == comparable(direct)
 

@@ -61,6 +61,43 @@ def test_helm_renders_through_postrender(through_helm):
     assert WAIT in shell.output(*command)
 
 
+def test_an_empty_release_passes_through_helm_and_an_empty_pipe_does_not(through_helm):
+    shell, command = through_helm
+    shell.chart("idle", "{{ if .Values.enabled }}kind: ConfigMap{{ end }}")
+    assert parse(shell.output(*command[:3], "idle", *command[4:])) == []
+    assert "holds no documents" in shell.refusal("sh", "-c", "helm template idle | postrender")
+
+
+def test_helm_shows_the_words_that_enable_a_repair_and_they_do(with_plugin):
+    command = ["helm", "template", "demo", "examples/policy-engine", "--post-renderer=postrender"]
+    offered = with_plugin.run(*command)
+    (line,) = {line for line in offered.stderr.splitlines() if line.lstrip().startswith("--post-renderer")}
+    repaired = with_plugin.run(*command, *line.replace("NAMESPACE", "demo").split())
+    assert ["postrender/deferred" in done.stdout for done in (offered, repaired)] == [False, True]
+    assert "crd-not-ready" not in repaired.stderr
+
+
+@pytest.mark.parametrize(
+    ("example", "options", "flags", "refusal"),
+    [
+        ("policy-engine", ["--enable=deferral"], ["--no-hooks"], "deferral makes a hook of"),
+        ("policy-engine", ["--enable=deferral"], ["--no-hooks=false"], None),
+        ("policy-engine", [], ["--no-hooks"], None),
+        ("operator-teardown", ["--enable=teardown"], ["-n", "preview"], "--namespace=preview"),
+        ("operator-teardown", [], ["-npreview"], None),
+        ("migration", [], ["--namespace=preview"], "--namespace=preview"),
+    ],
+)
+def test_helms_command_line_refuses_only_an_output_that_it_contradicts(
+    with_plugin, example, options, flags, refusal
+):
+    given = [f"--post-renderer-args={option}" for option in ("--target=helm", "--namespace=demo", *options)]
+    command = "helm", "template", "demo", f"examples/{example}", "-n", "demo", "--post-renderer=postrender"
+    done = with_plugin.run(*command, *given, *flags)
+    assert (done.returncode, bool(done.stdout)) == ((1, False) if refusal else (0, True)), done.stderr
+    assert (refusal or "") in done.stderr
+
+
 @pytest.mark.parametrize("channel", ["pipe", "file"])
 def test_a_policy_mistake_reaches_a_user_with_no_terminal(through_helm, channel):
     shell, command = through_helm
@@ -96,7 +133,7 @@ def test_installs_at_once_from_a_directory_all_follow_its_source(shell):
         list(pool.map(lambda user: user.output("sh", "-ec", manual_blocks("helm.md")[0]), users))
     assert "uv = " in (clone / ".plugin-venv" / "pyvenv.cfg").read_text()
     for user in users:
-        assert "backoffLimit" in user.output(*TEMPLATE, "--post-renderer=postrender")
+        assert WAIT in user.output(*TEMPLATE, "--post-renderer=postrender")
 
     with open(clone / "postrender" / "__init__.py", "a") as source:
         source.write("open('edited', 'w').close()\n")
@@ -115,7 +152,7 @@ def test_the_plugin_installs_from_a_git_url(shell, installer):
 
     (config,) = Path(shell.env["HELM_DATA_HOME"]).glob("plugins/*/.plugin-venv/pyvenv.cfg")
     assert ("uv = " in config.read_text()) == (installer == "uv")
-    assert "backoffLimit" in shell.output(*TEMPLATE, "--post-renderer=postrender")
+    assert WAIT in shell.output(*TEMPLATE, "--post-renderer=postrender")
     if installer == "uv":
         shell.write("postrender.git/policies/defaults.yaml", "newer: true\n")
         replace(shell, folder=origin).commit()

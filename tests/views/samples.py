@@ -48,7 +48,9 @@ def hopeless_with_name(name):
 
 def rendered(text, target=None, policies=()):
     raw = text if isinstance(text, bytes) else text.encode()
-    return render(raw, Options(target, None, load_policy(policies)), "chart.yaml")
+    return render(
+        raw, Options(target, None, load_policy(policies).overridden({"timeout": "5m"})), "chart.yaml"
+    )
 
 
 def policy_file(folder, body, name="policy.yaml"):

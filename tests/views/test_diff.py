@@ -110,5 +110,5 @@ def test_a_manifest_cannot_steer_the_terminal():
 def test_a_header_is_short_and_a_reason_is_said_once():
     text = diff(rendered(f"{REPAIRABLE}---\n{JOB.replace('name: migrate', 'name: second')}", "helm"))
     assert max(len(line) for line in text.splitlines() if line.startswith(("@@", "---", "+++"))) < 60
-    assert text.count("the default of six retries") == 1
+    assert text.count("a further attempt") == 1
     assert "# as for Job/migrate\n" in text

@@ -58,7 +58,7 @@ def test_a_test_hook_is_accounted_for():
     text = f"{CLEAN}---\n{JOB.replace('pre-install', 'test')}"
     assert "Left out of the output\n    - Job/migrate\n" in explain_order(rendered(text, "kubectl"))
     assert "\nEdits\n  dropped\n" in explain_object(rendered(text, "kubectl"), "Job/migrate")
-    never = "Argo CD: not applied by an install, upgrade or uninstall\n      Job/migrate\n"
+    never = "Argo CD: not applied by an install, upgrade or uninstall\n    ~ Job/migrate\n"
     assert never in explain_order(rendered(text, "argocd"))
 
 

@@ -18,7 +18,7 @@ spec:
             secretName: {{ .Release.Name }}-server-tls
       containers:
         - name: server
-          image: registry.example/dns-solver:1.0
+          image: registry.k8s.io/pause:3.10
           volumeMounts:
             - name: tls
               mountPath: /tls

@@ -45,6 +45,6 @@ spec:
       serviceAccountName: {{ .Release.Name }}-controller
       containers:
         - name: controller
-          image: registry.example/openpolicyagent/gatekeeper:v3.19.0
+          image: docker.io/openpolicyagent/gatekeeper:v3.19.0
           securityContext: {{- include "restricted" . | nindent 12 }}
 {{- end }}

@@ -61,6 +61,7 @@ class Charts:
         repository = Repository(folder, source["path"].text()) if folder else None
         policies = own_policies(parameters, repository, scratch)
         policy = load_policy(policies) if policies else workspace.policy
+        policy = policy.overridden(workspace.overrides | parameters.enabled)
         return rewritten(self._template(inputs), inputs, around.variables, policy).output
 
     def _chart(self, source: Field, around: Surroundings, unpack: bool) -> tuple[Path, Surroundings]:

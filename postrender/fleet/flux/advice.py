@@ -9,9 +9,9 @@ from postrender.kube import CRD, GROUP_OF, Resource, text
 from postrender.stream import Edit, apply_edits, dump
 
 
-def for_added_job(release: str, options: str = "") -> str:
+def for_added_job(release: str, options: str = "", also: str = "") -> str:
     return (
-        f'1. Annotate {release} with `postrender/inline-objects: "true"`.\n'
+        f'1. Annotate {release} with {also}`postrender/inline-objects: "true"`.\n'
         f"2. Run `postrender fleet fix PATH --patches --write{options}`.\n"
         "Before Flux 2.8, annotate it with `postrender/chart: UPSTREAM` and `postrender/chart-out: FOLDER` "
         "instead, and point its `spec.chart` at FOLDER."

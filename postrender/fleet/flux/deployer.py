@@ -19,7 +19,7 @@ from postrender.stream import dump
 _REMEDIES = {
     "release-removed-first": (
         "Install the operator by a HelmRelease with a teardown Job, which holds its uninstall meanwhile:\n"
-        + advice.for_added_job("that HelmRelease")
+        + advice.for_added_job("that HelmRelease", also="`postrender/enable: teardown` and ")
     )
 }
 

@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 
+from postrender.errors import Declined
 from postrender.kube import Data, Release
 from postrender.kube.kinds import RBAC_GROUP
 from postrender.needs.waits import Wait
 from postrender.records import Record
 from postrender.repairs.added.names import manifest
-from postrender.repairs.model import Declined
 
 ASK_FOR_NAMESPACE = "the release namespace cannot be told from the manifests. Pass --namespace"
 _VERBS = {
     "delete": {"get", "delete"},
-    "prune": {"list", "delete"},
-    "keep": {"get", "patch"},
+    "entrust": {"get", "patch"},
     # OpenShift lets only those who may delete an object set its owners.
     "adopt": {"get", "patch", "delete"},
     "ticket": {"get", "patch", "delete"},

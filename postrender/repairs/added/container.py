@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from postrender.errors import Declined
 from postrender.kube import Data, dig, mapping, number
 from postrender.kube.pods import WAIT_CONTAINER, Pod
 from postrender.needs.waits import NAMESPACE_VARIABLE, Wait, arguments_of
 from postrender.policy import Policy
 from postrender.repairs.added.script import TOKEN_FOLDER, script
-from postrender.repairs.model import Declined
 
 _VOLUME = "postrender-token"
 _COMPUTE = ("cpu", "memory")
@@ -28,14 +28,14 @@ def container(settings: Data, waits: Sequence[Wait], seconds: int, fails: bool =
     if not settings["image"]:
         raise Declined("the setting `image` is empty")
     guesses = sum(wait.is_guess for wait in waits)
-    source = script({wait.verb for wait in waits}, fails and guesses < len(waits), guesses)
+    source = script({wait.action for wait in waits}, fails and guesses < len(waits), guesses)
     built: Data = {
         "name": WAIT_CONTAINER,
         "image": settings["image"],
         "command": ["sh", "-c", source, WAIT_CONTAINER],
         "args": [str(seconds), *arguments_of(waits)],
     }
-    if any(NAMESPACE_VARIABLE in wait.subject for wait in waits if wait.relative):
+    if any(wait.action == "home" or (wait.relative and NAMESPACE_VARIABLE in wait.subject) for wait in waits):
         own_namespace = {"fieldRef": {"fieldPath": "metadata.namespace"}}
         built["env"] = [{"name": NAMESPACE_VARIABLE, "valueFrom": own_namespace}]
     if uses_api(waits):
@@ -46,6 +46,26 @@ def container(settings: Data, waits: Sequence[Wait], seconds: int, fails: bool =
         "terminationMessagePolicy": "FallbackToLogsOnError",
         "securityContext": {"runAsNonRoot": True, **user, **_UNPRIVILEGED, **_SECCOMP},
     }
+
+
+def as_job(built: Data, pods: Sequence[Pod], policy: Policy) -> Data:
+    """The container of a Job of ours. Where the chart's `pods` leave the user to the platform, so does it."""
+    if not pods or policy.states("runAsUser") or any(map(names_a_user, pods)):
+        return built
+    # `runAsNonRoot` would refuse the image's own user, which is a name and not a number.
+    return built | {"securityContext": _UNPRIVILEGED | _SECCOMP}
+
+
+def names_a_user(pod: Pod) -> bool:
+    return any(number(context, "runAsUser") is not None for context in _security_contexts(pod))
+
+
+def demands_non_root(pod: Pod) -> bool:
+    return any(dig(context, "runAsNonRoot") for context in _security_contexts(pod))
+
+
+def _security_contexts(pod: Pod) -> list[Data]:
+    return [mapping(owner, "securityContext") for owner in (pod.spec, *(c.data for c in pod.containers))]
 
 
 def as_guest(built: Data, pod: Pod, policy: Policy) -> Data:
@@ -79,14 +99,12 @@ def _compute(quantities: Data) -> Data:
 
 def _security(pod: Pod, policy: Policy) -> Data:
     """OpenShift admits a fixed user under some of its constraints, and a seccomp profile under others."""
-    shared = mapping(pod.spec, "securityContext")
-    own = [mapping(item.data, "securityContext") for item in pod.containers]
+    shared, *own = _security_contexts(pod)
     users = [uid for context in own if (uid := number(context, "runAsUser"))]
     wish = policy.settings["runAsUser"]
-    demands_one = any(dig(context, "runAsNonRoot") for context in (shared, *own))
     if number(shared, "runAsUser"):
         user: Data = {"runAsNonRoot": True}
-    elif policy.states("runAsUser") or users or demands_one or shared.get("runAsUser") == 0:
+    elif policy.states("runAsUser") or users or demands_non_root(pod) or shared.get("runAsUser") == 0:
         chosen = users[0] if users and not policy.states("runAsUser") else wish
         user = {"runAsNonRoot": True, **({"runAsUser": chosen} if chosen else {})}
     else:

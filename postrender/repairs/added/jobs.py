@@ -1,18 +1,20 @@
 """A hook Job that runs waits, with a ServiceAccount and RBAC of its own."""
 
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 from postrender.deployers.schedule import Phase, Position, Schedule
+from postrender.errors import Declined
 from postrender.kube import BINDINGS, Data, Release, Resource, mappings
 from postrender.kube import annotations as a
 from postrender.kube.webhooks import fail_closed_webhooks
 from postrender.needs.waits import Wait
 from postrender.records import Record
 from postrender.repairs.added.access import Account, access
-from postrender.repairs.added.container import container, token_volume, uses_api
+from postrender.repairs.added.container import as_job, container, token_volume, uses_api
 from postrender.repairs.added.names import generated_name, manifest
 from postrender.repairs.added.script import DRY_RUN_VARIABLE, EXCUSED_VARIABLE, has_dry_run_guard
-from postrender.repairs.model import Declined, Draft
+from postrender.repairs.model import Draft
 
 _START_SECONDS = 25
 """On top of the wait, for scheduling and the image. A pod that never starts fails by this deadline."""
@@ -24,6 +26,12 @@ def last_hook(schedule: Schedule, phases: Sequence[Phase]) -> Position:
     """After every other hook of these phases."""
     levels = (schedule.level(hook) for phase in phases for hook in schedule.members(phase))
     return schedule.hook_at(phases, max([0, *levels]) + 2)
+
+
+def first_hook(schedule: Schedule, phases: Sequence[Phase]) -> Position:
+    """Ahead of every other hook of these phases, with room for its marker."""
+    levels = (schedule.level(hook) for phase in phases for hook in schedule.members(phase))
+    return schedule.hook_at(phases, min([0, *levels]) - 2)
 
 
 class JobPlan(Record):
@@ -42,6 +50,8 @@ class JobPlan(Record):
     """A workload whose ServiceAccount the Job uses. What that may not do is left undone."""
     lasts: int = _FAILED_JOB_SECONDS
     """Seconds after its end, unless the deployer deletes it sooner."""
+    astray: Literal["fails", "passes", ""] = ""
+    """What a Job that must not meet a neighbour's objects does, at once, outside its namespace."""
 
 
 def home(draft: Draft) -> str:
@@ -75,7 +85,10 @@ def job_objects(draft: Draft, plan: JobPlan) -> list[Data]:
     name, namespace = job_name(draft, plan), home(draft)
     template: Data = {"name": name, "role": plan.role, "annotations": plan.position.support}
     seconds = plan.seconds or settings["waitSeconds"]
-    waiter = container(settings, plan.waits, seconds, plan.fails)
+    is_homebound = bool(plan.astray and namespace)
+    opening = [Wait(f"home={int(plan.astray == 'fails')}", namespace)] if is_homebound else []
+    waiter = container(settings, [*opening, *plan.waits], seconds, plan.fails)
+    waiter = as_job(waiter, draft.authored_pods, draft.graph.policy)
     if release.of_kind("LimitRange") and not draft.graph.policy.states("resources"):
         # Its defaults are within its bounds, which ours may not be.
         del waiter["resources"]
@@ -83,7 +96,7 @@ def job_objects(draft: Draft, plan: JobPlan) -> list[Data]:
     env = [*waiter.get("env", []), *({"name": key, "value": value} for key, value in variables.items())]
     pod: Data = {"restartPolicy": "Never", "automountServiceAccountToken": False, "containers": [waiter]}
     objects = []
-    if has_dry_run_guard({wait.verb for wait in plan.waits}):
+    if has_dry_run_guard({wait.action for wait in plan.waits}):
         objects.append(_marker(name, namespace, plan))
         source = {"configMapKeyRef": {"name": name, "key": "dry-run", "optional": True}}
         env.append({"name": DRY_RUN_VARIABLE, "valueFrom": source})
@@ -115,7 +128,14 @@ def job_objects(draft: Draft, plan: JobPlan) -> list[Data]:
         },
     }
     job = manifest("batch/v1", "Job", name, namespace, plan.role, plan.position.job)
-    return [*objects, job | {"spec": spec}]
+    objects.append(job | {"spec": spec})
+    return [_without_namespace(data, namespace) for data in objects] if is_homebound else objects
+
+
+def _without_namespace(data: Data, home: str) -> Data:
+    """Helm then puts the object into its own namespace, whichever we took that to be."""
+    metadata = {key: value for key, value in data["metadata"].items() if (key, value) != ("namespace", home)}
+    return data | {"metadata": metadata}
 
 
 def refuse_interception(draft: Draft, objects: Sequence[Data]) -> None:

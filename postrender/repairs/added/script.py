@@ -1,6 +1,7 @@
 """Cuts from script.sh what a container needs. Whatever comes from a manifest is an argument, never source."""
 
 import os
+import re
 from collections.abc import Set
 from functools import cache
 
@@ -8,8 +9,6 @@ TOKEN_FOLDER = "/var/run/postrender"
 DRY_RUN_VARIABLE = "POSTRENDER_DRY_RUN"
 MARK_VARIABLE = "POSTRENDER_MARK"
 PROPAGATION_VARIABLE = "POSTRENDER_PROPAGATION"
-STAMP_VARIABLE = "POSTRENDER_STAMP"
-FORCE_VARIABLE = "POSTRENDER_FORCE"
 IMAGE_VARIABLE = "POSTRENDER_OPERATOR_IMAGE"
 EXCUSED_VARIABLE = "POSTRENDER_EXCUSED_STATUS"
 
@@ -20,7 +19,7 @@ _DELETE_THE_REST = 'while [ $# -gt 1 ]; do [ "$1" != delete ] || try_delete "$2"
 
 def has_dry_run_guard(verbs: Set[str]) -> bool:
     """Whether the script for these verbs does nothing when DRY_RUN_VARIABLE is set."""
-    return not verbs.isdisjoint({"delete", "drained", "prune"})
+    return not verbs.isdisjoint({"delete", "drained", "entrust", "free"})
 
 
 def script(verbs: Set[str], fails: bool, guesses: int = 0) -> str:
@@ -29,11 +28,12 @@ def script(verbs: Set[str], fails: bool, guesses: int = 0) -> str:
     Running out of time is logged and no more, unless `fails`, and also at one of the last `guesses` waits.
     """
     guard, *functions, loop = _paragraphs()
-    wanted = {f"try_{verb.partition('=')[0]}" for verb in verbs}
-    source = loop.replace(_FAIL, _ending(verbs, fails, guesses))
+    wanted = {f"try_{verb}" for verb in verbs}
+    start, _, rest = loop.rpartition(_FAIL)
+    source = start + _ending(verbs, fails, guesses) + rest
     for function in reversed(functions):
         name = function.partition("(")[0]
-        if name in wanted or name in source:
+        if name in wanted or re.search(rf"\b{name}\b", source):
             source = function + source
     return guard + source if has_dry_run_guard(verbs) else source
 
@@ -41,7 +41,7 @@ def script(verbs: Set[str], fails: bool, guesses: int = 0) -> str:
 def _ending(verbs: Set[str], fails: bool, guesses: int) -> str:
     if not fails:
         return (_DELETE_THE_REST if "delete" in verbs else "") + _GO_ON
-    ending = ("way_out; " if "owner" in verbs else "") + _FAIL
+    ending = ("way_out; " if "owner" in verbs and verbs & {"drained", "delete"} else "") + _FAIL
     return f"if [ $# -le {2 * guesses} ]; then {_GO_ON}; fi; {ending}" if guesses else ending
 
 

@@ -11,6 +11,7 @@ if [ -n "$POSTRENDER_DRY_RUN" ]; then
 fi
 
 # Takes a line for each request: METHOD PATH [TYPE BODY]. One curl sends all over one connection.
+# Each answer ends with the line HTTP STATUS PATH. One that was cut short has the status 000.
 # shellcheck disable=SC2086 # $2 holds several options for curl.
 requests() {
   host=$KUBERNETES_SERVICE_HOST; case $host in *:*) host="[$host]";; esac
@@ -20,9 +21,25 @@ requests() {
     {print "request " $1 "\nurl " root $2 "\ngloboff\nsilent\nmax-time 10\nnoproxy *"
       print "cacert " files "/ca.crt\nheader Accept:application/yaml" as
       print "header \"Authorization: Bearer " token "\""
-      print "write-out \"\\nHTTP %{http_code} " $2 "\\n\""}
+      print "write-out \"\\nHTTP %{http_code} " $2 " %{exitcode}\\n\""}
     $3 {print "output /dev/null\nheader Content-Type:application/" $3 "\ndata " $4}' |
-    curl --fail-early $2 -K - 2>/dev/null
+    curl --fail-early $2 -K - 2>/dev/null | awk '/^HTTP / && $4 != "0" {$2 = "000"} {print}'
+}
+
+# Prints the items of the collection $1, a page at a time, and one line HTTP STATUS for them all.
+# A page is whole only if its kind, which follows the items, has arrived.
+pages() {
+  more=
+  while :; do
+    page=$(echo "GET $1?limit=200&continue=$more" | requests "$2")
+    state=$(printf '%s\n' "$page" | awk '/^[a-z]/ {top = $1} /^kind: / {whole = 1} /^HTTP / {code = $2}
+      top == "metadata:" && /^  continue: / {gsub(/"/, ""); more = $2}
+      END {print (code && (whole || code != 200) ? code : "000") " " more}')
+    [ "$(echo "$state" | cut -c1-3)" = 200 ] || break
+    printf '%s\n' "$page" | awk '/^[A-Za-z]/ {top = $1; next} top == "items:"'
+    more=$(echo "$state" | cut -c5-); [ -n "$more" ] || break
+  done
+  echo "HTTP $(echo "$state" | cut -c1-3) $1"
 }
 
 fetch() {
@@ -52,27 +69,25 @@ is_current() {
 
 # Runs the awk statement $2 for each object in $1, or in the collection $1 if $3 is List. $1 may name several
 # objects, as in /api/v1/configmaps/a,b. An object is `ours` if Helm marked it with the release's name or,
-# failing that, if it has our mark for deferred objects. With the mark `*`, every object is.
+# where that cannot be compared, if it has our mark for deferred objects. With the mark `*`, every object is.
 survey() {
-  echo "$1" | awk '{at = match($0, "[^/]*$"); n = split(substr($0, at), names, ",")
-    for (i = 1; i <= n; i++) print "GET " substr($0, 1, at - 1) names[i]}' | requests "Metadata$3" |
+  if [ -n "$3" ]; then pages "$1" MetadataList; else
+    echo "$1" | awk '{at = match($0, "[^/]*$"); n = split(substr($0, at), names, ",")
+      for (i = 1; i <= n; i++) print "GET " substr($0, 1, at - 1) names[i]}' | requests Metadata; fi |
   awk -v owner="$owner" -v mark="$POSTRENDER_MARK" -v excused="$POSTRENDER_EXCUSED_STATUS" -v list="$3" \
     -v asked="$1" '
     function visit(  release, marked, ours) {
-      release = has["meta.helm.sh/release-namespace:"] "/" has["meta.helm.sh/release-name:"]
+      if (has["meta.helm.sh/release-name:"] != "")
+        release = has["meta.helm.sh/release-namespace:"] "/" has["meta.helm.sh/release-name:"]
       marked = has["postrender/deferred:"] == "true" || mark && has["postrender/deferred:"] == mark
-      ours = mark == "*" || (release != "/" && owner ? release == owner : marked)
-      if (has["name:"]) {'"$2"'}
-      split("", has); split("", rival); entries = applied = 0
+      ours = mark == "*" || (release && owner ? release == owner : marked)
+      if (has["name:"] != "") {'"$2"'}
+      split("", has)
     }
     /^HTTP / {path = $3; answers++; if ($2 == 200) visit(); split("", has)
-      if ($2 != 200 && $2 != 404 && $2 != excused) print "HTTP " $2; next}
+      if ($2 != 200 && $2 != 404 && (!excused || $2 != excused)) print "HTTP " $2; next}
     list && /^- / {visit()} list {$0 = substr($0, 3)} {gsub(/"/, "")}
-    /^  [a-z]/ {key = $1; has[key] = NF > 1 ? $2 : 1} key == "annotations:" && /^    [a-z]/ {has[$1] = $2}
-    key != "managedFields:" {next} /^  - / {entries++} /^    manager: / {by = substr($0, 14)}
-    /^    operation: / {if (by == "helm" || by == "helm-controller") applied += $2 == "Apply"
-      else if (($2 == "Update" || by ~ /^kubectl/) && by ~ /^[A-Za-z0-9._-]+$/) rival[entries - 1] = by}
-    /^    subresource: status/ {delete rival[entries - 1]}
+    /^  [a-z]/ {key = $1; has[key] = NF > 1 ? $2 "" : 1} key == "annotations:" && /^    [a-z]/ {has[$1] = $2 ""}
     END {if (answers < split(asked, names, ",")) print "HTTP 000"}'
 }
 
@@ -127,42 +142,71 @@ discover() {
 
 try_served() { discover "$1" "$2" && [ -n "$listed" ]; }
 
-try_addressed() {
-  discover "$1" "$2" || [ "$seen" = 'HTTP 404' ] || return 1
-  case $listed in ''|"$(echo "$2" | cut -d= -f3-)") return 0;; esac
-  seen="its plural and scope are $listed; state them under kinds in a policy"; end=0; return 1
-}
-
 try_bundle() { fetch "$1" && seen='no CA yet' && has '^ *caBundle: .....'; }
 
-# With a rival's entry gone from managedFields, Helm's next apply meets no conflict.
-# shellcheck disable=SC2016 # The backticks are for awk, which turns them into quotes.
-try_keep() {
-  carry_out "$(survey "$1" 'url = "PATCH " path "?fieldManager=postrender "; drop = ""
-    if (release != "/" && has["helm.sh/resource-policy:"] != "keep") drop = \
-      ",{`op`:`add`,`path`:`/metadata/annotations/helm.sh~1resource-policy`,`value`:`keep`}"
-    for (i = entries - 1; i >= 0 && applied; i--) if (i in rival) {
-      if (!ENVIRON["POSTRENDER_FORCE"] && rival[i] != "postrender") continue
-      at = "`path`:`/metadata/managedFields/" i
-      drop = drop ",{`op`:`test`," at "/manager`,`value`:`" rival[i] "`},{`op`:`remove`," at "`}"
-    }
-    gsub(/`/, "\"", drop); if (drop) print url "json-patch+json [" substr(drop, 2) "]"')"
+# The Job was made for the namespace $1. Anywhere else it does nothing, and ends with the status in the verb $2.
+try_home() {
+  [ "$POSTRENDER_NAMESPACE" != "$1" ] || return 0
+  echo "postrender: stopping, since the release is in $POSTRENDER_NAMESPACE but was rendered for $1."
+  echo "Upgrade it with the post-renderer's --namespace=$POSTRENDER_NAMESPACE."; exit "$(echo "$2" | cut -d= -f2)"
 }
 
-try_owner() { owner=$(survey "$1" 'if (release != "/") print release'); seen=$owner
-  case $owner in HTTP*) owner=; return 1;; esac; }
+# No hook is told the release's name, but Helm writes it on every ordinary object, such as $1.
+try_owner() {
+  seen=$(survey "$1" 'if (release) print release " " has["postrender/defers:"]')
+  case $seen in HTTP*) return 1;; '') return 0;; *' '?*) defers=1;; esac
+  owner=$(echo "$seen" | cut -d' ' -f1); witnessed=1
+}
+
+try_named() {
+  [ -z "$owner" ] || [ "$owner" = "$1" ] ||
+    { echo "postrender: stopping, since the release is $owner but was rendered for $1."; exit 1; }
+  owner=$1
+}
+
+# Helm would overwrite another's object with a hook, and delete an ordinary one that has become a hook.
+objections() {
+  survey "$1" 'is_ordinary = release && (!has["postrender/deferred:"] || ENVIRON["handed_back"])
+    if (!ours) print has["name:"] " exists, and belongs to " (release ? "the release " release : "no release") \
+      ". If it is to be part of this one, run Helm without deferral and with --take-ownership."
+    else if (is_ordinary && has["helm.sh/resource-policy:"] != "keep")
+      print has["name:"] " is an ordinary object of this release, and Helm would delete it."'
+}
+
+# Asks each version that serves the kind until one answers, since a conversion webhook may be down.
+# The verb $2 is free=KIND=PLURAL=SCOPE.
+try_free() {
+  group=$(echo "$1" | cut -d/ -f1-3); failure=
+  [ -z "$witnessed" ] || [ -n "$defers" ] || export handed_back=1
+  fetch "$group" || { [ "$seen" = 'HTTP 404' ]; return; }
+  for version in $(printf '%s' "$body" | awk '/^[- ] version: / {print $NF}'); do
+    discover "$group/$version" "$2" || failure=$seen
+    [ -n "$listed" ] || continue
+    [ "$listed" = "$(echo "$2" | cut -d= -f3-)" ] ||
+      { seen="its plural and scope are $listed; state them under kinds in a policy"; end=0; return 1; }
+    found=$(objections "$group/$version/$(echo "$1" | cut -d/ -f5-)")
+    [ -n "$found" ] || return 0
+    failure=$(echo "$found" | grep '^HTTP ') && continue
+    echo "$found" | head -n 20 | sed "s|^|postrender: $(echo "$2" | cut -d= -f2)/|"
+    echo "postrender: stopping before any change. A running release needs no deferral, so upgrade without it.
+To defer, or to roll back, all the same: annotate the object with helm.sh/resource-policy=keep, and give
+Helm --server-side=true. After a stopped rollback, roll back to the revision that was deployed, with that flag."
+    exit 1
+  done
+  seen=$failure; [ -z "$failure" ]
+}
+
+# Gives deferred objects the annotations by which Helm takes them back.
+try_entrust() {
+  seen='no ordinary object tells the name of the release'; [ -n "$owner" ] || return 1
+  carry_out "$(survey "$1" 'split(owner, by, "/"); if (marked && release != owner) print "PATCH " path \
+    "?fieldManager=helm merge-patch+json {\"metadata\":{\"annotations\":{" \
+    "\"meta.helm.sh/release-namespace\":\"" by[1] "\",\"meta.helm.sh/release-name\":\"" by[2] "\"}}}"')"
+}
 
 try_delete() {
   deleted=1; carry_out "$(survey "$1" 'if (ours) print "DELETE " path \
     " json {\"propagationPolicy\":\"" ENVIRON["POSTRENDER_PROPAGATION"] "\"}"')"
-}
-
-# Only the exact mark counts. Like Helm, it spares what the live object says to keep.
-try_prune() {
-  carry_out "$(survey "$1" 'if (has["postrender/deferred:"] == mark && has["helm.sh/hook:"] &&
-    has["postrender/deferred-with:"] != ENVIRON["POSTRENDER_STAMP"] && has["helm.sh/resource-policy:"] != "keep")
-    print "DELETE " asked "/" has["name:"] \
-      " json {\"propagationPolicy\":\"" ENVIRON["POSTRENDER_PROPAGATION"] "\"}"' List)"
 }
 
 try_gone() { nothing_in "$(survey "$1" 'if (has["deletionTimestamp:"]) print has["name:"]')"; }
@@ -186,18 +230,25 @@ try_ticket() { if adopt "$1"; then ticket=1; else [ -z "$patch" ]; fi; }
 try_withdraw() {
   [ -z "$ticket" ] || return 0
   [ -n "$withdrawn" ] || echo "postrender: the chart does not run this Job in this operation, so it withdraws"
-  withdrawn=1; trap 'exit 143' TERM
+  withdrawn=1
   carry_out "PATCH $1 merge-patch+json {\"spec\":{\"completions\":0,\"parallelism\":0}}" &&
     seen='the pod is still there'; return 1
 }
 
+# Sets `operators` to a line for each Deployment in $1 that runs the operator's image, with its release.
+instances() {
+  operators=$(pages "$1" | awk -v excused="$POSTRENDER_EXCUSED_STATUS" '/^- / {counted = 0; name = space = ""}
+    /^HTTP / {if ($2 != 200 && (!excused || $2 != excused)) print "HTTP " $2; next} {gsub(/"/, "")}
+    /^      meta.helm.sh.release-name: / {name = $2} /^      meta.helm.sh.release-namespace: / {space = $2}
+    /^        [- ] image: / {sub(/@.*/, "", $NF); sub(":[^/]*$", "", $NF)
+      if ($NF == ENVIRON["POSTRENDER_OPERATOR_IMAGE"] && !counted++) print space "/" name}')
+  ! seen=$(echo "$operators" | grep '^HTTP ')
+}
+
 # Another Deployment on the operator's image is taken to serve whatever remains.
 try_alone() {
-  [ "$(echo "GET $1" | requests | awk -v owner="$owner" '/^- / {seen = 0} {gsub(/"/, "")}
-    /^      meta.helm.sh.release-name: / {name = $2}
-    /^      meta.helm.sh.release-namespace: / {seen = $2 "/" name == owner}
-    /^        [- ] image: / {sub(/@.*/, "", $NF); sub(":[^/]*$", "", $NF)
-      if ($NF == ENVIRON["POSTRENDER_OPERATOR_IMAGE"] && !seen) others = 1} END {print others}')" != 1 ] ||
+  instances "$1" || return 1
+  ! printf '%s' "$operators" | grep -Fqvx "$owner" ||
     { echo "postrender: another instance of the operator runs, so its objects are not awaited"; shared=1; }
 }
 
@@ -216,10 +267,8 @@ try_tracked() {
 
 # More Deployments run the operator's image than the verb $2 says that this release has.
 try_sole() {
-  [ "$(echo "GET $1" | requests | awk '/^- / {counted = 0} {gsub(/"/, "")}
-    /^        [- ] image: / {sub(/@.*/, "", $NF); sub(":[^/]*$", "", $NF)
-      if ($NF == ENVIRON["POSTRENDER_OPERATOR_IMAGE"] && !counted++) n++} END {print n + 0}')" \
-    -le "$(echo "$2" | cut -d= -f2)" ] ||
+  instances "$1" || return 1
+  [ "$(echo "$operators" | grep -c .)" -le "$(echo "$2" | cut -d= -f2)" ] ||
     { echo "postrender: another instance of the operator runs, so its objects are not awaited"; shared=1; }
 }
 
@@ -239,7 +288,9 @@ try_settled() {
     nothing_in "$(survey "$1" 'if (has["deletionTimestamp:"]) print has["namespace:"] "/" has["name:"]' List)"
 }
 
-# script.py puts in place of `exit 1` what running out of time means to the container.
+# As PID 1 a shell ignores SIGTERM without a trap, and it runs a trap at once only while it is in `wait`.
+# script.py puts in place of the last `exit 1` what running out of time means to the container.
+trap 'kill $! 2>/dev/null; exit 143' TERM
 end=$(($(date +%s) + $1)); shift
 while [ $# -gt 1 ]; do
   echo "postrender: waiting for $1 $2"; seen='no time was left'
@@ -251,4 +302,5 @@ while [ $# -gt 1 ]; do
     sleep 1
   done
   shift 2
-done
+done &
+wait $!

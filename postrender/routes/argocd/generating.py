@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from postrender.errors import PostrenderError
+from postrender.kube import Data
 from postrender.pipeline import Options, Rendering, render
 from postrender.policy import Policy, load_policy
 from postrender.routes.argocd.dependencies import build_dependencies, lacks_dependencies
@@ -22,12 +23,13 @@ from postrender.routes.helm import Helm, Template
 from postrender.routes.programs import ProgramFailed
 
 
-def generate(folder: Path, env: Mapping[str, str], policies: Sequence[str]) -> Rendering:
+def generate(folder: Path, env: Mapping[str, str], policies: Sequence[str], overrides: Data) -> Rendering:
     """`policies` are the sidecar's own. The Application's come after them, and win."""
     parameters = parse_parameters(env.get("ARGOCD_APP_PARAMETERS", ""))
     repository = Repository(folder, env.get("ARGOCD_APP_SOURCE_PATH", ""))
     with scratch_folder() as scratch:
         policy = load_policy([*policies, *own_policies(parameters, repository, scratch)])
+        policy = policy.overridden(overrides | parameters.enabled)
         helm = Helm(scratch / "helm")
         inputs = _inputs(parameters.helm, repository, env, scratch)
         inputs = replace(inputs, chart=_chart(parameters, repository, helm))
@@ -44,7 +46,8 @@ def generate(folder: Path, env: Mapping[str, str], policies: Sequence[str]) -> R
 def rewritten(manifests: bytes, inputs: Template, env: Mapping[str, str], policy: Policy) -> Rendering:
     """An object without a namespace goes to the destination's, whichever the chart was told."""
     namespace = env.get("ARGOCD_APP_NAMESPACE") or inputs.namespace
-    return render(manifests, Options(target="argocd", namespace=namespace, policy=policy), "helm template")
+    options = Options("argocd", namespace, policy, may_be_empty=True, route="Application")
+    return render(manifests, options, "helm template")
 
 
 def own_policies(parameters: Parameters, repository: Repository | None, scratch: Path) -> list[Path]:

@@ -10,6 +10,8 @@ from typing import Any
 from jsonpointer import JsonPointerException, set_pointer
 
 from postrender.errors import PostrenderError
+from postrender.kube import Data
+from postrender.policy.overrides import enabling
 from postrender.routes.argocd.helm_source import HelmOptions, repository_url
 from postrender.stream import dump, read_stream
 
@@ -31,6 +33,7 @@ SHAPES = {
     "skipSchemaValidation": "string",
     "policyFiles": "array",
     "policy": "string",
+    "enable": "array",
     "repoURL": "string",
     "chart": "string",
     "version": "string",
@@ -58,6 +61,8 @@ class Parameters:
     policy_files: Sequence[str]
     policy: str
     remote_chart: RemoteChart | None
+    enabled: Data
+    """The settings that the parameter `enable` switches on."""
 
 
 def parse_parameters(text: str) -> Parameters:
@@ -84,7 +89,10 @@ def parse_parameters(text: str) -> Parameters:
         skip_schema_validation=_flag(given, "skipSchemaValidation"),
         names_are_literal=True,
     )
-    return Parameters(helm, given.get("policyFiles", ()), given.get("policy", ""), _remote_chart(given))
+    enabled = enabling(given.get("enable", ()), "spec.source.plugin.parameters, enable: it")
+    return Parameters(
+        helm, given.get("policyFiles", ()), given.get("policy", ""), _remote_chart(given), enabled
+    )
 
 
 def _flag(given: Mapping[str, Any], name: str) -> bool:

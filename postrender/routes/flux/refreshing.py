@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from postrender.errors import PostrenderError
-from postrender.kube.annotations import RESOURCE_POLICY
+from postrender.kube import Data
 from postrender.pipeline import Options, Rendering
-from postrender.policy import Policy, load_policy
-from postrender.policy.model import Part
+from postrender.policy import load_policy
 from postrender.routes.files import explaining, scratch_folder
 from postrender.routes.flux import charts
 from postrender.routes.flux.abilities import Abilities, abilities_of, parse_version
@@ -19,6 +18,7 @@ from postrender.routes.flux.patches import Entries
 from postrender.routes.flux.preview import preview
 from postrender.routes.flux.review import refuse_frozen_variables, review_additions
 from postrender.routes.flux.rewriting import rewrite
+from postrender.routes.flux.settings import as_stated_by
 from postrender.routes.flux.values import Values, values_of
 from postrender.routes.flux.versions import review_version
 from postrender.routes.helm import Template
@@ -39,6 +39,7 @@ class Request:
     kube_version: str | None
     api_versions: Sequence[str]
     policies: Sequence[str]
+    overrides: Data
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,25 +127,16 @@ def _options(request: Request, release: HelmRelease, abilities: Abilities, value
     return Options(
         target="flux" if abilities.waits else "helm",
         namespace=release.release_namespace,
-        policy=_with_uninstall_settings(load_policy(request.policies), release),
+        policy=as_stated_by(release, load_policy(request.policies).overridden(request.overrides)),
         add_objects=request.inline_objects or request.chart_out is not None,
         edit_hooks=abilities.strategy != "nohooks",
         without=frozenset(name for name, is_possible in able.items() if not is_possible),
         is_stored=True,
         secrets=frozenset(values.secrets),
+        release_name=release.release_name,
+        may_be_empty=True,
+        route="HelmRelease",
     )
-
-
-def _with_uninstall_settings(policy: Policy, release: HelmRelease) -> Policy:
-    """No hook can see how Flux uninstalls. The HelmRelease states it, and so wins over a policy file."""
-    settings = dict(policy.setting_parts)
-    if field := release.spec["uninstall"]["deletionPropagation"]:
-        propagation = field.one_of("background", "foreground", "orphan") or "background"
-        settings["deletionPropagation"] = Part(propagation, field.document, field.path, built_in=False)
-    # Flux sets it on every object after the patches. Helm keeps an object for any value, even an empty one.
-    if field := release.spec["commonMetadata"]["annotations"][RESOURCE_POLICY]:
-        settings["resourcePolicy"] = Part(field.text() or "empty", field.document, field.path, built_in=False)
-    return Policy(settings, policy.kinds, policy.rules)
 
 
 def _strategy_field(release: HelmRelease, abilities: Abilities, has_patches: bool) -> str | None:

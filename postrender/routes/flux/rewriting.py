@@ -6,7 +6,7 @@ from typing import Any
 
 from postrender.errors import PostrenderError
 from postrender.kube import ObjectId, Resource
-from postrender.kube.annotations import INLINED, SKIP
+from postrender.kube.annotations import FOR, INLINED, SKIP
 from postrender.pipeline import Options, Rendering, render
 from postrender.records import grouped
 from postrender.routes.flux.abilities import reached
@@ -18,7 +18,7 @@ from postrender.routes.flux.patches import Entries, Patch, patches_for
 
 _LEAVE_IT = "Leave the object alone with `skip: true` in a policy rule"
 _OWN_PATCH = "Write that patch into spec.postRenderers yourself."
-_DISPENSABLE: tuple[set[str], ...] = set(), {"contentNames"}, {"inlining"}
+_DISPENSABLE: tuple[set[str], ...] = set(), {"contentNames"}, {"twins"}, {"inlining"}
 """What is given up, in turn, for a Job that differs between revisions."""
 
 
@@ -60,10 +60,10 @@ def rewrite(
     ]
     added = _added(renderings[0])
     warnings += [
-        f"An install runs a copy of Job/{item.given_name} that holds today's values. "
-        "Run this again when they change; upgrades run the chart's own."
+        f"At some events, a copy of {item.annotations.get(FOR) or f'Job/{item.given_name}'} runs that holds "
+        "today's values. Run this again when they change; upgrades run the chart's own."
         for item in added
-        if INLINED in item.annotations
+        if item.pod and (INLINED in item.annotations or FOR in item.annotations)
     ]
     patches = [patch for _, own in _patches_by_object(renderings[0], renders[0], strategy) for patch in own]
     if added and inline_into is not None:

@@ -46,7 +46,7 @@ def _verify(api, issuer):
 
 def _issue(api, certificate):
     spec, namespace = certificate["spec"], certificate["metadata"]["namespace"]
-    issuer = api.get(spec["issuerRef"].get("kind", "Issuer"), spec["issuerRef"]["name"], namespace)
+    issuer = api.get(spec["issuerRef"].get("kind") or "Issuer", spec["issuerRef"]["name"], namespace)
     if not holds(issuer, "Ready"):
         _report(api, certificate, Ready=False, Issuing=True)
         return

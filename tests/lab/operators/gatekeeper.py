@@ -13,11 +13,13 @@ def reconcile(api):
     made = {
         name_of(crd): crd for crd in api.list("CustomResourceDefinition", labels="gatekeeper.sh/constraint")
     }
+    orphans = dict(made)
     for template in api.list("ConstraintTemplate"):
         crd = _crd(template["spec"]["crd"]["spec"]["names"]["kind"])
-        if not made.pop(name_of(crd), None) or not dig(template, "status", "created"):
-            yield f"make {name_of(crd)}", partial(_make, api, template, crd)
-    for name, orphan in made.items():
+        orphans.pop(name_of(crd), None)
+        if name_of(crd) not in made or not dig(template, "status", "created"):
+            yield f"make {name_of(template)}", partial(_make, api, template, crd)
+    for name, orphan in orphans.items():
         yield f"remove {name}", partial(api.delete, orphan)
 
 

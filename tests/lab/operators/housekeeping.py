@@ -31,6 +31,17 @@ def collect_garbage(kinds, api):
             if "foregroundDeletion" in finalizers:
                 rest = [name for name in finalizers if name != "foregroundDeletion"]
                 yield f"collect {resource['metadata']['uid']}", partial(set_finalizers, api, resource, rest)
+            elif "orphan" in finalizers:
+                yield f"orphan {resource['metadata']['uid']}", partial(_orphan_claims, api, resource)
+
+
+def _orphan_claims(api, owner):
+    for claim in api.list("PersistentVolumeClaim"):
+        if any(
+            one["uid"] == owner["metadata"]["uid"] for one in claim["metadata"].get("ownerReferences", [])
+        ):
+            api.patch(claim, {"metadata": {"ownerReferences": None}})
+    set_finalizers(api, owner, [name for name in owner["metadata"]["finalizers"] if name != "orphan"])
 
 
 def _is_up(api, service):

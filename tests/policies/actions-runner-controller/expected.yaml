@@ -1,3 +1,4 @@
+# The operator moves for the runners' sake, and the scale set, whose finalizer deletes it at GitHub, is spared.
 target: argocd
 namespace: ns
 needs:
@@ -5,4 +6,4 @@ needs:
 order:
 - [Deployment/controller, AutoscalingRunnerSet/builders]
 - [Deployment/legacy, RunnerDeployment/testers]
-findings: []
+findings: [no-teardown, left-behind]

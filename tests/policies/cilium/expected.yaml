@@ -3,4 +3,4 @@ namespace: ns
 objects:
 - object: CiliumLoadBalancerIPPool/public
   annotations: {helm.sh/hook: "post-install,post-upgrade,post-rollback"}
-findings: []
+findings: [left-behind]

@@ -2,4 +2,4 @@ target: argocd
 namespace: ns
 order:
 - [Deployment/operator, IstioOperator/mesh]
-findings: []
+findings: [no-teardown]

@@ -7,4 +7,4 @@ needs:
 - {object: TriggerAuthentication/queue, needs: [ConfigMap/queue]}
 - object: ScaledObject/worker
   needs: [Deployment/worker]
-findings: []
+findings: [no-teardown]

@@ -2,4 +2,4 @@ target: argocd
 namespace: ns
 order:
 - [Deployment/operator, OpenTelemetryCollector/agent]
-findings: [added-image]
+findings: [no-teardown]

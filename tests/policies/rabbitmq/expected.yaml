@@ -1,6 +1,8 @@
+# The operator is not made to outlast the cluster, whose claims go with it.
 target: argocd
 namespace: ns
 order:
-- [Deployment/operator, RabbitmqCluster/broker, Queue/orders]
+- [RabbitmqCluster/broker, Queue/orders]
+- [Deployment/operator, Queue/orders]
 - [RabbitmqCluster/broker, User/shop, Permission/shop]
-findings: []
+findings: [operator-removed-first]

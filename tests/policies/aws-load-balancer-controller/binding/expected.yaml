@@ -1,5 +1,5 @@
+# The controller is not made to outlast the binding, whose finalizer empties the target group.
 target: argocd
 namespace: ns
-order:
-- [Deployment/controller, TargetGroupBinding/web]
-findings: []
+unchanged: true
+findings: [operator-removed-first]

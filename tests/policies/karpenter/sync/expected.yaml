@@ -4,4 +4,4 @@ namespace: ns
 order:
 - [EC2NodeClass/linux, NodePool/spot]
 - [Deployment/operator, NodePool/spot]
-findings: [operator-removed-first, fix-declined]
+findings: [operator-removed-first]

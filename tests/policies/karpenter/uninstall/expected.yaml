@@ -1,4 +1,4 @@
 # It is reported, and no Job deletes the machines.
 target: helm
 namespace: ns
-findings: [operator-removed-first, added-image]
+findings: [operator-removed-first]

@@ -6,4 +6,4 @@ order:
 - [Deployment/operator, Pipeline/build]
 needs:
 - {object: PipelineRun/first, needs: [Pipeline/build]}
-findings: [added-image, operator-removed-first, fix-declined]
+findings: [added-image, operator-removed-first]

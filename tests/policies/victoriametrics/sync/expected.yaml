@@ -5,4 +5,4 @@ order:
 - [SealedSecret/routes, VMAlertmanager/alerts]
 objects:
 - {object: VMRule/disk, unchanged: true}
-findings: []
+findings: [no-teardown]

@@ -1,0 +1,3 @@
+apiVersion: postrender/v1
+kind: Policy
+settings: {teardown: true}
