@@ -48,7 +48,8 @@ def main():
         print(f"\n{report.totals(pairs)}")
     if broken:
         print(f"The lab broke in {broken} trials. Run again to repeat only those.")
-    return 1 if broken or any(pair.verdict and not pair.verdict.acceptable for pair in pairs) else 0
+    verdicts = (pair.verdict for pair in pairs if pair.verdict)
+    return int(bool(broken) or not all(verdict.is_acceptable(bool(options.enable)) for verdict in verdicts))
 
 
 _bench = functools.cache(Bench)  # one for each worker; its servers die with the process
@@ -59,7 +60,9 @@ def _try(options, scratch, task):
     chart, deployer = task
     targets = [t for t in options.target or TARGETS[deployer] if t in (*TARGETS[deployer], "all")]
     try:
-        trial = Trial(chart, deployer, _bench(scratch), Cache(options.cache), options.postrender)
+        trial = Trial(
+            chart, deployer, _bench(scratch), Cache(options.cache), options.postrender, options.enable
+        )
         if options.plain_only:
             steps = trial.plain_arm(targets, options.rerun)
             return [], steps and report.describe_plain(chart.name, deployer, steps)
@@ -76,6 +79,7 @@ def _options():
     add("-c", "--chart", action="append", help="a name or shell pattern, with or without its folder")
     add("-d", "--deployer", action="append", choices=list(TARGETS))
     add("-t", "--target", action="append", choices=["helm", "flux", "argocd", "all"])
+    add("--enable", action="append", default=[], choices=["deferral", "inlining", "teardown"])
     add("-j", "--workers", type=int, default=min(12, 3 * len(os.sched_getaffinity(0))))
     add("--plain-only", action="store_true", help="run only the plain arms")
     add("--rerun", action="store_true", help="run once more what is worse, slower or, if plain, faulty")

@@ -42,9 +42,9 @@ class Argo:
             self._watch.rest(3)
         return step | {"error": error}
 
-    def uninstall(self):
+    def uninstall(self, cascade=True):
         step = {"seconds": 0, "stalls": 0}
-        self._application.start_deletion()
+        self._application.start_deletion(cascade)
         if self._await(lambda: not self._application.exists(), step):
             return step | {"error": ""}
         conditions = self._application.status().get("conditions", [])

@@ -7,6 +7,7 @@ import shutil
 import tempfile
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -21,6 +22,7 @@ from tests.lab.surroundings import Surroundings
 from tests.lab.waiting import wait_for
 from tests.trial import inventory
 from tests.trial.argocd import Argo
+from tests.trial.belongings import Belongings
 from tests.trial.helm import Helm
 from tests.trial.renders import Chart, objects_of
 from tests.trial.watch import Watch
@@ -28,13 +30,15 @@ from tests.trial.watch import Watch
 
 @dataclass(frozen=True)
 class Arm:
-    """One life of a release. `steps` holds (name, documents), with None for the uninstall's documents."""
+    """One life of a release. `steps` holds (name, documents), with None for an uninstall's documents."""
 
     chart: Chart
     deployer: str
     plain: list  # the plain chart's objects
     surroundings: Surroundings
     steps: tuple
+    renderer: list | None = None  # postrender's command
+    is_staged: bool = False  # plain Helm cannot install the chart at once
 
 
 class Bench:
@@ -114,33 +118,63 @@ class Bench:
         if arm.deployer == "argocd":
             deployer = Argo(cluster, watch, arm.chart, versions, self._argocd)
         else:
-            deployer = Helm(cluster, watch, arm.chart, versions, wait=arm.deployer == "helm-wait")
-        api, namespace = cluster.api, arm.chart.namespace
+            deployer = Helm(cluster, watch, arm.chart, versions, arm.deployer == "helm-wait", arm.renderer)
+        return _Life(arm, cluster, watch, deployer).steps()
+
+
+class _Life:
+    def __init__(self, arm, cluster, watch, deployer):
+        self._arm, self._cluster, self._watch, self._deployer = arm, cluster, watch, deployer
+        self._api, self._namespace = cluster.api, arm.chart.namespace
+        self._belongings = Belongings(self._api, arm.plain, self._namespace)
         # What was an ordinary object must last also if it became a hook, but for a Job.
-        objects = [
-            *(obj for own in versions.values() for obj in objects_of(own)),
-            *(obj for obj in arm.plain if obj["kind"] != "Job"),
-        ]
-        steps, before = {}, {}
-        for name, documents in arm.steps:
-            earlier = len(cluster.node.runs)
-            if documents is None:
-                step = deployer.uninstall()
-                watch.rest(2)
-                step["left"] = _remains(api, watch, objects, namespace)
-            else:
-                step = deployer.apply(name)
-                if not step["error"]:
-                    step |= _settle(api, watch)
-                now = inventory.uids(api, objects, namespace)
-                step["replaced"] = sorted(key for key, uid in before.items() if now.get(key) != uid)
-                before = now
+        lasting = [obj for obj in arm.plain if obj["kind"] != "Job"]
+        self._lasting = [*objects_of(arm.steps[0][1]), *lasting]
+        self._objects = [*(obj for _, own in arm.steps for obj in objects_of(own or ())), *lasting]
+        self._uids = {}
+
+    def steps(self):
+        steps = {}
+        for name, documents in self._arm.steps:
+            is_first, earlier = not steps, len(self._cluster.node.runs)
+            self._prepare(name)
+            before = self._belongings.intact()
+            step = self._apply(name, is_first) if documents else self._uninstall(cascade=name == "uninstall")
+            excused = self._belongings.gone_with_their_crd() if name == "orphan" else set()
+            step["lost"] = sorted(before - self._belongings.intact() - excused)
             if step["error"] or step.get("unready"):
-                step["node"] = _stuck(cluster.node, earlier)
+                step["node"] = _stuck(self._cluster.node, earlier)
             steps[name] = step | {"seconds": round(step["seconds"], 1), "error": step["error"].strip()[:600]}
-            if step["error"] and (name == "install" or step["error"].startswith("hangs")):
+            if step["error"] and (is_first or step["error"].startswith("hangs")):
                 break
+            if is_first:
+                self._belongings.make()
         return steps
+
+    def _prepare(self, name):
+        if name == "edit":
+            self._belongings.edit_by_hand()
+        elif name == "uninstall":
+            self._belongings.remove()
+
+    def _apply(self, name, is_first):
+        settle = partial(_settle, self._api, self._watch)
+        if is_first and self._arm.is_staged:
+            step = self._deployer.apply_in_stages(name, settle)
+        else:
+            step = self._deployer.apply(name)
+        if not step["error"]:
+            step |= settle()
+        before, self._uids = self._uids, inventory.uids(self._api, self._lasting, self._namespace)
+        return step | {"replaced": sorted(key for key, uid in before.items() if self._uids.get(key) != uid)}
+
+    def _uninstall(self, cascade):
+        step = self._deployer.uninstall(cascade)
+        self._watch.rest(2)
+        # Without a cascade, what stays is mostly the garbage collector's to decide, in its own time.
+        return step | (
+            {"left": _remains(self._api, self._watch, self._objects, self._namespace)} if cascade else {}
+        )
 
 
 def _settle(api, watch):

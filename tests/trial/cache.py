@@ -5,7 +5,7 @@ import json
 import os
 
 # Raise it when a change to tests/lab or to the way an arm runs could change a result.
-LAB_VERSION = 1
+LAB_VERSION = 2
 
 
 def key_of(*parts):

@@ -10,59 +10,86 @@ import subprocess
 
 from tests.lab.api import ignoring
 from tests.lab.control_plane import GO_TUNING
-from tests.lab.objects import holds, manifest, name_of, parse
+from tests.lab.objects import holds, is_custom, manifest, name_of, parse
 from tests.lab.relay import Relay
 from tests.lab.waiting import wait_for
 from tests.programs import program
 from tests.trial.renders import deliverable
 
+_MOST_STAGES = 3
+
 
 class Helm:
-    def __init__(self, cluster, watch, chart, versions, wait):
+    def __init__(self, cluster, watch, chart, versions, wait, renderer):
+        """`renderer` is postrender's command, for the step in which it must see Helm's own; None if plain."""
+        self._versions, self._renderer, self._wait = versions, renderer, ["--wait"] if wait else []
         self._cluster = cluster
         self._watch = watch
         self._chart = chart
         self._folder = folder = cluster.folder
-        self._flags = [f"--namespace={chart.namespace}", "--timeout=30m", *(["--wait"] if wait else [])]
+        self._flags = [f"--namespace={chart.namespace}", "--timeout=30m"]
         self._installed = False
         self._env = GO_TUNING | {
             "HOME": str(folder),
             "HELM_DATA_HOME": str(folder / "data"),
             "KUBECONFIG": str(cluster.control_plane.kubeconfig("tester", port=Relay.port)),
         }
-        authority = cluster.control_plane.authority.certificate
+        self._authority = authority = cluster.control_plane.authority.certificate
         first = [document for document in next(iter(versions.values())) if document.in_crds_folder]
         self._hand_over_namespace()
         self._install_crds_folder(parse(deliverable(first, authority)))
-        plugin = {"apiVersion": "v1", "type": "postrenderer/v1", "name": "prepared", "version": "0.1.0"}
-        runtime = {
-            "runtime": "subprocess",
-            "runtimeConfig": {"platformCommand": [{"command": shutil.which("cat")}]},
-        }
         files = {
-            "data/plugins/prepared/plugin.yaml": json.dumps(plugin | runtime),
+            "data/plugins/prepared/plugin.yaml": _plugin("prepared", shutil.which("cat")),
             "chart/Chart.yaml": json.dumps({"apiVersion": "v2", "name": "trial", "version": "0.1.0"}),
             "chart/templates/unused.yaml": json.dumps(manifest("v1", "ConfigMap", "unused")),
         }
-        for name, documents in versions.items():
-            files[f"{name}.yaml"] = deliverable([d for d in documents if not d.in_crds_folder], authority)
+        if renderer:
+            files["data/plugins/postrender/plugin.yaml"] = _plugin("postrender", renderer[0])
         for path, text in files.items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_text(text)
 
-    def apply(self, version):
-        if version == "rollback":
-            return self._run("rollback", self._chart.release)
-        verb, self._installed = "upgrade" if self._installed else "install", True
-        renderer = [
-            "--disable-openapi-validation",
-            "--post-renderer=prepared",
-            f"--post-renderer-args={self._folder / version}.yaml",
-        ]
-        return self._run(verb, self._chart.release, self._folder / "chart", *renderer)
+    def apply(self, step):
+        documents = self._versions[step]
+        if step == "rollback":
+            return self._run("rollback", self._chart.release, "1", *self._wait)
+        if step == "no-hooks":
+            return self._deploy(documents, "--no-hooks", *self._wait, renderer=self._renderer)
+        return self._deploy(documents, *self._wait)
 
-    def uninstall(self):
-        return self._run("uninstall", self._chart.release)
+    def apply_in_stages(self, step, settle):
+        """As people do where Helm cannot install a chart at once: custom resources last, or no hooks."""
+        documents, api = self._versions[step], self._cluster.api
+        custom = [document for document in documents if any(map(is_custom, document.objects))]
+        if not custom:
+            return self._deploy(documents, "--no-hooks")
+        outcome = self._deploy([document for document in documents if document not in custom])
+        for _ in range(_MOST_STAGES):
+            settle()
+            served = set(api.kinds().values())
+            later = [
+                document for document in custom if any(o["kind"] not in served for o in document.objects)
+            ]
+            outcome = self._deploy([document for document in documents if document not in later])
+            if not later and not outcome["error"]:
+                return outcome
+        return outcome | {"error": outcome["error"] or "a kind is never served"}
+
+    def uninstall(self, cascade=True):
+        flags = [] if cascade else ["--cascade=orphan"]
+        return self._run("uninstall", self._chart.release, *flags, *self._wait)
+
+    def _deploy(self, documents, *flags, renderer=None):
+        file = self._folder / "manifests.yaml"
+        text = deliverable([d for d in documents if not d.in_crds_folder], self._authority)
+        file.write_text(text if text.strip() else "# Helm refuses an empty output.\n")
+        arguments = ["render", file, *renderer[1:]] if renderer else [file]
+        verb, self._installed = "upgrade" if self._installed else "install", True
+        return self._run(
+            *(verb, self._chart.release, self._folder / "chart", *flags, "--disable-openapi-validation"),
+            f"--post-renderer={'postrender' if renderer else 'prepared'}",
+            *(f"--post-renderer-args={argument}" for argument in arguments),
+        )
 
     def _install_crds_folder(self, objects):
         """Without `--wait` Helm would not await these CRDs, and on a busy machine miss their kinds."""
@@ -88,7 +115,8 @@ class Helm:
     def _run(self, *arguments):
         network, log = self._cluster.control_plane.network, self._folder / "helm.log"
         start = self._watch.clock.now()
-        with log.open("w") as errors:
+        log.write_text("")
+        with log.open("a") as errors:
             process = subprocess.Popen(
                 network.inside(program("helm"), *arguments, *self._flags),
                 env=self._env,
@@ -105,6 +133,12 @@ class Helm:
             process.wait()
         error = _error(process.returncode, log.read_text()) if ended else "hangs"
         return {"error": error, "seconds": self._watch.clock.now() - start}
+
+
+def _plugin(name, command):
+    plugin = {"apiVersion": "v1", "type": "postrenderer/v1", "name": name, "version": "0.1.0"}
+    runtime = {"runtime": "subprocess", "runtimeConfig": {"platformCommand": [{"command": str(command)}]}}
+    return json.dumps(plugin | runtime)
 
 
 def _error(status, said):

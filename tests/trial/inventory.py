@@ -1,8 +1,10 @@
 """What a release has in the cluster at one moment."""
 
 from tests.lab.api import ApiError
-from tests.lab.objects import dig, holds, hook_of, name_of
+from tests.lab.objects import dig, holds, hook_of, is_ours, name_of
 from tests.trial.renders import WORKLOADS
+
+BELONGING = "trial/belonging"
 
 
 def label(obj):
@@ -11,7 +13,7 @@ def label(obj):
 
 
 def live(api, objects, namespace):
-    """Those of the objects that exist, and all claims, by label."""
+    """Those of the objects that exist, and the claims that outlast a pod, by label."""
     wanted = {
         (
             obj["apiVersion"],
@@ -21,7 +23,9 @@ def live(api, objects, namespace):
         )
         for obj in objects
     }
-    found = api.list("PersistentVolumeClaim")
+    found = [
+        claim for claim in api.list("PersistentVolumeClaim", labels=f"!{BELONGING}") if not _is_a_pods(claim)
+    ]
     for api_version, kind, name, place in sorted(entry for entry in wanted if entry[2]):
         try:
             found.append(api.get(kind, name, place, api_version))
@@ -30,10 +34,15 @@ def live(api, objects, namespace):
     return {label(obj): obj for obj in found if obj}
 
 
+def _is_a_pods(claim):
+    return any(owner["kind"] == "Pod" for owner in claim["metadata"].get("ownerReferences", []))
+
+
 def uids(api, objects, namespace):
     """Ordinary objects only: hooks and inlined Jobs are made anew by design, and a Job may expire."""
     lasting = [obj for obj in objects if not hook_of(obj) and not dig(obj, "spec", "ttlSecondsAfterFinished")]
     lasting = [obj for obj in lasting if not dig(obj, "metadata", "annotations", "postrender/inlined")]
+    lasting = [obj for obj in lasting if not is_ours(obj)]
     return {name: obj["metadata"].get("uid") for name, obj in live(api, lasting, namespace).items()}
 
 

@@ -9,10 +9,11 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tests.lab.objects import OPEN_SCHEMA, dig, hook_of, is_custom, parse
+from tests.lab.objects import OPEN_SCHEMA, dig, parse
 
 _SEPARATOR = re.compile(r"^(?=---)", re.MULTILINE)
 _SOURCE = re.compile(r"^# Source: (.*)", re.MULTILINE)
+_CHART_NAME = re.compile(r"^# Source: ([^/]+)/(?:templates|charts|crds)/", re.MULTILINE)
 _CRDS_FOLDER = re.compile(r"[^/]+(/charts/[^/]+)*/crds/")
 # What a chart falls back to when `helm template` has no cluster to ask.
 _GUESSED_VERSION = re.compile(r"^(apiVersion: (?:batch|policy)/v1)beta1", re.MULTILINE)
@@ -29,6 +30,11 @@ class Chart:
     def name(self):
         return f"{self.path.parent.name}/{self.path.stem}"
 
+    @property
+    def is_joined(self):
+        """It is several renders end to end, or a chart with sample resources: no release as published."""
+        return len(set(_CHART_NAME.findall(self.path.read_bytes().decode()))) > 1
+
     def documents(self):
         return split(_GUESSED_VERSION.sub(r"\1", self.path.read_bytes().decode()))
 
@@ -44,7 +50,11 @@ def charts_in(folder):
 @dataclass(frozen=True)
 class Document:
     text: str
-    in_crds_folder: bool
+    source: str
+
+    @property
+    def in_crds_folder(self):
+        return bool(_CRDS_FOLDER.match(self.source))
 
     @property
     def objects(self):
@@ -55,8 +65,10 @@ def split(stream):
     """Only the first document of a file in `crds/` says where it is from."""
     documents, source = [], ""
     for text in filter(None, _SEPARATOR.split(stream)):
-        source = found[1] if (found := _SOURCE.search(text)) else source
-        documents.append(Document(text, bool(_CRDS_FOLDER.match(source))))
+        # What postrender adds comes last, and has no source.
+        inherited = "" if "postrender/role" in text else source
+        source = found[1] if (found := _SOURCE.search(text)) else inherited
+        documents.append(Document(text, source))
     return documents
 
 
@@ -70,18 +82,6 @@ def digest(documents, without_argocd=False):
     content = [_without_argocd(obj) for obj in objects] if without_argocd else objects
     places = [document.in_crds_folder for document in documents for _ in document.objects]
     return hashlib.sha256(json.dumps([content, places], default=str).encode()).hexdigest()
-
-
-def upgraded(documents):
-    """The next version of a chart: every workload rolls, and every custom resource changes."""
-
-    def change(obj):
-        if is_custom(obj):
-            _annotate(obj)
-        elif obj["kind"] in WORKLOADS and not hook_of(obj):
-            _annotate(obj["spec"]["template"])
-
-    return [_edited(document, change) for document in documents]
 
 
 def deliverable(documents, authority):
@@ -103,9 +103,9 @@ def deliverable(documents, authority):
     texts = []
     for document in documents:
         if any(obj["kind"] == "CustomResourceDefinition" for obj in document.objects):
-            document = replace(document, text=_as_text(document.objects))
+            document = replace(document, text=as_text(document.objects, document.source))
         if document.objects:
-            text = (_edited(document, trust) if "caBundle" in document.text else document).text
+            text = (edited(document, trust) if "caBundle" in document.text else document).text
             texts.append(text if text.startswith("---") else f"---\n{text}")
     return "\n".join(text.removesuffix("\n") for text in texts) + "\n"
 
@@ -122,22 +122,17 @@ def _objects(text):
     return objects
 
 
-def _edited(document, edit):
+def edited(document, edit):
     objects = copy.deepcopy(document.objects)
     for obj in objects:
         edit(obj)
-    return document if objects == document.objects else replace(document, text=_as_text(objects))
-
-
-def _as_text(objects):
-    return "".join(
-        f"---\n# Rewritten by the trial\n{json.dumps(obj, ensure_ascii=False)}\n" for obj in objects
+    return (
+        document if objects == document.objects else replace(document, text=as_text(objects, document.source))
     )
 
 
-def _annotate(obj):
-    metadata = obj["metadata"] = obj.get("metadata") or {}
-    metadata["annotations"] = (metadata.get("annotations") or {}) | {"trial/revision": "2"}
+def as_text(objects, source):
+    return "".join(f"---\n# Source: {source}\n{json.dumps(obj, ensure_ascii=False)}\n" for obj in objects)
 
 
 def _without_argocd(obj):

@@ -7,7 +7,8 @@ from tests.trial.pairs import Trial
 from tests.trial.renders import Chart
 
 RENDER = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n  annotations: {}\ndata: {key: plain}\n"
-PLAIN, LIFE, ADOPTION = "install adopt upgrade uninstall", "install upgrade uninstall", "install adopt"
+LIFE, ADOPTION = "install upgrade rollback edit uninstall", "live no-hooks adopt orphan"
+UNDER_ARGO_CD = [LIFE, "live adopt orphan"] * 2
 
 
 class CountingBench:
@@ -37,11 +38,11 @@ def trial(tmp_path):
 
 def test_a_second_trial_runs_nothing_and_says_the_same(trial):
     arms, pairs = trial("s/plain/ours/")
-    assert arms == [PLAIN, LIFE, ADOPTION]
+    assert arms == [LIFE, ADOPTION] * 2
     assert trial("s/plain/ours/") == ([], pairs)
 
 
-def test_another_output_reuses_only_the_plain_arm(trial):
+def test_another_output_reuses_only_the_plain_arms(trial):
     trial("s/plain/ours/")
     assert trial("s/plain/other/")[0] == [LIFE, ADOPTION]
 
@@ -49,18 +50,18 @@ def test_another_output_reuses_only_the_plain_arm(trial):
 @pytest.mark.parametrize("change", [{"deployer": "argocd"}, {"render": RENDER.replace("key", "new")}])
 def test_another_deployer_or_render_reuses_nothing(trial, change):
     trial("s/plain/ours/")
-    assert trial("s/plain/ours/", **change)[0] == [PLAIN, LIFE, ADOPTION]
+    assert len(trial("s/plain/ours/", **change)[0]) == 4
 
 
 def test_targets_with_one_output_share_a_pair(trial):
     arms, (pair,) = trial("s/plain/ours/", targets=["helm", "all"])
-    assert (len(arms), pair.targets) == (3, ["helm", "all"])
+    assert (len(arms), pair.targets) == (4, ["helm", "all"])
 
 
 def test_a_wave_is_an_edit_only_for_argocd(trial):
     wave = "s|{}|{argocd.argoproj.io/sync-wave: x}|"
     assert trial(wave)[0] == []
-    assert trial(wave, deployer="argocd")[0] == [PLAIN, LIFE, ADOPTION]
+    assert trial(wave, deployer="argocd")[0] == UNDER_ARGO_CD
 
 
 def test_a_post_renderer_that_fails_is_worse(trial):

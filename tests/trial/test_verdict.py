@@ -19,7 +19,10 @@ def step(**fields):
         ({}, {"unready": ["Deployment/a"]}, "worse"),
         ({"unready": ["Deployment/a"]}, {}, "better"),
         ({"unready": ["Deployment/a"]}, {"unready": ["Deployment/b"]}, "worse"),
-        ({}, {"replaced": ["Secret/a"]}, "worse"),
+        ({}, {"replaced": ["Secret/a"]}, "lost"),
+        ({}, {"lost": ["the claim of Widget/a"], "error": "hangs"}, "lost"),
+        ({"error": "hangs"}, {"lost": ["the claim of Widget/a"]}, "lost"),
+        ({"lost": ["the claim of Widget/a"]}, {"lost": ["the claim of Widget/a"]}, "same"),
         ({"replaced": ["Secret/a"]}, {"replaced": ["Secret/a"]}, "same"),
         ({}, {"retried": ["refused"]}, "worse"),
         ({"retried": ["refused"]}, {}, "better"),
@@ -38,8 +41,8 @@ def test_a_step_is_judged_against_the_plain_one(plain, ours, word):
     [
         ({"Secret/a": "kept"}, {"Secret/a": "kept"}, "same"),
         ({}, {"Secret/a": "hook"}, "worse"),
-        ({"Secret/a": "kept"}, {}, "worse"),
-        ({"Secret/a": "kept"}, {"Secret/a": "terminating"}, "worse"),
+        ({"Secret/a": "kept"}, {}, "lost"),
+        ({"Secret/a": "kept"}, {"Secret/a": "terminating"}, "lost"),
         ({"Job/a": "hook"}, {}, "same"),
         ({"Topic/a": "terminating"}, {}, "better"),
     ],
@@ -62,7 +65,18 @@ def test_leftovers_are_a_harm_also_where_the_plain_uninstall_hangs():
 @pytest.mark.parametrize(("seconds", "acceptable"), [(32, True), (33, False)])
 def test_a_step_may_add_thirty_seconds(seconds, acceptable):
     verdict = judge({"install": step()}, {"install": step(seconds=seconds)})
-    assert (verdict.word, verdict.acceptable) == ("same", acceptable)
+    assert (verdict.word, verdict.is_acceptable()) == ("same", acceptable)
+
+
+def test_a_repair_that_was_asked_for_may_stop_a_step_but_lose_nothing():
+    stopped, lost = (
+        judge({"adopt": step()}, {"adopt": step(**ours)}) for ours in ({"error": "x"}, {"lost": ["y"]})
+    )
+    assert [stopped.is_acceptable(), stopped.is_acceptable(True), lost.is_acceptable(True)] == [
+        False,
+        True,
+        False,
+    ]
 
 
 def test_waiting_for_pods_that_the_plain_deployer_leaves_starting_adds_nothing():

@@ -2,29 +2,30 @@
 
 from dataclasses import dataclass, field
 
-STEPS = ("install", "adopt", "upgrade", "uninstall")
+STEPS = ("install", "upgrade", "rollback", "edit", "uninstall", "no-hooks", "adopt", "orphan")
 SLOWER_SECONDS = 30
 CRD_RACE = "CRD is not established"  # can fail any sync of Argo CD 3.4 that awaits a new CRD
 
 
 @dataclass
 class Verdict:
-    harms: list = field(default_factory=list)
+    losses: list = field(default_factory=list)
+    harms: list = field(default_factory=list)  # other than those
     gains: list = field(default_factory=list)
     notes: list = field(default_factory=list)
     added: dict = field(default_factory=dict)  # seconds by step, where both arms passed it
 
     @property
     def word(self):
-        return "worse" if self.harms else "better" if self.gains else "same"
+        return "lost" if self.losses else "worse" if self.harms else "better" if self.gains else "same"
 
     @property
     def slower(self):
         return any(seconds > SLOWER_SECONDS for seconds in self.added.values())
 
-    @property
-    def acceptable(self):
-        return not self.harms and not self.slower
+    def is_acceptable(self, may_be_worse=False):
+        """A repair that is asked for by name may stop a step that passes plain, but must lose nothing."""
+        return not self.losses and (may_be_worse or not (self.harms or self.slower))
 
 
 def judge(plain, ours, by_chance=()):
@@ -39,6 +40,10 @@ def judge(plain, ours, by_chance=()):
             _compare(verdict, name, plain[name], ours[name])
         elif name in ours and (found := fault(ours[name])):
             verdict.notes.append(f"{name}, which the plain chart never reaches: {found}")
+        if name in ours:
+            _compare_losses(verdict, name, plain.get(name, {}), ours[name])
+    if ours.get("live", {}).get("error"):
+        verdict.notes.append("adoption was not tried, since the plain chart did not get running")
     return verdict
 
 
@@ -51,6 +56,8 @@ def _without(steps, objects):
 
 
 def _compare(verdict, name, plain, ours):
+    if all("conflict" in arm["error"] for arm in (plain, ours)) and name == "edit":
+        return  # Helm's right answer to a hand edit.
     if plain["error"] and ours["error"]:
         verdict.notes.append(f"{name} fails in both: plain {fault(plain)}; ours {fault(ours)}")
     elif ours["error"]:
@@ -63,8 +70,14 @@ def _compare(verdict, name, plain, ours):
         _compare_passed(verdict, name, plain, ours)
     if not ours["error"] and (extra := _more(ours, plain, "left")):
         verdict.harms.append(f"uninstall leaves {_some(extra)}")
+
+
+def _compare_losses(verdict, name, plain, ours):
     if replaced := _more(ours, plain, "replaced"):
-        verdict.harms.append(f"{name}: deleted or recreated {_some(replaced)}")
+        verdict.losses.append(f"{name}: deleted or recreated {_some(replaced)}")
+    # Argo CD overwrites a hand edit, and without a plain arm nothing shows that.
+    if (plain or name != "edit") and (lost := _more(ours, plain, "lost")):
+        verdict.losses.append(f"{name}: lost {_some(lost)}")
 
 
 def _compare_passed(verdict, name, plain, ours):
@@ -101,7 +114,7 @@ def _own_retries(step):
 def _compare_remains(verdict, plain, ours):
     kept = {name for name, state in plain.items() if state != "terminating" and not _is_spent(name, state)}
     if lost := {name for name in kept if ours.get(name, "terminating") == "terminating"}:
-        verdict.harms.append(f"uninstall deletes what the plain one keeps: {_some(lost)}")
+        verdict.losses.append(f"uninstall deletes what the plain one keeps: {_some(lost)}")
     if freed := {name for name, state in plain.items() if state == "terminating" and name not in ours}:
         verdict.gains.append(f"uninstall: plain leaves terminating {_some(freed)}")
 
