@@ -9,7 +9,7 @@ INSTALL = $(if $(shell command -v uv),uv pip install --quiet --python $(BIN)/pyt
 .PHONY: demo test test-slow lint unit versions bench fuzz trial docs clean
 
 demo: .venv/installed
-	@$(BIN)/postrender diff examples/hook-rbac.yaml
+	@$(BIN)/postrender diff --timeout 5m examples/shop.yaml
 
 test: lint
 	$(BIN)/pytest -n $(WORKERS) --dist worksteal -m "not slow"

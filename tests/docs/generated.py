@@ -34,6 +34,8 @@ def _keys(record, prefix=""):
 
 
 def _default(value):
+    if value in (None, ""):
+        return "none"
     text = value if isinstance(value, str) else json.dumps(value)
     return f"`{text}`" if len(text) < 36 else "see `policy show`"
 
@@ -43,6 +45,13 @@ def _operator(path):
     custom = ", ".join(f"`{group}`" for group in groups if not is_built_in(group))
     link = f"[{path.name}](../policies/{path.name})"
     return project(path), link, custom or "None", ", ".join(versions_read(path))
+
+
+def _harmless():
+    for path in FILES:
+        entries = (part.value for part in load_policy([path]).own_kinds)
+        if kinds := [kind for entry in entries if entry.get("harmlessFinalizer") for kind in entry["kind"]]:
+            yield f"[{project(path)}](../policies/{path.name})", ", ".join(kinds)
 
 
 def _symptoms():
@@ -63,6 +72,8 @@ def table(name):
         return _table(["You see", "Rule", "The way out"], _symptoms())
     if name == "operators":
         return _table(["Project", "File", "API groups", "Version read"], map(_operator, FILES))
+    if name == "harmless":
+        return _table(["Project", "Kinds"], _harmless())
     if rules := {"rules": RULES, "fleet-rules": FLEET_RULES}.get(name):
         anchor = '<a id="{}"></a>' if rules is RULES else ""
         rows = ([f"{anchor.format(rule)}`{rule}`", *texts] for rule, texts in rules.items())
@@ -72,7 +83,7 @@ def table(name):
         fields = policy_format.SETTINGS.fields.items()
         return _table(
             ["Key", "Default", "Meaning"],
-            ([f"`{key}`", _default(defaults[key]), text] for key, (_, text) in fields),
+            ([f"`{key}`", _default(defaults.get(key)), text] for key, (_, text) in fields),
         )
     return _table(["Key", "Meaning"], _keys(getattr(policy_format, name)))
 

@@ -8,7 +8,8 @@ from tests.docs.generated import PAGES, refreshed
 from tests.programs import ROOT, program
 
 MANUAL = [ROOT / "README.md", ROOT / "examples" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-DEMO = ROOT / "examples" / "hook-rbac.yaml"
+MANUAL.append(ROOT / "CHANGELOG.md")
+RENDERED = ROOT / "examples" / "hook-rbac.yaml"
 
 
 def blocks(page, language):
@@ -47,24 +48,30 @@ def test_every_link_to_a_section_finds_it(page):
     assert [link for link in links if link[1] not in anchors(page.parent / (link[0] or page.name))] == []
 
 
-def test_the_readmes_before_and_after_is_what_the_demo_prints():
+def test_the_readmes_before_and_after_is_what_the_demo_prints(monkeypatch):
+    monkeypatch.chdir(ROOT)
     (shown,) = blocks("README.md", "diff")
-    printed = postrender("diff", DEMO).splitlines()
+    (words,) = re.findall(r"(?m)^demo:.*\n.*/postrender (.*)", (ROOT / "Makefile").read_text())
+    printed = postrender(*words.split()).splitlines()
     changed = [line for line in shown.splitlines() if line.startswith(("+", "-"))]
-    assert changed
+    assert [
+        word for word in ("hook-weight", "sync-wave", "backoffLimit", "postrender-wait") if word not in shown
+    ] == []
     assert [line for line in changed if line not in printed] == []
 
 
 def test_the_sample_finding_is_what_check_prints(monkeypatch):
     monkeypatch.chdir(ROOT)
     (shown,) = blocks("docs/rules.md", "text")
-    assert shown in postrender("check", DEMO.relative_to(ROOT))
+    assert shown in postrender("check", RENDERED.relative_to(ROOT))
 
 
 @pytest.mark.programs
-def test_the_demos_input_is_what_helm_renders(helm_env):
-    command = [program("helm"), "template", "demo", DEMO.with_suffix(""), "--namespace", "demo"]
-    assert subprocess.run(command, env=helm_env, capture_output=True, check=True).stdout == DEMO.read_bytes()
+def test_the_rendered_example_is_what_helm_renders(helm_env):
+    command = [program("helm"), "template", "demo", RENDERED.with_suffix(""), "--namespace", "demo"]
+    assert (
+        subprocess.run(command, env=helm_env, capture_output=True, check=True).stdout == RENDERED.read_bytes()
+    )
 
 
 def test_the_walk_through_works_as_written(tmp_path):
@@ -78,7 +85,7 @@ def test_the_walk_through_works_as_written(tmp_path):
         postrender("policy", "test", tmp_path)
 
 
-@pytest.mark.parametrize("page", ["docs/policies.md", "docs/mechanisms.md"])
+@pytest.mark.parametrize("page", ["docs/policies.md", "docs/mechanisms.md", "docs/teardown.md"])
 def test_every_policy_in_the_manual_is_valid(page, tmp_path):
     policies = [text for text in blocks(page, "yaml") if text.startswith("apiVersion: postrender/v1")]
     (tmp_path / "policy.yaml").write_text("---\n".join(policies))

@@ -13,6 +13,7 @@ PAGE = (ROOT / "docs" / "troubleshooting.md").read_text()
 SCRIPT = ["postrender/repairs/added/script.*"]
 SOURCES = {
     "A wait or a gate gives up": SCRIPT,
+    "The check of deferral stops Helm": SCRIPT,
     "An uninstall is refused or hangs": SCRIPT,
     "postrender stops or complains": ["postrender/**/*.py", "scripts/*"],
 }

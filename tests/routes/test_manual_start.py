@@ -4,7 +4,6 @@ import re
 
 import pytest
 
-from tests.cluster.scenarios import EXAMPLE_NAMES
 from tests.lab.waiting import wait_for
 from tests.programs import ROOT
 from tests.routes.support import in_the_lab, manual_blocks
@@ -25,11 +24,18 @@ def walk_through():
 
 
 @pytest.mark.cluster
-@pytest.mark.parametrize("example", EXAMPLE_NAMES)
-def test_the_readmes_first_command_installs_every_example(cluster, with_plugin, example):
-    command, replaced = re.subn(r"examples/\S+", f"examples/{example}", INSTALL)
-    assert replaced == 1
-    in_the_lab(cluster, with_plugin, command)
+def test_the_readmes_first_command_needs_no_repair_that_is_off(cluster, with_plugin):
+    assert "--enable" not in INSTALL
+    in_the_lab(cluster, with_plugin, INSTALL)
+    assert [run.exit_code for run in cluster.node.runs_of(container="register")] == [0]
+
+
+@pytest.mark.cluster
+@pytest.mark.parametrize(("page", "deletes"), [("deferral.md", False), ("teardown.md", True)])
+def test_the_example_of_a_repair_that_is_asked_for(cluster, with_plugin, page, deletes):
+    in_the_lab(cluster, with_plugin, *manual_blocks(page))
+    deleters = {write.user for write in cluster.audit.deletions() if write.resource == "istiooperators"}
+    assert any("teardown" in user for user in deleters) == deletes
 
 
 @pytest.mark.programs
