@@ -8,12 +8,11 @@ from postrender.kube.pods import Pod
 
 
 def added_image(outcome: Forecast) -> Iterator[Finding]:
-    pods = [(workload, workload.pod) for workload in outcome.release.workloads if workload.pod]
-    user = next((workload for workload, pod in pods if pod.waiter), None)
+    user = next((item for item in outcome.release.workloads if item.pod and item.pod.waiter), None)
     if not user or outcome.graph.policy.states("image"):
         return
     image = outcome.settings["image"]
-    registries = registries_of(pod for _, pod in pods)
+    registries = registries_of(outcome.release.own_pods)
     if registries and _registry(image) not in registries:
         message = f"runs the added image {image}, but the chart pulls only from {listed(registries)}"
         yield Finding("added-image", "warning" if len(registries) == 1 else "note", user, message)

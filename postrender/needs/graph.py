@@ -133,6 +133,20 @@ class Graph(Survey):
         return has_none or bool(described.get("harmlessFinalizer"))
 
     @lazy
+    def risky_finalizers(self) -> list[tuple[Resource, Resource]]:
+        """Each resource whose finalizer may destroy data, with each workload that might run it."""
+        return [
+            (resource, operator)
+            for resource in self.release.custom
+            if self._may_bear_a_finalizer(resource) and not self.is_safe_to_finalize(resource)
+            for operator in self.operators.able_to_finalize(resource)
+        ]
+
+    def _may_bear_a_finalizer(self, resource: Resource) -> bool:
+        is_known = self.operators.finalizes(resource) or self.ruled(resource, "teardown") is False
+        return is_known or not self.policy.describe(*resource.id.group_kind)
+
+    @lazy
     def _blocking(self) -> dict[int, list[int]]:
         """Waits for readiness. An object exists without its own needs, so other edges close no deadlock."""
         waits = (n for n in self.needs if n.until != "exists" and (not n.via or n.dependent.is_custom))

@@ -46,6 +46,15 @@ class Operators:
             return "known"
         return "likely" if self.may_finalize(operator, resource.group, resource.kind) else ""
 
+    def able_to_finalize(self, resource: Resource) -> list[Resource]:
+        """Whoever might run a finalizer of it. Too wide for a need, but a miss here could cost data."""
+        group, kind = resource.id.group_kind
+        operators = self.serving(resource)
+        if operators and self.finalizes(resource):
+            return operators
+        servers = operators or self._by_group.get(group, [])
+        return [server for server in servers if self.may(server, group, kind, {"update", "patch"})]
+
     def serving(self, resource: Resource) -> list[Resource]:
         """Without those that only their rights show, and whose rights end at other namespaces."""
         release, kind = self._release, resource.id.group_kind

@@ -28,9 +28,8 @@ def keep_expiring_jobs(draft: Draft, judge: Judge) -> Outcomes:
             reason = "Argo CD would create it again each time that it has deleted itself"
             amendments = [Amendment(job, Edit("remove", ("spec", "ttlSecondsAfterFinished")), reason)]
             if not judge.schedule.replaces_if_refused(job):
-                missing = [option for option in _OPTIONS if option not in job.annotation_items(SYNC_OPTIONS)]
                 amendments.append(
-                    add_sync_options(job, missing, "it stays now, and is made anew if it changes")
+                    add_sync_options(job, _OPTIONS, "it stays now, and is made anew if it changes")
                 )
             yield Fix(job, amendments)
 

@@ -70,6 +70,6 @@ def _harms(before: Draft, after: Draft, fixes: list[Fix]) -> dict[int, str]:
                 harm = f"the repair would cause an error under {name}. {error.resource} {error.message}"
                 harms |= dict.fromkeys(error.pair, harm)
     for added in (resource for resource in after.release if resource.key >= before.next_key):
-        if len(after.release.by_id[added.id]) > 1:
+        if added.has_name and len(after.release.by_id[added.id]) > 1:
             harms[added.key] = f"the chart already has {added}"
     return harms

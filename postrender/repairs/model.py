@@ -10,7 +10,6 @@ from postrender.findings import Severity
 from postrender.judge import Forecast
 from postrender.kube import Data, Release, Resource
 from postrender.kube.annotations import SYNC_OPTIONS
-from postrender.kube.pods import Pod
 from postrender.kube.secrets import SecretValues
 from postrender.needs.graph import Graph
 from postrender.needs.model import Remote
@@ -81,9 +80,10 @@ def annotate(resource: Resource, key: str, value: str | int, reason: str) -> Ame
 
 
 def add_sync_options(resource: Resource, options: Sequence[str], reason: str) -> Amendment:
-    return annotate(
-        resource, SYNC_OPTIONS, ",".join([*resource.annotation_items(SYNC_OPTIONS), *options]), reason
-    )
+    """Each replaces another value of its key, since Argo CD may read only the first."""
+    keys = {option.partition("=")[0] for option in options}
+    others = [item for item in resource.annotation_items(SYNC_OPTIONS) if item.partition("=")[0] not in keys]
+    return annotate(resource, SYNC_OPTIONS, ",".join([*others, *options]), reason)
 
 
 class Draft(Forecast):
@@ -100,10 +100,6 @@ class Draft(Forecast):
         """The order that the chart's author had in mind."""
         own = (schedule for schedule in self.schedules if isinstance(schedule, AUTHORS_DEPLOYER))
         return next(own, None) or AUTHORS_DEPLOYER(self.release)
-
-    @lazy
-    def authored_pods(self) -> list[Pod]:
-        return [workload.pod for workload in self.release.workloads if workload.pod and not workload.role]
 
     @lazy
     def remotes(self) -> dict[Resource, list[Remote]]:

@@ -7,8 +7,9 @@ from collections.abc import Set
 
 from postrender.deployers.schedule import Phase
 from postrender.errors import Declined
-from postrender.kube import Data, Resource
+from postrender.kube import Data, Resource, mappings
 from postrender.kube import annotations as a
+from postrender.kube.fields import strings, texts
 from postrender.needs.waits import wait_on, waits_in
 from postrender.records import Record
 from postrender.repairs.added.names import generated_name
@@ -55,6 +56,8 @@ def _check(draft: Draft, hook: Resource, is_for_the_install: bool) -> None:
         raise Declined(f"{would}, and the chart renders it differently on an upgrade")
     if "secretCopies" in draft.options.without and draft.secrets.are_in(hook.data["spec"]):
         raise Declined(f"{would}, which would put a Secret's value in a file that you commit")
+    if rule := _rule_by_name(draft, hook):
+        raise Declined(f"{would}, but {rule} applies to it by name. Make what it needs a hook too")
     if not is_for_the_install:
         return
     waiters = [caller.workload for caller in callers_of(draft.graph, hook)]
@@ -63,6 +66,20 @@ def _check(draft: Draft, hook: Resource, is_for_the_install: bool) -> None:
         waiters += [item for item in draft.release.workloads if awaited in waits_in(item)]
     if waiters:
         raise Declined(f"{would}, but {waiters[0]} waits for it by name. Make what it needs a hook too")
+
+
+def _rule_by_name(draft: Draft, hook: Resource) -> Resource | None:
+    """A role or NetworkPolicy that would not apply to a Job of another name."""
+    roles = (grant.role for grant in draft.release.grants(hook) if grant.role)
+    for role in roles:
+        for rule in mappings(role.data, "rules"):
+            if "jobs" in texts(rule, "resources") and hook.name in texts(rule, "resourceNames"):
+                return role
+    for policy in draft.release.of_kind("NetworkPolicy"):
+        selected = [(str(path[-1]), value) for path, value in strings(policy.data.get("spec"))]
+        if any(key.endswith("job-name") and value == hook.name for key, value in selected):
+            return policy
+    return None
 
 
 def _twin_name(draft: Draft, hook: Resource) -> str:

@@ -161,10 +161,15 @@ class WaveProblem:
 
     def _no_finalizer_that_cannot_be_spared(self) -> Iterator[Constraint]:
         """A resource that may not be edited gets no `Delete=false`, so its operator must not outlast it."""
-        for need in filter(self._spares_data, self._graph.needs):
-            resource, operator = need.pair
-            if not self._draft.may_edit(need.dependent) and self._start[resource] <= self._start[operator]:
-                yield Constraint(resource, operator, 0, "")
+        for resource, operator in self._graph.risky_finalizers:
+            keys = resource.key, operator.key
+            is_deleted = self._schedule.course(resource).is_removed
+            if (
+                is_deleted
+                and not self._draft.may_edit(resource)
+                and self._start[keys[0]] <= self._start[keys[1]]
+            ):
+                yield Constraint(*keys, 0, "")
 
     def _needs(self, unawaited: Set[int], orders_deletion: bool) -> tuple[list[Constraint], list[Refusal]]:
         by_dependent: dict[int, list[Constraint]] = defaultdict(list)

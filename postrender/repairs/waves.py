@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from postrender.checks.kinds import fails_the_dry_run
 from postrender.judge import Judge
+from postrender.kube import Resource
 from postrender.kube.annotations import NO_DELETE, SKIP_DRY_RUN, SPARED, SYNC_WAVE
 from postrender.repairs.constraints import explain
 from postrender.repairs.model import Amendment, Draft, Fix, Outcomes, Refusal, add_sync_options, annotate
@@ -50,21 +51,24 @@ def order_waves(draft: Draft, judge: Judge) -> Outcomes:
         if moved and (solution.levels[key] != moved.wave or SYNC_WAVE not in moved.annotations):
             reason = solution.reasons.get(key, _CONVERTED)
             amendments.append(annotate(moved, SYNC_WAVE, solution.levels[key], reason))
-    amendments += _spared(judge, solution.levels)
+    amendments += _spared(draft, judge, solution.levels)
     if amendments:
         yield Fix(amendments[0].resource, amendments)
 
 
-def _spared(judge: Judge, waves: Mapping[int, int]) -> Iterator[Amendment]:
+def _spared(draft: Draft, judge: Judge, waves: Mapping[int, int]) -> Iterator[Amendment]:
     """An operator that moves ahead for the install's sake is deleted later, and would run every finalizer."""
-    outlasted = {
-        need.dependent: need.prerequisite
-        for need in judge.graph.needs
-        if judge.is_unsafe_to_finalize(need) and judge.schedule.course(need.dependent).is_removed
-        if need.prerequisite.wave >= need.dependent.wave
-        and waves[need.prerequisite.key] < waves[need.dependent.key]
-    }
-    for resource, operator in outlasted.items():
-        reason = f"{operator} now outlasts it, and would run a finalizer that may destroy data"
-        yield add_sync_options(resource, [NO_DELETE], reason)
-        yield annotate(resource, SPARED, "true", reason)
+    graph, course = judge.graph, judge.schedule.course
+    reasons: dict[Resource, str] = {}
+    for resource, operator in graph.risky_finalizers:
+        if operator.wave >= resource.wave and waves[operator.key] < waves[resource.key]:
+            reason = f"{operator} now outlasts {resource}, and would run a finalizer that may destroy data"
+            homes = (item for item in graph.release.of_kind("Namespace") if item.name == resource.namespace)
+            reasons |= {
+                item: reason
+                for item in (resource, *homes)
+                if course(item).is_removed and draft.may_edit(item)
+            }
+    for item, reason in reasons.items():
+        yield add_sync_options(item, [NO_DELETE], reason)
+        yield annotate(item, SPARED, "true", reason)

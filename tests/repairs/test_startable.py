@@ -39,6 +39,14 @@ def test_a_gate_between_waves(pods, settings, why):
 
 
 @pytest.mark.parametrize("pods", [CLOSED, NON_ROOT])
+def test_a_test_hook_says_nothing_of_the_cluster(pods):
+    chart = constraint_template(), obj("Labels", "l"), deployment("web", **pods)
+    assert (
+        run(*chart, job("smoke", hook="test", image="busybox", **NAMED), target="argocd").added("gate") == []
+    )
+
+
+@pytest.mark.parametrize("pods", [CLOSED, NON_ROOT])
 def test_a_declared_need_gets_its_wait(pods):
     assert run(*migration(pods, needs="Service/db"), target="helm").waits("Job/j") != []
 

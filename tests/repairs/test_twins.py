@@ -71,3 +71,32 @@ def test_a_hook_that_is_awaited_by_name_gets_no_twin():
     result = run(ORIGINALS, hook("pre-install,pre-upgrade"), web, server("db"), target="helm")
     assert result.added("copy") == result.added("copy", "Secret") == []
     assert "waits for it by name" in result.declined()
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        rbac(
+            "sa",
+            [{"apiGroups": ["batch"], "resources": ["jobs"], "resourceNames": ["j"], "verbs": ["patch"]}],
+        ),
+        [*rbac("sa"), obj("NetworkPolicy", "np", spec={"podSelector": {"matchLabels": {"job-name": "j"}}})],
+    ],
+)
+def test_nor_does_one_to_which_a_rule_applies_by_name(rule):
+    result = run(rule, obj("Secret", "s"), hook("pre-install,pre-upgrade"), target="helm")
+    assert result.added("copy") == []
+    assert "applies to it by name" in result.declined()
+
+
+@pytest.mark.parametrize("target", ["helm", "all"])
+def test_a_hook_without_a_fixed_name_has_a_twin_without_one(target):
+    nameless = hook("pre-install,pre-upgrade")
+    nameless["metadata"]["generateName"] = nameless["metadata"].pop("name") + "-"
+    result = run(ORIGINALS, nameless, target=target)
+    (twin,) = result.added("copy")
+    assert (twin["metadata"]["generateName"], annotations_of(twin)[HOOK], result.left()) == (
+        "j-",
+        "pre-install",
+        [],
+    )

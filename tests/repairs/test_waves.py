@@ -241,6 +241,33 @@ def test_an_operator_that_moves_for_the_install_gets_no_other_finalizer_to_run(p
     assert bool(result.left("left-behind")) == bool(options)
 
 
+@pytest.mark.parametrize("definition", [[], [crd()]], ids=["no CRD", "CRD"])
+@pytest.mark.parametrize(
+    ("verbs", "described", "is_spared"),
+    [
+        (["*"], None, True),
+        (["*"], {"finalizer": True, "operator": {"images": "another/image"}}, True),
+        (["*"], {"finalizer": False}, False),
+        (["*"], {"health": "none"}, False),
+        (["get", "list", "watch"], None, False),
+    ],
+)
+def test_nor_does_any_other_workload_that_may_update_the_resource(verbs, described, is_spared, definition):
+    rights = cluster_rbac("sa", [{"apiGroups": ["example.com"], "resources": ["*"], "verbs": verbs}])
+    kinds = [{"group": "example.com", "kind": "Widget", **described}] if described else []
+    chart = definition, server("op", 443, account="sa"), rights, webhook("a", "op"), obj("Widget", "w")
+    result = run(*chart, target="argocd", kinds=kinds)
+    assert result.wave("Deployment/op") == -1
+    assert (result.annotation("Widget/w", OPTIONS) == "Delete=false") == is_spared
+
+
+def test_sparing_replaces_another_way_to_delete_and_takes_the_namespace_in():
+    chart = finalized_widget(annotations={OPTIONS: "Delete=confirm,Prune=false"}), webhook("a", "op")
+    result = run(*chart, obj("Namespace", "ns"), obj("Namespace", "other"), target="argocd")
+    options = [result.annotation(name, OPTIONS) for name in ("Widget/w", "Namespace/ns", "Namespace/other")]
+    assert options == ["Prune=false,Delete=false", "Delete=false", None]
+
+
 def test_it_does_not_move_if_the_resource_cannot_be_spared():
     assert run(finalized_widget(skip="true"), webhook("a", "op"), target="argocd").unchanged
 

@@ -88,7 +88,7 @@ def job_objects(draft: Draft, plan: JobPlan) -> list[Data]:
     is_homebound = bool(plan.astray and namespace)
     opening = [Wait(f"home={int(plan.astray == 'fails')}", namespace)] if is_homebound else []
     waiter = container(settings, [*opening, *plan.waits], seconds, plan.fails)
-    waiter = as_job(waiter, draft.authored_pods, draft.graph.policy)
+    waiter = as_job(waiter, draft.release.own_pods, draft.graph.policy)
     if release.of_kind("LimitRange") and not draft.graph.policy.states("resources"):
         # Its defaults are within its bounds, which ours may not be.
         del waiter["resources"]

@@ -14,14 +14,14 @@ from postrender.repairs.model import Draft
 def require_startable(draft: Draft, host: Pod | None = None) -> None:
     """For a container in the pod `host`, or else in a Job of ours."""
     policy = draft.graph.policy
-    registries = registries_of(draft.authored_pods)
+    registries = registries_of(draft.release.own_pods)
     is_closed = registries and not any_fits(registries, draft.settings["publicRegistries"])
     if is_closed and not policy.states("image"):
         raise Declined(
             f"the chart pulls only from {listed(registries)}, so the cluster may not reach the added image. "
             "Name your copy of it in the setting `image`"
         )
-    if _leave_the_user_open([host] if host else draft.authored_pods) and not policy.states("runAsUser"):
+    if _leave_the_user_open([host] if host else draft.release.own_pods) and not policy.states("runAsUser"):
         raise Declined(
             "the chart asks for `runAsNonRoot` and leaves the user to the platform, but the added image "
             "needs a number. Give the setting `runAsUser`: 65532, or 0 on OpenShift"
