@@ -3,7 +3,7 @@
 import pytest
 
 from postrender.pipeline import Options, render
-from tests.charts import WAVE
+from tests.charts import WAVE, policy_of
 from tests.lab.objects import manifest, open_crd, stream_of
 
 pytestmark = pytest.mark.cluster
@@ -37,7 +37,8 @@ def chart(namespace):
 
 def test_argo_cd_deletes_the_resource_before_the_operator_and_its_roles(cluster, namespace, request):
     cluster.api.create(open_crd(GROUP, "Widget", ["v1"], "Namespaced"))
-    output = render(stream_of(chart(namespace)).encode(), Options("argocd", namespace)).output
+    policy = policy_of(rules=[{"match": {"kind": "Widget"}, "teardown": True}])
+    output = render(stream_of(chart(namespace)).encode(), Options("argocd", namespace, policy)).output
     argocd = request.getfixturevalue("argocd")
     application = argocd.application("aggregated", {"all.yaml": output.decode()}, namespace)
 

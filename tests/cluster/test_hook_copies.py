@@ -89,4 +89,5 @@ def test_argo_cd_runs_a_hook_of_target_all_once(cluster, namespace, release, arg
 
     made = [(write.resource, write.name) for write in cluster.audit.creations()]
     assert [name for resource, name in made if resource == "jobs"] == ["backup"]
-    assert len({name for _, name in made if name.startswith("demo-app")}) == accounts
+    own = {name for resource, name in made if resource == "serviceaccounts" and name.startswith("demo-app")}
+    assert len(own) == accounts

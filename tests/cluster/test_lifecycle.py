@@ -76,9 +76,9 @@ def test_turning_postrender_on_for_a_live_release_keeps_every_object(cluster, re
     demo = release(example).through_postrender()
     identities = Identities(demo)
 
-    demo.upgrade("--no-hooks").check()
     demo.upgrade().check()
-    demo.rollback(1).check()
+    demo.rollback(0).check()  # to the revision before, which is the plain one
+    demo.upgrade("--no-hooks").check()
     demo.upgrade().check()
     identities.assert_kept()
 

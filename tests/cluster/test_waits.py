@@ -148,5 +148,6 @@ def test_a_wait_on_a_guess_gives_up_and_lets_the_job_try(cluster, release):
     task["metadata"]["annotations"] = {"helm.sh/hook": "post-install"}
     cluster.node.hold("server-*")
     demo = release([workload("server"), service("server", 5432), task])
-    demo.through_postrender(settings={"waitSeconds": 2}).install().check()
+    settings = {"waitSeconds": 2, "publicRegistries": ["registry.example"]}
+    demo.through_postrender(settings=settings).install().check()
     assert ["going on without it" in run.log for run in waits(cluster)] == [True]

@@ -10,7 +10,7 @@ from tests.lab.waiting import wait_for
 from tests.programs import program
 from tests.routes.support import EXAMPLES, helmrelease, with_post_renderers
 
-pytestmark = pytest.mark.cluster
+pytestmark = [pytest.mark.cluster, pytest.mark.usefixtures("every_repair")]
 
 OUT, INLINE = "--chart-out=out", "--inline-objects"
 

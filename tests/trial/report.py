@@ -1,5 +1,6 @@
 """What the trial prints."""
 
+import re
 from collections import Counter
 
 from tests.trial.verdict import SLOWER_SECONDS, fault
@@ -46,7 +47,7 @@ def totals(pairs):
     return "\n".join(lines)
 
 
-_COLUMNS = ("better", "same", "worse", "lost", "slower", "both fail", "rerun", "unedited")
+_COLUMNS = ("better", "same", "worse", "lost", "slower", "only ours", "both fail", "rerun", "unedited")
 
 
 def _columns(pair):
@@ -54,6 +55,7 @@ def _columns(pair):
         return ["unedited"]
     marks = {
         "slower": pair.verdict.slower,
+        "only ours": any(re.match("install: plain (?!passes)", gain) for gain in pair.verdict.gains),
         "both fail": any(note.startswith("install fails in both") for note in pair.verdict.notes),
         "rerun": pair.earlier,
     }
