@@ -18,6 +18,8 @@ from tests import corpus
 from tests.programs import ROOT, program
 
 POSTRENDER = str(Path(sys.executable).with_name("postrender"))
+RENDER = POSTRENDER, "--timeout", "5m"
+"""With the timeout it sets a backoffLimit, which is all that the peers do."""
 KUSTOMIZATION = """\
 resources: [input.yaml]
 patches:
@@ -72,7 +74,7 @@ def _against_peers(name: str, scratch: Path, rounds: int) -> list[Cost]:
     (scratch / "kustomization.yaml").write_text(KUSTOMIZATION)
     path = scratch / "input.yaml"
     path.write_bytes(corpus.read_corpus(name))
-    ours = Command([POSTRENDER, "--namespace", corpus.namespace_of(name)], path)
+    ours = Command([*RENDER, "--namespace", corpus.namespace_of(name)], path)
     costs = compare([ours, _yq(path), Command([program("kustomize"), "build", str(scratch)])], rounds)
     assert costs[0].succeeded, name
     return costs
@@ -93,7 +95,7 @@ def small_rows(scratch: Path) -> Iterator[Row]:
     ours, *others = _against_peers("ingress-nginx.yaml", scratch, 45)
     for peer, theirs in zip(PEERS, others, strict=True):
         yield f"ingress-nginx (28 kB), against {peer}", *_times(ours.seconds, theirs.seconds)
-    render = Command([POSTRENDER, "--namespace", "ingress-nginx"], corpus.FOLDER / "ingress-nginx.yaml")
+    render = Command([*RENDER, "--namespace", "ingress-nginx"], corpus.FOLDER / "ingress-nginx.yaml")
     ours, imports = compare([render, Command([sys.executable, "-c", "import typer, yaml"])], 15)
     yield "ingress-nginx, against importing typer and PyYAML", *_times(ours.seconds, imports.seconds)
 
@@ -110,7 +112,7 @@ def corpus_rows(scratch: Path) -> Iterator[Row]:
 def dense_rows(scratch: Path) -> Iterator[Row]:
     path = scratch / "input.yaml"
     path.write_bytes(synthetic.release(3000))
-    ours, yq = compare([Command([POSTRENDER, "--namespace", "bench"], path), _yq(path)], 15)
+    ours, yq = compare([Command([*RENDER, "--namespace", "bench"], path), _yq(path)], 15)
     assert ours.succeeded and yq.succeeded
     yield "3,000 objects, most of them edited, against yq", *_times(ours.seconds, yq.seconds)
 
@@ -120,7 +122,7 @@ def scaling_rows(scratch: Path) -> Iterator[Row]:
         paths = [scratch / f"{size}.yaml" for size in (small * 10, small)]
         for path in paths:
             path.write_bytes(synthetic.release(int(path.stem)))
-        large, base = compare([Command([POSTRENDER, "--namespace", "bench"], path) for path in paths], 3)
+        large, base = compare([Command([*RENDER, "--namespace", "bench"], path) for path in paths], 3)
         assert large.succeeded
         yield f"{small * 10:,} objects, against {small:,}", *_times(large.seconds, base.seconds)
         yield "The same, peak memory", *_times(large.megabytes, base.megabytes, "MB")

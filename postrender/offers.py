@@ -4,12 +4,12 @@ An offer is made only where a plan with the repair is free of the finding.
 """
 
 from postrender.checks import registry
-from postrender.deployers.targets import TARGETS
+from postrender.deployers.targets import TARGETS, Target
 from postrender.findings import Finding
 from postrender.needs.claims import read_described
 from postrender.needs.graph import Graph
 from postrender.repairs.model import Draft, Options
-from postrender.repairs.planner import plan
+from postrender.repairs.planner import REPAIRS, plan
 from postrender.stream import Stream
 
 _REPAIR_FOR = {
@@ -23,6 +23,8 @@ _REPAIR_FOR = {
     "left-behind": "teardown",
     "no-teardown": "teardown",
 }
+_SWITCH_OF = {"deferral": "gates", "inlining": "migrations", "teardown": "teardown"}
+"""The setting under which the planner lists each. Planning all the others again would double the time."""
 _WITH_JOBS = {"all": "helm"}
 """For a target that adds no Jobs, the nearest one that does."""
 
@@ -39,15 +41,29 @@ def with_offers(left: list[Finding], before: Draft, stream: Stream) -> list[Find
     }
     if not open_to_one or not target.adds_jobs:
         return left
-    policy = before.graph.policy.overridden(dict.fromkeys(open_to_one.values(), True))
-    release = read_described(stream, before.release.namespace.name or "default", policy)
-    options = before.options._replace(add_objects=True)
-    outcome = plan(Draft(Graph(release, policy, True), target, options, before.raw), stream).outcome
+    draft = _with_repairs(before, set(open_to_one.values()), target, stream)
+    switches = {_SWITCH_OF[name] for name in open_to_one.values()}
+    # That finding comes from another repair, and would be gone from any plan without that.
+    takes_all = any(item.rule == "left-behind" for item in left)
+    repairs = [item for item in REPAIRS if (takes_all or item.setting in switches) and item.serves(draft)]
+    if not repairs:
+        return left
+    outcome = plan(draft, stream, repairs).outcome
     remaining = {item.identity for item in registry.findings(outcome)}
     words = {
         key: _words(name, before, target.name) for key, name in open_to_one.items() if key not in remaining
     }
     return [item._replace(advice=words.get(item.identity, item.advice)) for item in left]
+
+
+def _with_repairs(before: Draft, names: set[str], target: Target, stream: Stream) -> Draft:
+    """The input, as it will be planned once the user has followed the offer."""
+    policy, home = before.graph.policy.overridden(dict.fromkeys(names, True)), before.release.namespace
+    if home.is_given:
+        graph = Graph(before.release, policy, True, earlier=before.graph)
+    else:
+        graph = Graph(read_described(stream, home.name or "default", policy), policy, True)
+    return Draft(graph, target, before.options._replace(add_objects=True), before.raw)
 
 
 def _words(name: str, before: Draft, target: str) -> str:

@@ -93,3 +93,9 @@ class Pod:
         is_critical = text(self.spec, "priorityClassName") == "system-node-critical"
         mounts_cni = any("/cni" in path for path in folders)
         return self.spec.get("hostNetwork") is True and (is_critical or mounts_cni)
+
+
+def registry_of(image: str) -> str:
+    first, slash, _ = image.partition("/")
+    is_host = slash and ("." in first or ":" in first or first == "localhost")
+    return first.removeprefix("index.").removeprefix("registry-1.") if is_host else "docker.io"

@@ -9,7 +9,7 @@ from postrender.kube.catalog import Api, Catalog, defined_kind
 from postrender.kube.fields import Data, dig, mapping, mappings, sequence, text, text_map
 from postrender.kube.kinds import BINDINGS, CRD, GROUP_OF
 from postrender.kube.namespaces import ReleaseNamespace, infer_namespace
-from postrender.kube.pods import Pod
+from postrender.kube.pods import Pod, registry_of
 from postrender.kube.rbac import Grant, Permission, bound_accounts, permissions_in
 from postrender.kube.resource import ObjectId, Place, Resource, group_of, is_in_crds_folder, is_object
 from postrender.kube.selectors import LabelIndex, Selector
@@ -80,6 +80,10 @@ class Release:
         """The chart's, which show what the cluster lets run. A test's shows nothing: it may never be run."""
         own = (item for item in self.workloads if not item.role and item.helm_events != {"test"})
         return [workload.pod for workload in own if workload.pod]
+
+    @lazy
+    def registries(self) -> list[str]:
+        return sorted({registry_of(container.image) for pod in self.own_pods for container in pod.containers})
 
     @lazy
     def twins(self) -> dict[Resource, Resource]:

@@ -83,12 +83,12 @@ class Plan(Record):
     refusals: list[Refusal]
 
 
-def plan(draft: Draft, stream: Stream) -> Plan:
+def plan(draft: Draft, stream: Stream, among: Sequence[Repair] = REPAIRS) -> Plan:
     steps: dict[int, list[PlannedEdit]] = defaultdict(list)
     draft, amendments = apply_patches(draft, stream)
     for amendment in amendments:
         steps[amendment.resource.key].append(PlannedEdit(amendment.edit, "patch", amendment.reason))
-    repairs = [repair for repair in REPAIRS if repair.serves(draft)]
+    repairs = [repair for repair in among if repair.serves(draft)]
     dropped: list[Resource] = []
     if draft.target.is_plain:
         from postrender.repairs import plain

@@ -70,6 +70,15 @@ def test_a_repair_that_would_be_declined_is_not_offered(cli):
     assert "--enable" not in finding["remedy"]
 
 
+@pytest.mark.parametrize("is_harmless", [True, False])
+def test_teardown_is_offered_for_a_deferred_resource_only_if_it_would_delete_it(cli, tmp_path, is_harmless):
+    kind = {"group": "example.com", "kind": "Widget", "finalizer": True, "harmlessFinalizer": is_harmless}
+    policy = policy_file(tmp_path, f"kinds: [{json.dumps(kind)}]")
+    text = stream(crd(annotations={"helm.sh/resource-policy": "keep"}), obj("Widget", "w")).decode()
+    said = " ".join(cli(*OPTIONS, "--enable=deferral", "-p", policy, stdin=text).err.split())
+    assert ("[left-behind]" in said, "`--enable teardown`" in said) == (True, is_harmless)
+
+
 def test_a_timeout_gives_a_backoff_limit(cli, monkeypatch):
     text = stream(job("j", hook="pre-install")).decode()
     assert cli(stdin=text).out == text

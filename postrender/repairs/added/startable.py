@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from postrender.checks.images import registries_of
 from postrender.errors import Declined
 from postrender.findings import listed
 from postrender.kube.pods import Pod
@@ -14,7 +13,7 @@ from postrender.repairs.model import Draft
 def require_startable(draft: Draft, host: Pod | None = None) -> None:
     """For a container in the pod `host`, or else in a Job of ours."""
     policy = draft.graph.policy
-    registries = registries_of(draft.release.own_pods)
+    registries = draft.release.registries
     is_closed = registries and not any_fits(registries, draft.settings["publicRegistries"])
     if is_closed and not policy.states("image"):
         raise Declined(
