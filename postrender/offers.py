@@ -37,14 +37,14 @@ def with_offers(left: list[Finding], before: Draft, stream: Stream) -> list[Find
         item.identity: name
         for item in left
         if (name := _REPAIR_FOR.get(item.rule)) and item.severity != "note" and item.deployer in deployers
-        if not before.settings[name] or target is not before.target
+        if (not before.settings[name] or target is not before.target) and "not deleted" not in item.cases
     }
     if not open_to_one or not target.adds_jobs:
         return left
     draft = _with_repairs(before, set(open_to_one.values()), target, stream)
     switches = {_SWITCH_OF[name] for name in open_to_one.values()}
     # That finding comes from another repair, and would be gone from any plan without that.
-    takes_all = any(item.rule == "left-behind" for item in left)
+    takes_all = any(item.rule == "left-behind" and item.identity in open_to_one for item in left)
     repairs = [item for item in REPAIRS if (takes_all or item.setting in switches) and item.serves(draft)]
     if not repairs:
         return left

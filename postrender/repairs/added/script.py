@@ -27,6 +27,11 @@ def script(verbs: Set[str], fails: bool, guesses: int = 0) -> str:
 
     Running out of time is logged and no more, unless `fails`, and also at one of the last `guesses` waits.
     """
+    return _script(frozenset(verbs), fails, guesses)
+
+
+@cache
+def _script(verbs: frozenset[str], fails: bool, guesses: int) -> str:
     guard, *functions, loop = _paragraphs()
     wanted = {f"try_{verb}" for verb in verbs}
     start, _, rest = loop.rpartition(_FAIL)
