@@ -148,14 +148,14 @@ def test_only_a_chart_that_fails_or_hangs_gets_an_error(name):
     assert found == {rule for rule, charts in FAILING.items() if stem in charts.split()}
 
 
-def test_certgen_rbac_precedes_its_job_in_all_its_events():
+def test_certgen_rbac_precedes_its_job_and_since_it_lasts_gains_no_event():
     objects = output("envoy-gateway.yaml")
     job = objects["Job/rel-gateway-helm-certgen"]
     for kind in ("ServiceAccount", "Role", "RoleBinding"):
         data = objects[f"{kind}/rel-gateway-helm-certgen"]
         assert weight_of(data) < weight_of(job)
         assert wave_of(data) < wave_of(job)
-        assert events_of(data) == events_of(job) == ["pre-install", "pre-upgrade"]
+        assert (events_of(data), events_of(job)) == (["pre-install"], ["pre-install", "pre-upgrade"])
 
 
 def test_controller_then_templates_then_constraints():
