@@ -26,7 +26,7 @@ class Api(http.server.BaseHTTPRequestHandler):
         answer = self.server.answer
         if isinstance(answer, list):
             start = int(query.get("continue", ["at0"])[0].removeprefix("at"))
-            end = start + int(query["limit"][0])
+            end = start + int(query.get("limit", [200])[0])
             more = {"continue": f"at{end}"} if answer[end:] else {}
             answer = {"items": answer[start:end], "kind": "List", "metadata": more}
         whole = yaml.safe_dump(answer).encode()
