@@ -50,6 +50,7 @@ def test_argo_cd_deletes_the_resource_before_the_operator_and_its_roles(cluster,
     ]
     assert waves == ["-1", "-1"]
 
+    application.wait_until_healthy()  # Argo CD orders the deletion of what its cache has seen
     application.delete()
     deleted = [write.name for write in cluster.audit.deletions() if write.user == "argocd"]
     assert deleted.index("first") < min(deleted.index(name) for name in ("operator", "whole", "part"))
