@@ -1,4 +1,4 @@
-"""The one exception that the command line turns into a message and exit status 2."""
+"""What stops a run, with a message and exit status 2, and what stops only one fix."""
 
 
 class PostrenderError(Exception):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import TYPE_CHECKING
 
 from postrender.deployers.schedule import Course, Phase, Schedule
 from postrender.errors import Declined
@@ -9,22 +10,33 @@ from postrender.kube import Data, Resource
 from postrender.kube import annotations as a
 from postrender.needs.model import Need
 from postrender.records import grouped
-from postrender.repairs.copying import Copying, can_be_copied
 from postrender.repairs.model import Addition, Amendment, Draft, Fix, Outcomes, Refusal
-from postrender.repairs.sweeping import sweep
-from postrender.repairs.twins import Split, split
 from postrender.stream import apply_edits
+
+if TYPE_CHECKING:
+    from postrender.repairs.copying import Copying
+    from postrender.repairs.twins import Split
 
 _APPLY_OPTIONS = ("ServerSideApply=true", "Replace=true")
 
 
 def copy_for_hooks(draft: Draft) -> Outcomes:
+    hooks = (hook for hook in draft.release.workloads if _may_use_copies(draft, hook))
+    lacking = grouped(
+        (hook, need)
+        for hook in hooks
+        for need in draft.graph.needs_of(hook)
+        if _is_missing(draft, hook, need)
+    )
+    if not lacking:
+        return
+    from postrender.repairs.copying import can_be_copied
+    from postrender.repairs.sweeping import sweep
+    from postrender.repairs.twins import split
+
     copying = _copying(draft)
     splits: dict[Resource, Split | None] = {}
-    for job in (hook for hook in draft.release.workloads if _may_use_copies(draft, hook)):
-        missing = [need for need in draft.graph.needs_of(job) if _is_missing(draft, job, need)]
-        if not missing:
-            continue
+    for job, missing in lacking.items():
         try:
             if any(can_be_copied(draft, need) for need in missing):
                 absent = {phase for need in missing for _, phase in _absences(draft, job, need)}
@@ -60,7 +72,7 @@ def copy_for_hooks(draft: Draft) -> Outcomes:
 
 
 def _with_copies(
-    draft: Draft, job: Resource, repointed: list[Amendment], parts: Split | None
+    draft: Draft, job: Resource, repointed: list[Amendment], parts: "Split | None"
 ) -> tuple[Resource, Fix]:
     """The hook that uses the copies, which is `job` or its twin."""
     if not parts:
@@ -79,7 +91,9 @@ def gets_copies(draft: Draft, hook: Resource) -> bool:
     return True
 
 
-def _copying(draft: Draft) -> Copying:
+def _copying(draft: Draft) -> "Copying":
+    from postrender.repairs.copying import Copying
+
     return Copying(draft, lambda _: "hook", "copy")
 
 

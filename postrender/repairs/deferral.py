@@ -92,9 +92,10 @@ def _gate_and_defer(draft: Draft, schedule: Schedule, anchor: Resource, blocked:
         needs = [need for need in needs if not schedule.prepares(need.prerequisite)]
         waits = {wait.words: wait for need in needs for wait in _waits(graph, need, client)}
         position = schedule.hook_at(phases, weight)
-        plan = JobPlan("gate", anchor, position, waits=[*waits.values()], label=f"gate{number}")
         # The author's hooks may get through without it, so for them it never fails the release.
-        plan = plan._replace(fails=bool(deferred))
+        plan = JobPlan(
+            "gate", anchor, position, [*waits.values()], fails=bool(deferred), label=f"gate{number}"
+        )
         additions += [Addition(data, f"{needs[0].dependent} {needs[0]}") for data in job_objects(draft, plan)]
     for resource in deferred:
         marks = {

@@ -116,8 +116,8 @@ def _inline(
     is_late = "post-install" in events
     taken = events & ({"post-install", "post-upgrade", "post-rollback"} if is_late else {"pre-install"})
     runs_in = [verb for verb in _OPERATIONS if {f"pre-{verb}", f"post-{verb}"} & taken]
-    has_ticket = runs_in != _OPERATIONS and _can_withdraw(hook, waiters)
-    if runs_in != _OPERATIONS and not has_ticket:
+    has_ticket = runs_in != _OPERATIONS
+    if has_ticket and not _can_withdraw(hook, waiters):
         raise Declined(
             f"{hook} would run in operations that the chart does not run it in. To be able to skip those, it "
             "must run one pod, and whatever waits for it must ask for `condition=complete`"
