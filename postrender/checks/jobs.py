@@ -26,7 +26,7 @@ def has_no_limit(job: Resource) -> bool:
 
 def runs_one_pod(job: Resource) -> bool:
     """With more, the limit counts the failures of all pods together."""
-    return all((number(job.data, "spec", key) or 1) == 1 for key in ("completions", "parallelism"))
+    return all(number(job.data, "spec", key) in (None, 1) for key in ("completions", "parallelism"))
 
 
 def retries_slowly(pod: Pod) -> bool:

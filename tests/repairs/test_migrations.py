@@ -187,6 +187,7 @@ def test_the_hooks_that_an_inlined_job_needs_get_copies_of_which_no_secret_stays
     [
         ([DATABASE, workload("Pod", "p", hook="pre-install", env={"DB": "db:5432"})], {}, "only a Job"),
         ([DATABASE, migration(pod_labels={"sidecar.istio.io/inject": "true"})], {}, "mesh"),
+        ([DATABASE, migration(hook="pre-install", spec={"parallelism": 0})], {}, "would run in operations"),
         ([DATABASE, migration()], {"settings": {"gates": False}}, "`gates` and `waits`"),
         ([DATABASE, migration(hook="pre-install", spec={"completions": 3})], {}, "would run in operations"),
         (
